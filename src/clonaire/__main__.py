@@ -1,0 +1,3 @@
+from clonaire.cli.main import main
+
+main()

@@ -1,0 +1,18 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter, validators
+
+Input = Annotated[Path, Parameter(allow_leading_hyphen=True)]
+Out = Annotated[Path, Parameter(name=["--out", "-o"], allow_leading_hyphen=True)]
+Germlines = Annotated[
+    str, Parameter(help="A bundled set (`germlines list`), or a folder from `germlines build`.")
+]
+ModelName = Annotated[str, Parameter(help="`default`, or a model file.")]
+Threads = Annotated[
+    int | None, Parameter(help="Default: the cores that we may use.", validator=validators.Number(gte=1))
+]
+Force = Annotated[bool, Parameter(help="Replace earlier results.", negative="")]
+Quiet = Annotated[bool, Parameter(help="Show no progress and no summary.", negative="")]

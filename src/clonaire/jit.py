@@ -1,0 +1,91 @@
+"""How kernels are compiled and where the compiled code is kept."""
+
+import hashlib
+import os
+import re
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+import numpy as np
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# One element of a structured array, and the array. A kernel gets a record as a single pointer, and the
+# sizes of its fields are constants; a tuple of arrays would be copied field by field at every call.
+Record: TypeAlias = Any
+Records: TypeAlias = Any
+
+_SOURCE_ROOT = Path(__file__).parent.parent
+_OWN_IMPORT = re.compile(r"^from (clonaire[\w.]+) import", re.MULTILINE)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that allocates nothing: its caller passes the output and scratch arrays.
+
+    Such code needs no reference counts, which are atomic and make threads that share a table wait.
+    """
+    return _compile(function, allocates=False)
+
+
+def allocating_kernel(function: Function) -> Function:
+    """Compile a function that makes arrays of its own. Keep its inner loops in plain kernels."""
+    return _compile(function, allocates=True)
+
+
+def record_type(**fields: Any) -> np.dtype[np.void]:
+    """A structured type; each field is a scalar type or a (type, shape) pair."""
+    return np.dtype(list(fields.items()), align=True)
+
+
+def records(dtype: np.dtype[np.void], count: int) -> Records:
+    """A zeroed structured array whose fields are attributes, in Python as they are in kernels."""
+    return np.zeros(count, dtype).view(np.recarray)
+
+
+def _compile(function: Function, *, allocates: bool) -> Function:
+    options: dict[str, Any] = {
+        "cache": True,
+        "nogil": True,
+        "error_model": "numpy",
+        "fastmath": {"reassoc", "contract", "nsz"},  # Lets sums vectorise; infinities keep their meaning.
+        "no_cfunc_wrapper": True,
+        "_nrt": allocates,
+    }
+    # Numba reads the folder when it decorates, so the host program's own setting can be put back at once.
+    config: Any = numba.config
+    previous, config.CACHE_DIR = config.CACHE_DIR, str(_cache_root() / _fingerprint(function.__module__))
+    try:
+        return cast(Function, numba.njit(**options)(function))
+    finally:
+        config.CACHE_DIR = previous
+
+
+@cache
+def _fingerprint(module: str) -> str:
+    """A hash of a module and all of ours that it imports: Numba misses edits to callees in other files."""
+    source = (_SOURCE_ROOT / module.replace(".", "/")).with_suffix(".py").read_text(encoding="utf-8")
+    imported = "".join(_fingerprint(name) for name in _OWN_IMPORT.findall(source))
+    checks = os.environ.get("NUMBA_BOUNDSCHECK", "")
+    return hashlib.sha256((source + imported + checks).encode()).hexdigest()[:16]
+
+
+@cache
+def _cache_root() -> Path:
+    home = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME") or "~/.cache"
+    root = Path(home, "clonaire").expanduser()
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=root).close()
+    except OSError:
+        return Path(_private_folder().name)
+    return root
+
+
+@cache
+def _private_folder() -> "tempfile.TemporaryDirectory[str]":
+    """The cache where home is read-only. It lasts for this process alone."""
+    return tempfile.TemporaryDirectory(prefix="clonaire-")

@@ -1,0 +1,1 @@
+"""Packed bases, translation and pairwise alignment: the kernels that every stage shares."""
