@@ -1,0 +1,1 @@
+"""The only code that parses or writes users' files."""

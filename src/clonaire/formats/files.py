@@ -1,0 +1,89 @@
+"""Opening inputs, and writing outputs so that none looks finished before it is."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, TypeAlias
+
+from xopen import xopen
+
+from clonaire.errors import InputError, UsageError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+STANDARD_STREAM = Path("-")
+
+
+class Source:
+    """An input that can be read more than once, even if it came down a pipe."""
+
+    def __init__(self, path: PathLike) -> None:
+        self.path = Path(path)
+        self.name = "standard input" if self.path == STANDARD_STREAM else str(path)
+        if self.path == STANDARD_STREAM:
+            self._keep_copy(sys.stdin.buffer)
+        elif self.path.is_dir():
+            raise InputError(f"{path} is a folder. Name a file in it.")
+        elif not self.path.exists():
+            raise InputError(f"{path} does not exist. Check the name and the folder.")
+        elif not self.path.is_file():
+            with self.path.open("rb") as pipe:
+                self._keep_copy(pipe)
+
+    def _keep_copy(self, stream: IO[bytes]) -> None:
+        self._folder = tempfile.TemporaryDirectory(prefix="clonaire-")
+        self.path = Path(self._folder.name, "input")
+        with self.path.open("wb") as copy:
+            shutil.copyfileobj(stream, copy)
+
+    @contextmanager
+    def open(self) -> Iterator[Callable[[int], bytes]]:
+        """A function that reads so many bytes (-1: all), decompressed if need be."""
+
+        def read(size: int) -> bytes:
+            try:
+                return stream.read(size)
+            except Exception as error:  # Each decompressor has error classes of its own.
+                raise InputError(f"{self.name} is cut short or damaged ({error}). Copy it again.") from error
+
+        with self.path.open("rb") as raw, xopen(raw, "rb", threads=0) as stream:
+            yield read
+
+
+def check_output(path: PathLike, *, force: bool, inputs: Iterable[object] = ()) -> None:
+    """Refuse, before any work, an output that would replace a result without `force`, or any input."""
+    target = Path(path)
+    if target == STANDARD_STREAM or not target.exists():
+        return
+    for source in inputs:
+        if isinstance(source, str | os.PathLike) and Path(source).exists() and target.samefile(source):
+            raise UsageError(f"{path} is an input too. Choose another name for the output.")
+    if target.is_dir():
+        raise UsageError(f"{path} is a folder. Name a file for the output.")
+    if target.is_file() and not force:
+        raise UsageError(f"{path} exists. Choose another name, or replace it with --force.")
+
+
+@contextmanager
+def finished_file(path: PathLike) -> Iterator[IO[bytes]]:
+    """A stream whose bytes appear under `path` only when the block ends without an error."""
+    target = Path(path)
+    if target == STANDARD_STREAM:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+    elif target.exists() and not target.is_file():  # A pipe or a device must not be renamed away.
+        with target.open("wb") as stream:
+            yield stream
+    else:
+        target = target.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
+        try:
+            with partial.open("wb") as stream:
+                yield stream
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
