@@ -1,0 +1,1 @@
+"""Reference sets of germline alleles."""

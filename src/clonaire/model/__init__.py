@@ -1,0 +1,1 @@
+"""Parameters of mutation and recombination: defaults, learning and storage."""

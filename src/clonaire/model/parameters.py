@@ -1,0 +1,78 @@
+"""The model's parameters. They name genes and alleles, so one model serves any reference."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from clonaire.arrays import Bytes, Floats, Ints
+from clonaire.germlines.reference import Allele
+from clonaire.sequences.alphabet import N
+
+End: TypeAlias = Literal["v3", "d5", "d3", "j5"]
+
+TRIMS = 64  # Trims of 0 to 63 bases; a longer one is as likely as the last.
+INSERTS = 128  # Likewise for the lengths of N regions.
+CONTEXTS = 4**5
+V_CODONS = 104
+
+
+@dataclass(frozen=True)
+class Mutation:
+    """Somatic hypermutation. A site's mutability is that of its germline 5-mer times that of its place."""
+
+    mutability: Floats  # (CONTEXTS,), near 1 on average.
+    substitution: Floats  # (CONTEXTS, 4): the new base, given that the middle one changes.
+    places: Floats  # (V_CODONS + 2,): each IMGT codon of V, then the junction, then FWR4.
+
+
+JUNCTION_PLACE, FWR4_PLACE = V_CODONS, V_CODONS + 1
+
+
+@dataclass(frozen=True)
+class Recombination:
+    """How the genes of one locus are joined."""
+
+    trims: Mapping[End, Floats]  # (TRIMS,) for each gene end, over all genes.
+    n1: Floats  # (INSERTS,): between V and D.
+    n2: Floats  # Between D and J.
+    direct: Floats  # Between V and J where there is no D.
+    without_d: float  # The share of rearrangements with no base of D left; 1 for light chains.
+    n_bases: Floats  # (4, 4): the next base of an N region, given the one before.
+
+
+@dataclass(frozen=True)
+class Model:
+    mutation: Mutation
+    loci: Mapping[str, Recombination]
+    gene_trims: Mapping[str, Mapping[End, Floats]] = field(default_factory=dict)
+    gene_usage: Mapping[str, float] = field(default_factory=dict)  # Relative; a gene not named has 1.
+    allele_usage: Mapping[str, float] = field(default_factory=dict)  # Learned; overrides gene_usage.
+
+    def trim(self, allele: Allele, end: End) -> Floats:
+        """The chance of each number of bases being cut from one end of an allele."""
+        return self.gene_trims.get(allele.gene, {}).get(end, self.loci[allele.locus].trims[end])
+
+    def usage(self, alleles: Sequence[Allele]) -> Floats:
+        """The prior of each allele of one segment. The priors of a locus add up to 1."""
+        sizes = Counter(allele.gene for allele in alleles)
+        weights = np.array(
+            [self.allele_usage.get(a.name, self.gene_usage.get(a.gene, 1.0) / sizes[a.gene]) for a in alleles]
+        )
+        loci = np.unique([allele.locus for allele in alleles], return_inverse=True)[1]
+        return weights / np.bincount(loci, weights)[loci] if alleles else weights
+
+
+def contexts(codes: Bytes) -> Ints:
+    """The 5-mer around each base along the last axis, as a number. Unknown neighbours count as C."""
+    known = np.where(codes == N, 1, codes).astype(np.int16)
+    padded = np.pad(known, [(0, 0)] * (codes.ndim - 1) + [(2, 2)], constant_values=1)
+    size = codes.shape[-1]
+    return np.asarray(sum(padded[..., at : at + size] << 2 * (4 - at) for at in range(5)))
+
+
+def mutated_share(rate: Floats | float, mutability: Floats) -> Floats:
+    """The chance that a site differs from its germline. Repeated hits level it off at three quarters."""
+    return -0.75 * np.expm1(-rate * mutability / 0.75)
