@@ -1,0 +1,53 @@
+"""What the benchmarks share: the data, the scorer, timing and table printing."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+DATA, BIN = SHARED / "data", SHARED / "bin"
+CLONAIRE = [sys.executable, "-m", "clonaire"]
+
+
+class Cost(NamedTuple):
+    cpu: float
+    wall: float
+    megabytes: float
+
+
+def timed(*command, env=None):
+    """Run a command and return what it cost, start-up included."""
+    start = time.perf_counter()
+    child = subprocess.Popen([str(word) for word in command], env=os.environ | (env or {}))
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        sys.exit(f"failed: {' '.join(map(str, command))}")
+    return Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - start, usage.ru_maxrss / 1024)
+
+
+def tool(name, *arguments):
+    """What the scorer or a peer prints."""
+    command = [sys.executable, BIN / name, *arguments]
+    return subprocess.run(
+        [str(word) for word in command], check=True, stdout=subprocess.PIPE, text=True
+    ).stdout
+
+
+def score(*arguments):
+    return json.loads(tool("score", *arguments))
+
+
+def peer(name, *arguments):
+    """Run a peer and return the figures that it reports."""
+    return {key: float(value) for key, value in (pair.split("=") for pair in tool(name, *arguments).split())}
+
+
+def print_table(header, rows):
+    """Print Markdown, each row as soon as it is known."""
+    print("| " + " | ".join(header) + " |\n|" + "---|" * len(header))
+    for row in rows:
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
