@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Literal, TypeAlias
 
 Segment: TypeAlias = Literal["V", "D", "J", "C"]
+SEGMENTS: tuple[Segment, ...] = ("V", "D", "J", "C")
 LOCI = ("IGH", "IGK", "IGL")
 
 # Alleles must fit these, which every known antibody gene does with room to spare.
@@ -54,6 +55,10 @@ class Reference:
     j: tuple[Allele, ...]
     c: tuple[Allele, ...] = ()
     source: str = ""  # Credit and release.
+
+    def alleles(self, segment: Segment, locus: str | None = None) -> tuple[Allele, ...]:
+        every = {"V": self.v, "D": self.d, "J": self.j, "C": self.c}[segment]
+        return tuple(allele for allele in every if locus in (None, allele.locus))
 
     @cached_property
     def by_name(self) -> dict[str, Allele]:

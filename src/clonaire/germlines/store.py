@@ -1,0 +1,89 @@
+"""References as folders: four IMGT-gapped FASTA files, which other programs can use too, and one JSON."""
+
+import json
+import zlib
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from clonaire.errors import InputError
+from clonaire.formats.files import PathLike, finished_file
+from clonaire.germlines.reference import SEGMENTS, Allele, Reference, Segment
+
+FORMAT_VERSION = 1
+BUNDLED = Path(__file__).with_name("bundled")
+INDEX = "reference.json"
+
+
+def bundled_names() -> list[str]:
+    return sorted(index.parent.name for index in BUNDLED.glob(f"*/{INDEX}"))
+
+
+def load_reference(name_or_folder: PathLike | Reference = "human") -> Reference:
+    """A bundled set, or a folder that `save_reference` wrote. Write ./human for a folder of that name."""
+    if isinstance(name_or_folder, Reference):
+        return name_or_folder
+    names = bundled_names()
+    folder = BUNDLED / name_or_folder if name_or_folder in names else Path(name_or_folder)
+    if not (folder / INDEX).is_file():
+        raise InputError(
+            f"{name_or_folder} is neither a bundled set ({', '.join(names)}) nor a folder with a {INDEX}. "
+            "Make one from your files with `clonaire germlines build`."
+        )
+    try:
+        index = json.loads((folder / INDEX).read_bytes())
+        if index["format_version"] > FORMAT_VERSION:
+            raise InputError(f"{folder} was written by a later clonaire. Upgrade to read it.")
+        v, d, j, c = (_load_segment(folder, segment, index[segment]) for segment in SEGMENTS)
+        return Reference(index["name"], v, d, j, c, index["source"])
+    except (ValueError, KeyError, TypeError, FileNotFoundError) as error:
+        raise InputError(f"{folder} is damaged ({error!r}). Copy or build it again.") from error
+
+
+def save_reference(reference: Reference, folder: PathLike) -> None:
+    """Write the index last: a folder without it is no reference."""
+    index: dict[str, Any] = {
+        "format_version": FORMAT_VERSION,
+        "name": reference.name,
+        "source": reference.source,
+    }
+    for segment in SEGMENTS:
+        alleles = reference.alleles(segment)
+        text = "".join(f">{name}\n{allele.gapped}\n" for allele in alleles for name in allele.names)
+        _write(_fasta_path(Path(folder), segment), text)
+        index[segment] = {"checksum": _checksum(text), "alleles": [_landmarks(allele) for allele in alleles]}
+    # One allele a line keeps the differences between two releases readable.
+    _write(Path(folder, INDEX), json.dumps(index).replace('{"name"', '\n{"name"') + "\n")
+
+
+def _load_segment(folder: Path, segment: Segment, stored: dict[str, Any]) -> tuple[Allele, ...]:
+    path = _fasta_path(folder, segment)
+    text = path.read_text(encoding="utf-8")
+    if _checksum(text) != stored["checksum"]:
+        raise InputError(f"{path} has changed since it was built. Run `clonaire germlines build` on it.")
+    lines = text.splitlines()
+    sequences = dict(zip(lines[::2], lines[1::2], strict=True))
+    for fields in stored["alleles"]:
+        fields.update({key: tuple(value) for key, value in fields.items() if isinstance(value, list)})
+    return tuple(
+        Allele(segment=segment, gapped=sequences[">" + fields["name"]], **fields)
+        for fields in stored["alleles"]
+    )
+
+
+def _landmarks(allele: Allele) -> dict[str, Any]:
+    """What the FASTA files do not tell."""
+    return {key: value for key, value in asdict(allele).items() if value and key not in ("segment", "gapped")}
+
+
+def _fasta_path(folder: Path, segment: Segment) -> Path:
+    return folder / f"{segment.lower()}.fasta"
+
+
+def _checksum(text: str) -> int:
+    return zlib.crc32(text.encode())
+
+
+def _write(path: Path, text: str) -> None:
+    with finished_file(path) as stream:
+        stream.write(text.encode())
