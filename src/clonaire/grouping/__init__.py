@@ -1,0 +1,1 @@
+"""Methods that group reads into clonal lineages."""
