@@ -43,6 +43,13 @@ def _unite_pairs(parents: Ints, firsts: Ints, seconds: Ints) -> None:
         unite(parents, firsts[link], seconds[link])
 
 
+def run_bounds(values: Ints) -> Ints:
+    """Run i of equal values is values[bounds[i] : bounds[i + 1]]."""
+    is_bound = np.ones(values.size + 1, np.bool_)
+    is_bound[1:-1] = values[1:] != values[:-1]
+    return np.flatnonzero(is_bound)
+
+
 def number_clones(labels: pl.Series, copies: pl.Series, content: pl.DataFrame) -> pl.Series:
     """Renumber each row's group from 1: most copies first, then by the group's least row of `content`.
 

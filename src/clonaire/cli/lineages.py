@@ -1,0 +1,88 @@
+"""The `lineages` command."""
+
+import sys
+from typing import Annotated, Literal
+
+from cyclopts import Group, Parameter
+
+from clonaire.cli.options import Force, Input, Out, Quiet
+
+Distance = Literal["binary", "levenshtein", "kmer", "giana"]
+_THRESHOLD = Parameter(group=Group("With --method threshold", sort_key=1))
+_MOBILLE = Parameter(group=Group("With --method mobille", sort_key=2))
+
+
+def lineages(
+    table: Input,
+    /,
+    *,
+    out: Out,
+    method: Literal["mobille", "threshold"] = "mobille",
+    threshold: Annotated[float | None, _THRESHOLD] = None,
+    identity: Annotated[float | None, _MOBILLE] = None,
+    min_copies: Annotated[int | None, _MOBILLE] = None,
+    v_distance: Annotated[Distance | None, _MOBILLE] = None,
+    cdr3_distance: Annotated[Distance | None, _MOBILLE] = None,
+    j_distance: Annotated[Distance | None, _MOBILLE] = None,
+    weights: Annotated[tuple[float, float, float] | None, _MOBILLE] = None,
+    refine: Annotated[bool | None, _MOBILLE] = None,
+    merge_singletons: Annotated[bool | None, _MOBILLE, Parameter(negative="")] = None,
+    uniformity_tolerance: Annotated[float | None, _MOBILLE] = None,
+    force: Force = False,
+    quiet: Quiet = False,
+) -> None:
+    """Group the rows of an AIRR table into clonal lineages.
+
+    Parameters
+    ----------
+    table
+        An AIRR table with V calls, J calls and junctions.
+    out
+        The same rows with `clone_id`, as .tsv, .tsv.gz or .parquet.
+    method
+        How to group.
+    threshold
+        The largest share of junction bases in which two linked reads differ. Default: 0.15.
+    identity
+        The least share of CDR3 residues that a read has in common with its first cluster. Default: 0.7.
+    min_copies
+        Leave out sequences with fewer copies. Default: 1.
+    v_distance
+        Default: binary.
+    cdr3_distance
+        Default: levenshtein.
+    j_distance
+        Default: levenshtein, or binary if the table has no `j_sequence_alignment`.
+    weights
+        Of the V, CDR3 and J distances. Default: 1 1 1.
+    refine
+        Merge clusters that are not well separated. Default: on.
+    merge_singletons
+        Join a lone clonotype to its nearest cluster, if that stays uniform.
+    uniformity_tolerance
+        How much less uniform a singleton may make a cluster. Default: 0.05.
+    """
+    from clonaire.api.lineages import lineages
+
+    ids = lineages(
+        table,
+        out,
+        method=method,
+        force=force,
+        threshold=threshold,
+        identity=identity,
+        min_copies=min_copies,
+        v_distance=v_distance,
+        cdr3_distance=cdr3_distance,
+        j_distance=j_distance,
+        weights=weights,
+        refine=refine,
+        merge_singletons=merge_singletons,
+        uniformity_tolerance=uniformity_tolerance,
+    )["clone_id"]
+    if not quiet:
+        print(
+            f"Rows grouped: {ids.count():,}. Lineages: {ids.drop_nulls().n_unique():,}. "
+            f"Rows left without a clone_id: {ids.null_count():,}.",
+            file=sys.stderr,
+        )
