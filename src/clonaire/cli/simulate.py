@@ -1,0 +1,72 @@
+"""`clonaire simulate`."""
+
+from pathlib import Path
+
+from clonaire.cli.options import Force, Germlines, ModelName, Out
+from clonaire.simulation.settings import Layout, Protocol
+
+
+def simulate(
+    *,
+    out: Out,
+    protocol: Protocol = "repertoire",
+    reads: int | None = None,
+    seed: int = 1,
+    germlines: Germlines = "human",
+    model: ModelName = "default",
+    locus: str | None = None,
+    layout: Layout | None = None,
+    mutation_rate: float | None = None,
+    mutations: int | None = None,
+    lambda0: float | None = None,
+    indel_rate: float | None = None,
+    error_rate: float | None = None,
+    nonproductive: float | None = None,
+    subjects: int | None = None,
+    timepoints: int | None = None,
+    lineage: Path | None = None,
+    background: Path | None = None,
+    force: Force = False,
+) -> None:
+    """Simulate reads whose genes, lineages and trees are known.
+
+    Parameters
+    ----------
+    out
+        How the files' names start: PREFIX.fasta, PREFIX.truth.tsv and others.
+    protocol
+        `repertoire` is one donor's lineages, `unrelated` has no two reads of one lineage, and `lineage` is
+        one lineage alone. The protocol sets the defaults of the other options.
+    reads
+        How many in all; 10,000 for most protocols.
+    seed
+        The same seed and options give the same files.
+    locus
+        IGH (the default), IGK, IGL, or several joined by commas.
+    layout
+        Whole sequences, the two chains of single cells, or raw read pairs without or with UMIs.
+    mutation_rate
+        The mean share of bases that are mutated. Default: from 0 to 0.15, by lineage.
+    mutations
+        The exact number of mutated bases in every read.
+    lambda0
+        For the -clonal protocols and `biallelic`: mutations per division, by default 0.26.
+    indel_rate
+        The mean number of insertions and deletions in a read.
+    error_rate
+        The share of bases that the sequencer gets wrong.
+    nonproductive
+        The share of lineages that are out of frame or have a stop codon.
+    subjects
+        For `study`; by default 2.
+    timepoints
+        For `study`; by default 2.
+    lineage
+        For `spike`: the reads of one lineage.
+    background
+        For `spike`: the reads to hide it among.
+    """
+    options = dict(locals())
+    from clonaire.api.simulate import simulate
+
+    simulate(**options)

@@ -1,0 +1,1 @@
+"""Repertoires drawn from the model, with their truth."""
