@@ -2,10 +2,20 @@
 
 import re
 
-_LOCUS = re.compile(r"(?<![A-Za-z])(IG[HKL])", re.IGNORECASE)
+_LOCUS = re.compile(r"(?<![A-Z])IG[HKL]", re.IGNORECASE)
+# IGHD with no number is the constant region of IgD.
+_SEGMENT = re.compile(r"(?<![A-Z])IG[HKL](V|J|D(?=[\d(]))", re.IGNORECASE)
 _FAMILY = re.compile(r"IG[HKL][VDJ](?:[1-9]\d*|\([IVX]+\))", re.IGNORECASE)
+_T_CELL = re.compile(r"(?<![A-Z])TR[ABGD][VDJC]", re.IGNORECASE)
 # From the most obscure: OGRDB's temporary labels, orphons, unlocated genes, provisional alleles, duplicates.
 _OBSCURE = [re.compile(mark) for mark in (r"[VDJ]0-", r"/OR", r"-NL", r"\*i|\*\d+_", r"\dD", r"-\d+-")]
+# Nothing in these names says that they are the ones in common use.
+_USUAL = {"IGHD4-11", "IGHD5-18"}
+
+
+def safe_name(name: str) -> str:
+    """Commas and colons separate the names in our columns of calls; quotes and spaces upset other readers."""
+    return re.sub(r"""[,:"\s]""", "_", name)
 
 
 def gene_of(name: str) -> str:
@@ -20,9 +30,18 @@ def family_of(gene: str) -> str | None:
 
 def locus_of(name: str) -> str | None:
     match = _LOCUS.search(name)
+    return match[0].upper() if match else None
+
+
+def segment_of(name: str) -> str | None:
+    match = _SEGMENT.search(name)
     return match[1].upper() if match else None
 
 
-def obscurity(name: str) -> list[bool]:
+def is_t_cell_gene(name: str) -> bool:
+    return bool(_T_CELL.search(name))
+
+
+def obscurity(name: str) -> tuple[list[bool], bool, str]:
     """A sorting key that puts the best-known name of a sequence first."""
-    return [bool(mark.search(name)) for mark in _OBSCURE]
+    return [bool(mark.search(name)) for mark in _OBSCURE], gene_of(name) not in _USUAL, name

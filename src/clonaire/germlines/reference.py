@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 Segment: TypeAlias = Literal["V", "D", "J", "C"]
 SEGMENTS: tuple[Segment, ...] = ("V", "D", "J", "C")
@@ -45,6 +45,14 @@ class Allele:
         return (self.name, *self.aliases)
 
 
+class Remark(NamedTuple):
+    """Why a build left an allele out, or what it changed."""
+
+    allele: str
+    used: bool
+    text: str
+
+
 @dataclass(frozen=True)
 class Reference:
     """The alleles of one species or donor. Within a segment they are sorted by locus, then by name."""
@@ -55,6 +63,7 @@ class Reference:
     j: tuple[Allele, ...]
     c: tuple[Allele, ...] = ()
     source: str = ""  # Credit and release.
+    remarks: tuple[Remark, ...] = ()
 
     def alleles(self, segment: Segment, locus: str | None = None) -> tuple[Allele, ...]:
         every = {"V": self.v, "D": self.d, "J": self.j, "C": self.c}[segment]

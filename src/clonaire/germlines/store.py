@@ -2,13 +2,14 @@
 
 import json
 import zlib
+from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from clonaire.errors import InputError
-from clonaire.formats.files import PathLike, finished_file
-from clonaire.germlines.reference import SEGMENTS, Allele, Reference, Segment
+from clonaire.errors import InputError, UsageError
+from clonaire.formats.files import STANDARD_STREAM, PathLike, check_output, finished_file
+from clonaire.germlines.reference import SEGMENTS, Allele, Reference, Remark, Segment
 
 FORMAT_VERSION = 1
 BUNDLED = Path(__file__).with_name("bundled")
@@ -35,9 +36,19 @@ def load_reference(name_or_folder: PathLike | Reference = "human") -> Reference:
         if index["format_version"] > FORMAT_VERSION:
             raise InputError(f"{folder} was written by a later clonaire. Upgrade to read it.")
         v, d, j, c = (_load_segment(folder, segment, index[segment]) for segment in SEGMENTS)
-        return Reference(index["name"], v, d, j, c, index["source"])
+        remarks = tuple(Remark(*remark) for remark in index["remarks"])
+        return Reference(index["name"], v, d, j, c, index["source"], remarks)
     except (ValueError, KeyError, TypeError, FileNotFoundError) as error:
         raise InputError(f"{folder} is damaged ({error!r}). Copy or build it again.") from error
+
+
+def check_folder(folder: PathLike, *, force: bool, inputs: Iterable[PathLike] = ()) -> None:
+    """Refuse, before any work, a folder in which saving would replace an input, or a file without `force`."""
+    folder, inputs = Path(folder), list(inputs)
+    if folder == STANDARD_STREAM or (folder.exists() and not folder.is_dir()):
+        raise UsageError(f"{folder} is not a folder. Name a folder for the reference.")
+    for path in (folder / INDEX, *(_fasta_path(folder, segment) for segment in SEGMENTS)):
+        check_output(path, force=force, inputs=inputs)
 
 
 def save_reference(reference: Reference, folder: PathLike) -> None:
@@ -46,6 +57,7 @@ def save_reference(reference: Reference, folder: PathLike) -> None:
         "format_version": FORMAT_VERSION,
         "name": reference.name,
         "source": reference.source,
+        "remarks": reference.remarks,
     }
     for segment in SEGMENTS:
         alleles = reference.alleles(segment)

@@ -1,0 +1,67 @@
+"""Germline sequences from plain FASTA, IMGT's FASTA, or the AIRR GermlineSet JSON that OGRDB serves."""
+
+import codecs
+import json
+import re
+from typing import Any, NamedTuple
+
+from clonaire.errors import InputError
+from clonaire.formats.files import PathLike, Source
+from clonaire.formats.reads import read_fasta
+
+# IMGT lists each exon of a constant region under the allele's name. Reads reach only the first.
+_LATER_EXON = re.compile(r"H\d*(-CH2)?|CH[2-9].*|CH-?[SX].*|M\d?")
+
+
+class Entry(NamedTuple):
+    """A named sequence, in upper case with dots for gaps, and what its file says of it."""
+
+    file: str
+    name: str
+    gapped: str
+    segment: str | None = None
+    locus: str | None = None
+
+
+def read_germlines(path: PathLike) -> list[Entry]:
+    source = Source(path)
+    with source.open() as read:
+        content = read(-1).removeprefix(codecs.BOM_UTF8)
+    if content.lstrip().startswith((b"{", b"[")):
+        return _from_json(source.name, content)
+    entries = []
+    for number, (header, gapped) in enumerate(read_fasta(source.path), 1):
+        fields = header.split("|")
+        is_imgt = len(fields) > 4
+        if not (words := fields[1 if is_imgt else 0].split()):
+            raise InputError(f"{source.name}: sequence {number} has no name. Write one after its >.")
+        if not (is_imgt and _LATER_EXON.fullmatch(fields[4])):
+            entries.append(Entry(source.name, words[0] if is_imgt else header.split()[0], gapped))
+    return entries
+
+
+def _from_json(file: str, content: bytes) -> list[Entry]:
+    try:
+        sets = json.loads(content)
+        if isinstance(sets, dict):
+            sets = sets.get("GermlineSet", sets)
+        sets = sets if isinstance(sets, list) else [sets]
+        return [
+            entry for one in sets for allele in one["allele_descriptions"] for entry in _entries(file, allele)
+        ]
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"{file} is no AIRR GermlineSet ({error!r}). Download it again, or give the alleles as FASTA."
+        ) from error
+
+
+def _entries(file: str, allele: dict[str, Any]) -> list[Entry]:
+    """An allele under its label, and under those of paralogs that are named to the allele."""
+    delineations = allele.get("v_gene_delineations") or []
+    gapped = [one.get("aligned_sequence") for one in delineations if one["delineation_scheme"] == "IMGT"]
+    sequence = next(filter(None, gapped), None) or allele["coding_sequence"] or ""
+    sequence = "".join(sequence.split()).upper().replace("-", ".")
+    names = [allele["label"], *(name for name in allele.get("paralogs") or [] if "*" in name)]
+    return [
+        Entry(file, name.strip(), sequence, allele["sequence_type"], allele.get("locus")) for name in names
+    ]

@@ -1,0 +1,38 @@
+"""Known alleles, by which new ones are recognised and numbered."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+
+import numpy as np
+
+from clonaire.germlines.numbering import Numbered
+from clonaire.germlines.profiles import CYS, j_profile, v_profile
+from clonaire.germlines.reference import LOCI, Allele
+from clonaire.germlines.store import bundled_names, load_reference
+
+
+class Guide:
+    """It uses only the segment, locus and gapped sequence of each allele, so raw IMGT data can start it."""
+
+    def __init__(self, alleles: Sequence[Allele]) -> None:
+        def gapped(segment: str, locus: str) -> list[str]:
+            return [allele.gapped for allele in alleles if (allele.segment, allele.locus) == (segment, locus)]
+
+        self.v = {locus: v_profile(gapped("V", locus)) for locus in LOCI}
+        self.j = {locus: j_profile(gapped("J", locus)) for locus in LOCI}
+        self.whole_v = {locus: _whole(gapped("V", locus)) for locus in LOCI}
+        self.c = [allele for allele in alleles if allele.segment == "C"]
+
+
+@cache
+def bundled_guide() -> Guide:
+    references = [load_reference(name) for name in bundled_names()]
+    return Guide([allele for known in references for allele in known.v + known.j + known.c])
+
+
+def _whole(gapped: Iterable[str]) -> list[Numbered]:
+    return [
+        Numbered(row.replace(".", ""), np.flatnonzero(np.frombuffer(row.encode(), np.uint8) != ord(".")), 0)
+        for row in gapped
+        if row[0] != "." and row[CYS : CYS + 3] in ("TGT", "TGC")
+    ]

@@ -1,0 +1,85 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from clonaire.errors import InputError
+from clonaire.germlines.reference import LOCI
+from clonaire.germlines.store import bundled_names, load_reference, save_reference
+
+
+@pytest.fixture
+def folder(tmp_path):
+    save_reference(load_reference("mouse"), tmp_path / "ref")
+    return tmp_path / "ref"
+
+
+def test_the_human_set_is_whole():
+    human = load_reference("human")
+    assert [len(human.alleles("V", locus)) for locus in LOCI] == [198, 64, 80]
+    assert (len(human.d), len(human.j)) == (31, 23)
+    assert {"IGHM", "IGHD", "IGHG1", "IGHG4", "IGHA2", "IGHE", "IGKC", "IGLC2"} <= {c.gene for c in human.c}
+
+
+@pytest.mark.parametrize(
+    ("alias", "name"),
+    [
+        ("IGHV4-NL1*01", "IGHV4-59*08"),
+        ("IGKV1D-33*01", "IGKV1-33*01"),
+        ("IGHD5-5*01", "IGHD5-18*01"),
+        ("IGHV3-23D*01", "IGHV3-23*01"),
+        ("IGHV1-69D*01", "IGHV1-69*01"),
+        ("IGHV3-30-5*01", "IGHV3-30*18"),
+    ],
+)
+def test_the_best_known_name_comes_first(alias, name):
+    assert load_reference("human").by_name[alias].name == name
+
+
+@pytest.mark.parametrize("name", bundled_names())
+def test_bundled_anchors_are_the_conserved_residues(name):
+    reference = load_reference(name)
+    assert {j.sequence[j.anchor : j.anchor + 3] for j in reference.j} == {"TGG", "TTC", "TTT"}
+    assert sum(v.completed[v.anchor : v.anchor + 3] not in ("TGT", "TGC") for v in reference.v) <= 2
+    assert all(v.gapped[max(309, v.anchor) :] == v.completed[v.anchor :] for v in reference.v)
+    assert all(len({alias.partition("*")[0] for alias in c.names}) == 1 for c in reference.c)
+
+
+def test_a_saved_reference_loads_the_same_and_lists_every_alias(folder):
+    mouse = load_reference("mouse")
+    assert load_reference(folder) == mouse
+    listed = [line[1:] for path in folder.glob("*.fasta") for line in path.read_text().split() if ">" in line]
+    assert sorted(listed) == sorted(mouse.by_name)
+
+
+def test_loading_needs_neither_numba_nor_polars():
+    code = (
+        "import sys; from clonaire.germlines.store import load_reference; load_reference('human');"
+        "assert not {'numba', 'polars'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_windows_line_ends_are_no_change(folder):
+    (folder / "v.fasta").write_bytes((folder / "v.fasta").read_bytes().replace(b"\n", b"\r\n"))
+    assert load_reference(folder) == load_reference("mouse")
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "message"),
+    [
+        ("v.fasta", ">mine\nACGT\n", r"v\.fasta has changed"),
+        ("reference.json", '{"format_version": 1', "is damaged"),
+        ("reference.json", json.dumps({"format_version": 99}), "later clonaire"),
+    ],
+)
+def test_a_changed_folder_is_refused(folder, file, content, message):
+    (folder / file).write_text(content)
+    with pytest.raises(InputError, match=message):
+        load_reference(folder)
+
+
+def test_an_unknown_name_lists_the_known_ones():
+    with pytest.raises(InputError, match="human, mouse, mouse-balbc"):
+        load_reference("humna")
