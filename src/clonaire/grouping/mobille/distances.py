@@ -17,6 +17,7 @@ Distance: TypeAlias = Literal["binary", "levenshtein", "kmer", "giana"]
 DISTANCES: tuple[Distance, ...] = get_args(Distance)
 BINARY, LEVENSHTEIN, KMER, GIANA = range(4)
 V, CDR3, J = range(3)
+TOLERANCE = 1e-9  # Distances closer than this are equal, whatever the rounding of their sums.
 
 _KMER_BITS = 15  # Five bases of three bits, or three residues of five.
 _SLOTS = 6
@@ -73,7 +74,7 @@ def _note_letters(cdr3s: Packed, letters: Words) -> None:
 
 
 @kernel
-def lower_bound(metric: Record, first: Record, second: Record) -> float:
+def _lower_bound(metric: Record, first: Record, second: Record) -> float:
     """What the distance is at least, for the price of a few instructions."""
     bound = 0.0
     for part in range(3):
@@ -91,6 +92,8 @@ def lower_bound(metric: Record, first: Record, second: Record) -> float:
 def distance(space: Space, first: int, second: int, enough: float) -> float:
     """The distance between two clonotypes, or some value over `enough` if it is over that."""
     one, other, metric = space.clonotypes[first], space.clonotypes[second], space.metric
+    if _lower_bound(metric, one, other) > enough + TOLERANCE:
+        return np.inf
     total = 0.0
     for part in (CDR3, J, V):  # The cheapest first.
         if total > enough or one.end[part] == other.end[part] or metric.weights[part] == 0:

@@ -10,9 +10,10 @@ import polars as pl
 
 from clonaire.errors import UsageError
 from clonaire.formats.calls import first_allele, first_gene
+from clonaire.grouping.mobille.clusters import make_clusters
 from clonaire.grouping.mobille.distances import DISTANCES, Distance, build_space
 from clonaire.grouping.mobille.precluster import precluster
-from clonaire.grouping.mobille.refine import Outsiders, merge_singletons, refine
+from clonaire.grouping.mobille.refine import merge_singletons, refine
 from clonaire.sequences.packed import pack, to_series, translate
 
 _CLONOTYPE = ["block", "v_allele", "j_allele", "cdr3"]
@@ -69,16 +70,15 @@ class Mobille:
         clonotypes = _clonotypes(rows.drop_nulls("cdr3"))
         if clonotypes.is_empty():
             return pl.repeat(None, reads.height, dtype=pl.Int64, eager=True)
-        labels = precluster(clonotypes, self.identity)
+        clusters = make_clusters(precluster(clonotypes, self.identity))
         kinds = (self.v_distance, self.cdr3_distance, j_distance)
         space = build_space(clonotypes.select("v", "cdr3", "j").get_columns(), kinds, self.weights)
-        outsiders = Outsiders(clonotypes, space)
         if self.refine:
-            labels = refine(space, outsiders, labels)
+            clusters = refine(clonotypes, space, clusters)
         if self.merge_singletons:
             tolerance = 0.05 if self.uniformity_tolerance is None else self.uniformity_tolerance
-            labels = merge_singletons(clonotypes, space, outsiders, labels, tolerance)
-        labelled = clonotypes.select(_CLONOTYPE).with_columns(label=labels)
+            clusters = merge_singletons(clonotypes, space, clusters, tolerance)
+        labelled = clonotypes.select(_CLONOTYPE).with_columns(label=clusters.labels)
         return rows.join(labelled, on=_CLONOTYPE, how="left", maintain_order="left")["label"]
 
     def _is_abundant(self) -> pl.Expr:

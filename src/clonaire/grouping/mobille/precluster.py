@@ -54,10 +54,15 @@ def _assign(
         clusters += chosen == clusters
         labels[row], latest[chosen] = chosen, row
         for at in range(length):
-            letter, leader, tally = cdr3s[row, at], consensus[at, chosen], votes[chosen, at]
-            tally[letter] += 1
-            if tally[letter] > tally[leader] or (tally[letter] == tally[leader] and letter < leader):
-                consensus[at, chosen] = letter
+            consensus[at, chosen] = count_vote(votes[chosen, at], cdr3s[row, at], consensus[at, chosen])
+
+
+@kernel
+def count_vote(tally: Ints, letter: int, leader: int) -> int:
+    """Count one more of a letter, and return the commonest letter now. Ties go to the earlier letter."""
+    tally[letter] += 1
+    wins = tally[letter] > tally[leader] or (tally[letter] == tally[leader] and letter < leader)
+    return letter if wins else leader
 
 
 @kernel

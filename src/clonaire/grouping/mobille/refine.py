@@ -1,125 +1,101 @@
 """Refinement by cohesion and separation, and the merging of singletons: the paper's two algorithms."""
 
-from typing import NamedTuple
-
 import numpy as np
 import polars as pl
 
 from clonaire.arrays import Flags, Floats, Ints
-from clonaire.grouping.components import connected_components
-from clonaire.grouping.mobille.distances import BINARY, Space, V, distance
-from clonaire.grouping.mobille.neighbours import (
-    NOBODY,
-    TOLERANCE,
-    Nearest,
-    nobody_within,
-    search,
-    sorted_orders,
-)
+from clonaire.grouping.mobille.clusters import Clusters, find_candidates, merge
+from clonaire.grouping.mobille.distances import TOLERANCE, Space, distance
+from clonaire.grouping.mobille.neighbours import NOBODY, find_nearest
 from clonaire.jit import kernel
 
 ROUNDS = 11
-SAMPLE = 64  # A larger cluster is represented by this many members, evenly spaced.
 MAX_UNIFORMITY = 0.1
+# A larger cluster is represented by at most so many members: for a mean, and for a nearest member.
+MEAN_SAMPLE, NEAREST_SAMPLE = 64, 256
 
 
-class Members(NamedTuple):
-    """Cluster k holds clonotypes[bounds[k] : bounds[k + 1]]."""
-
-    clonotypes: Ints
-    bounds: Ints
-
-
-class Outsiders:
-    """Finds each clonotype's nearest in another cluster, among those with its length of CDR3."""
-
-    def __init__(self, clonotypes: pl.DataFrame, space: Space) -> None:
-        self._space = space
-        self._same_v = sorted_orders(clonotypes, ["block", "length", "v_gene"])
-        self._any_v = sorted_orders(clonotypes, ["block", "length"])
-        self._other_v_cost = float(space.metric.weights[V] * (space.metric.kinds[V] == BINARY))
-
-    def nearest(self, labels: Ints, radii: Floats) -> Nearest:
-        nearest = nobody_within(radii)
-        search(self._space, self._same_v, labels, 0.0, nearest)
-        search(self._space, self._any_v, labels, self._other_v_cost, nearest)
-        return nearest
-
-
-def refine(space: Space, outsiders: Outsiders, labels: Ints) -> Ints:
-    """Merge two clusters when a member of one is nearer to the other than to its own, on average."""
-    changed = np.ones(labels.size, np.bool_)
+def refine(clonotypes: pl.DataFrame, space: Space, clusters: Clusters) -> Clusters:
+    """Merge a cluster with its candidate if a member is nearer to that than to its fellows, on average."""
+    wanted = np.diff(clusters.bounds) > 1
     for _ in range(ROUNDS):
-        cohesion = np.zeros(labels.size)
-        _mean_distances(space, _members(labels), labels, changed, cohesion)
-        neighbours = outsiders.nearest(labels, cohesion).neighbours
-        misplaced = neighbours != NOBODY
-        if not misplaced.any():
+        candidates = find_candidates(clonotypes, clusters, wanted)
+        chosen = np.zeros_like(wanted)
+        _flag_unseparated(space, clusters, candidates, chosen)
+        if not chosen.any():
             break
-        labels = _merge(labels, misplaced, neighbours)
-        # A cluster that merged with none would only find the same again.
-        changed = np.isin(labels, labels[misplaced])
-    return labels
+        merged = merge(clusters, chosen, candidates)
+        # A cluster is looked at again when it or its candidate has changed.
+        changed = chosen.copy()
+        changed[candidates[chosen]] = True
+        changed |= changed[candidates] & (candidates != NOBODY)
+        wanted = np.bincount(merged.labels, changed[clusters.labels]) > 0
+        clusters = merged
+    return clusters
 
 
 def merge_singletons(
-    clonotypes: pl.DataFrame, space: Space, outsiders: Outsiders, labels: Ints, tolerance: float
-) -> Ints:
-    """Join each lone clonotype to its nearest cluster, if that stays uniform.
+    clonotypes: pl.DataFrame, space: Space, clusters: Clusters, tolerance: float
+) -> Clusters:
+    """Join each lone clonotype to its candidate, if that stays uniform.
 
-    A cluster's uniformity is the mean distance from a member to its nearest fellow; smaller is more uniform.
+    A cluster's uniformity is the mean gap between a member and its nearest fellow; smaller is more uniform.
     """
-    sizes = np.bincount(labels, minlength=labels.size)
-    alone = sizes[labels] == 1
-    fellows = nobody_within(np.where(alone, 0, np.inf))
-    by_cluster = sorted_orders(clonotypes.with_columns(label=labels), ["label"])
-    search(space, by_cluster, np.arange(labels.size), 0.0, fellows)
-    nearest = outsiders.nearest(labels, np.where(alone, np.inf, 0))
-    growth = np.zeros(labels.size)
-    _growth_of_gaps(space, _members(labels), labels, fellows.distances, nearest, growth)
-    host = labels[nearest.neighbours]
-    gaps = np.bincount(labels, fellows.distances, labels.size)[host]
-    before, after = gaps / sizes[host], (gaps + growth) / (sizes[host] + 1)
+    sizes = np.diff(clusters.bounds)
+    has_fellows = sizes[clusters.labels] > 1
+    fellows = find_nearest(space, clonotypes.with_columns(label=clusters.labels), [["label"]], has_fellows)
+    gaps = np.where(has_fellows, fellows.distances, 0)
+    candidates = find_candidates(clonotypes, clusters, sizes == 1)
+    growth = np.full(sizes.size, np.inf)
+    _growth_of_gaps(space, clusters, candidates, gaps, growth)
+    total, size = np.bincount(clusters.labels, gaps)[candidates], sizes[candidates]
+    before, after = total / size, (total + growth) / (size + 1)
     uniform = (after - before <= tolerance + TOLERANCE) & (after < MAX_UNIFORMITY - TOLERANCE)
-    return _merge(labels, uniform & (nearest.neighbours != NOBODY), nearest.neighbours)
-
-
-def _members(labels: Ints) -> Members:
-    order = np.argsort(labels, kind="stable")
-    return Members(order, np.searchsorted(labels[order], np.arange(labels.size + 1)))
-
-
-def _merge(labels: Ints, movers: Flags, neighbours: Ints) -> Ints:
-    """Make all of a round's merges at once, so that their order cannot matter."""
-    return connected_components(labels.size, labels[movers], labels[neighbours[movers]])[labels]
+    return merge(clusters, uniform, candidates)
 
 
 @kernel
-def _mean_distances(space: Space, members: Members, labels: Ints, wanted: Flags, means: Floats) -> None:
-    for own in range(labels.size):
-        cluster = members.clonotypes[members.bounds[labels[own]] : members.bounds[labels[own] + 1]]
-        if not wanted[own] or cluster.size == 1:
+def _flag_unseparated(space: Space, clusters: Clusters, candidates: Ints, flags: Flags) -> None:
+    for own in range(clusters.labels.size):
+        cluster = clusters.labels[own]
+        if candidates[cluster] == NOBODY or flags[cluster]:
             continue
-        total, others, sampled = 0.0, 0, min(cluster.size, SAMPLE)
-        for pick in range(sampled):
-            other = cluster[pick * cluster.size // sampled]
-            total += distance(space, own, other, np.inf)
-            others += other != own
-        means[own] = total / others
+        radius = _cohesion(space, clusters, own) - TOLERANCE
+        for at in _sample(clusters, candidates[cluster], NEAREST_SAMPLE):
+            if distance(space, own, clusters.members[at], radius) <= radius:
+                flags[cluster] = True
+                break
 
 
 @kernel
-def _growth_of_gaps(
-    space: Space, members: Members, labels: Ints, gaps: Floats, nearest: Nearest, growth: Floats
-) -> None:
-    """How the sum of the gaps between nearest fellows grows if a clonotype joins its neighbour's cluster."""
-    for own in range(labels.size):
-        if nearest.neighbours[own] == NOBODY:
+def _cohesion(space: Space, clusters: Clusters, own: int) -> float:
+    """The mean distance to the other members."""
+    total, count = 0.0, 0
+    for at in _sample(clusters, clusters.labels[own], MEAN_SAMPLE):
+        total += distance(space, own, clusters.members[at], np.inf)
+        count += clusters.members[at] != own
+    return total / count
+
+
+@kernel
+def _growth_of_gaps(space: Space, clusters: Clusters, candidates: Ints, gaps: Floats, growth: Floats) -> None:
+    """How the sum of a cluster's gaps grows if the singleton whose candidate it is joins it."""
+    for singleton in range(growth.size):
+        own, host = clusters.members[clusters.bounds[singleton]], candidates[singleton]
+        if host == NOBODY:
             continue
-        host = labels[nearest.neighbours[own]]
-        cluster = members.clonotypes[members.bounds[host] : members.bounds[host + 1]]
-        growth[own] = nearest.distances[own] * (2 if cluster.size == 1 else 1)
-        sampled = min(cluster.size, SAMPLE)
-        for pick in range(sampled):
-            other = cluster[pick * cluster.size // sampled]
-            growth[own] -= max(gaps[other] - distance(space, own, other, gaps[other]), 0.0)
+        least, narrowing = np.inf, 0.0
+        for at in _sample(clusters, host, NEAREST_SAMPLE):
+            other = clusters.members[at]
+            apart = distance(space, own, other, max(least, gaps[other]))
+            least = min(least, apart)
+            narrowing += max(gaps[other] - apart, 0.0)
+        is_pair = clusters.bounds[host + 1] - clusters.bounds[host] == 1
+        growth[singleton] = 2 * least if is_pair else least - narrowing
+
+
+@kernel
+def _sample(clusters: Clusters, cluster: int, most: int) -> range:
+    """Evenly spaced places in `clusters.members`."""
+    start, end = clusters.bounds[cluster], clusters.bounds[cluster + 1]
+    return range(start, end, (end - start + most - 1) // most)
