@@ -8,6 +8,7 @@ import polars as pl
 
 from clonaire.errors import InputError, UsageError
 from clonaire.formats.calls import first_allele, first_locus
+from clonaire.formats.cells import number_cells, text_cells
 from clonaire.formats.files import PathLike, check_output
 from clonaire.formats.tables import TableLike, read_table, table_format, table_name, write_table
 from clonaire.grouping.components import number_clones
@@ -103,24 +104,17 @@ def _configure(method: str, settings: Mapping[str, object]) -> Method:
 
 def _blocks(frame: pl.DataFrame) -> pl.Series:
     """A number for each subject and locus. The V gene's name tells the locus where the table does not."""
-    subject, locus = (
-        pl.col(column).cast(pl.String).str.strip_chars() if column in frame.columns else pl.lit("")
-        for column in ("subject_id", "locus")
-    )
-    locus = pl.coalesce(locus.str.to_uppercase().replace(["", "NA"], None), first_locus(frame["v_call"]))
-    return frame.select(pl.struct(subject=subject.fill_null(""), locus=locus).rank("dense")).to_series()
+    keys = pl.DataFrame({"locus": first_locus(frame["v_call"])})
+    if "locus" in frame.columns:
+        keys = keys.select(locus=pl.coalesce(text_cells(frame["locus"]).str.to_uppercase(), "locus"))
+    if "subject_id" in frame.columns:
+        # A subject may well have the initials NA.
+        keys = keys.with_columns(frame["subject_id"].cast(pl.String).str.strip_chars().fill_null(""))
+    return keys.to_struct().rank("dense")
 
 
 def _copies(frame: pl.DataFrame, name: str) -> pl.Expr:
     """`duplicate_count`, with 1 where there is none."""
     if "duplicate_count" not in frame.columns:
         return pl.lit(1, pl.Int64)
-    cells = frame["duplicate_count"].cast(pl.String).str.strip_chars().replace(["", "NA"], None)
-    counts = cells.fill_null("1").cast(pl.Float64, strict=False)
-    wrong = ~(counts.is_between(0, 1e12) & (counts == counts.floor())).fill_null(False)
-    if wrong.any():
-        row = wrong.arg_true()[0]
-        raise InputError(
-            f"{name}, row {row + 1}: duplicate_count is {cells[row]!r}. Give a whole number or nothing."
-        )
-    return pl.lit(counts.cast(pl.Int64))
+    return pl.lit(number_cells(frame["duplicate_count"], name, most=10**12, whole=True).fill_null(1))

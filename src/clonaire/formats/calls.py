@@ -24,9 +24,9 @@ def allele_names(cell: str) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def alleles(calls: pl.Series) -> pl.Series:
-    """The list of alleles in each cell; null where there is none."""
-    return _convert(calls, lambda names: names, pl.List(pl.String))
+def candidate_names(cell: str) -> list[str]:
+    """The names in a cell of the form `name:probability,...`."""
+    return [item.rsplit(":", 1)[0] for item in cell.split(",") if item]
 
 
 def genes(calls: pl.Series) -> pl.Series:

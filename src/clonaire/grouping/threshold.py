@@ -10,6 +10,7 @@ import polars as pl
 from clonaire.arrays import Ints, Words
 from clonaire.errors import UsageError
 from clonaire.formats.calls import genes
+from clonaire.formats.cells import text_cells
 from clonaire.grouping.components import connected_components, run_bounds
 from clonaire.jit import kernel
 from clonaire.sequences.alphabet import LETTERS, N
@@ -32,7 +33,7 @@ class Threshold:
 
     def group(self, reads: pl.DataFrame) -> pl.Series:
         """A label for each read; null if its junction is missing or has a letter other than ACGT."""
-        junction = pl.col("junction").cast(pl.String).str.to_uppercase()
+        junction = text_cells(reads["junction"]).str.to_uppercase()
         rows = reads.select(junction, "block", "v_call", "j_call", length=junction.str.len_bytes())
         pools = rows.select(pl.struct("block", "length").rank("dense")).to_series()
         for calls in (rows["j_call"], rows["v_call"]):

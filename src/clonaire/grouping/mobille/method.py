@@ -10,6 +10,7 @@ import polars as pl
 
 from clonaire.errors import UsageError
 from clonaire.formats.calls import first_allele, first_gene
+from clonaire.formats.cells import text_cells
 from clonaire.grouping.mobille.clusters import make_clusters
 from clonaire.grouping.mobille.distances import DISTANCES, Distance, build_space
 from clonaire.grouping.mobille.precluster import precluster
@@ -63,7 +64,7 @@ class Mobille:
             "copies",
             v_allele=first_allele(reads["v_call"]),
             j_allele=first_allele(reads["j_call"]),
-            cdr3=pl.when(self._is_abundant()).then(_cdr3s(reads)),
+            cdr3=pl.when(self._is_abundant(reads)).then(_cdr3s(reads)),
             v=_segments(reads, "v", self.v_distance),
             j=_segments(reads, "j", j_distance),
         )
@@ -81,10 +82,10 @@ class Mobille:
         labelled = clonotypes.select(_CLONOTYPE).with_columns(label=clusters.labels)
         return rows.join(labelled, on=_CLONOTYPE, how="left", maintain_order="left")["label"]
 
-    def _is_abundant(self) -> pl.Expr:
+    def _is_abundant(self, reads: pl.DataFrame) -> pl.Expr:
         if self.min_copies == 1:
             return pl.lit(True)
-        return pl.col("copies").sum().over("block", _text("sequence")) >= self.min_copies
+        return pl.col("copies").sum().over("block", _text(reads, "sequence")) >= self.min_copies
 
 
 def _clonotypes(rows: pl.DataFrame) -> pl.DataFrame:
@@ -105,21 +106,21 @@ def _cdr3s(reads: pl.DataFrame) -> pl.Series:
     """Residues between the anchors, from the first column that has them in each row."""
     sources = []
     if "cdr3_aa" in reads.columns:
-        sources.append(_text("cdr3_aa"))
+        sources.append(_text(reads, "cdr3_aa"))
     if "junction_aa" in reads.columns:
-        sources.append(_text("junction_aa").str.slice(1).str.head(-1))
+        sources.append(_text(reads, "junction_aa").str.slice(1).str.head(-1))
     if "junction" in reads.columns:
-        junctions = pack(reads.select(_text("junction")).to_series())
+        junctions = pack(_text(reads, "junction"))
         residues = translate(junctions, np.full(reads.height, 3), np.diff(junctions.offsets) - 3)
-        sources.append(pl.lit(to_series(residues)))
-    return reads.select(pl.coalesce(source.replace("", None) for source in sources)).to_series()
+        sources.append(to_series(residues))
+    return pl.select(pl.coalesce(source.replace("", None) for source in sources)).to_series()
 
 
-def _segments(reads: pl.DataFrame, segment: str, kind: Distance) -> pl.Expr:
+def _segments(reads: pl.DataFrame, segment: str, kind: Distance) -> pl.Series:
     """What a kind of distance compares: the gene's name, or the read's own segment without gaps."""
     if kind == "binary":
-        return pl.lit(first_gene(reads[f"{segment}_call"]))
-    return _text(_segment_column(segment, kind)).str.replace_many({".": "", "-": ""}).fill_null("")
+        return first_gene(reads[f"{segment}_call"])
+    return _text(reads, _segment_column(segment, kind)).str.replace_many({".": "", "-": ""}).fill_null("")
 
 
 def _segment_column(segment: str, kind: Distance) -> str:
@@ -127,7 +128,7 @@ def _segment_column(segment: str, kind: Distance) -> str:
 
 
 def _default_j_distance(reads: pl.DataFrame) -> Distance:
-    if "j_sequence_alignment" in reads.columns and reads["j_sequence_alignment"].count():
+    if "j_sequence_alignment" in reads.columns and text_cells(reads["j_sequence_alignment"]).count():
         return "levenshtein"
     logging.getLogger(__name__).warning(
         "The table has no j_sequence_alignment, so J is compared by gene, as with --j-distance binary."
@@ -135,5 +136,5 @@ def _default_j_distance(reads: pl.DataFrame) -> Distance:
     return "binary"
 
 
-def _text(column: str) -> pl.Expr:
-    return pl.col(column).cast(pl.String).str.strip_chars().replace("NA", None).str.to_uppercase()
+def _text(reads: pl.DataFrame, column: str) -> pl.Series:
+    return text_cells(reads[column]).str.to_uppercase()

@@ -1,0 +1,1 @@
+"""Scores of one result against another, or against the truth."""

@@ -1,0 +1,24 @@
+"""Values out of a table's cells, which may be text or already typed."""
+
+import polars as pl
+
+from clonaire.errors import InputError
+
+
+def text_cells(column: pl.Series) -> pl.Series:
+    """Text without spaces around it. An empty cell and R's NA are null."""
+    return column.cast(pl.String).str.strip_chars().replace(["", "NA"], None)
+
+
+def number_cells(column: pl.Series, table: str, *, most: float, whole: bool = False) -> pl.Series:
+    """Numbers from 0 to `most`, or nulls. `table` is what to call the table if a cell holds anything else."""
+    cells = text_cells(column)
+    numbers = cells.cast(pl.Float64, strict=False)
+    right = numbers.is_between(0, most) & ((numbers == numbers.floor()) | (not whole))
+    if (wrong := cells.is_not_null() & ~right.fill_null(False)).any():
+        row = wrong.arg_true()[0]
+        raise InputError(
+            f"{table}, row {row + 1}: {column.name} is {cells[row]!r}. "
+            f"Give a {'whole ' * whole}number from 0 to {most:,}, or nothing."
+        )
+    return numbers.cast(pl.Int64) if whole else numbers
