@@ -4,7 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import product
 
+import numpy as np
+
+from clonaire.arrays import Ints
 from clonaire.errors import InputError
 from clonaire.formats.germlines import Entry
 from clonaire.germlines.alleles import UnusableError, finish_c, finish_j, finish_v, plain_allele, recognise_v
@@ -12,6 +16,10 @@ from clonaire.germlines.guide import Guide
 from clonaire.germlines.names import is_t_cell_gene, locus_of, obscurity, safe_name, segment_of
 from clonaire.germlines.numbering import Numbered
 from clonaire.germlines.reference import LOCI, SEGMENTS, Allele, Reference, Remark, Segment
+from clonaire.germlines.stored_trees import StoredTrees, tree_to_json
+from clonaire.germlines.trees import germline_tree
+
+_WITH_TREES: tuple[Segment, ...] = ("V", "J")
 
 
 def build_reference(
@@ -23,7 +31,13 @@ def build_reference(
     j = build.j(sorted({allele.locus for allele in v}))
     v, j = build.paired(v, j), build.paired(j, v)
     d, c = build.d(), build.c()
-    return Reference(name, _merged(v), _merged(d), _merged(j), _merged(c), source, build.remarks())
+    reference = Reference(name, _merged(v), _merged(d), _merged(j), _merged(c), source, build.remarks())
+    trees = []
+    for locus, segment in product(LOCI, _WITH_TREES):
+        if alleles := reference.alleles(segment, locus):
+            trees.append(tree_to_json(germline_tree(alleles, [build.places(allele) for allele in alleles])))
+    # Through the stored form, so that results do not depend on whether the reference was saved first.
+    return replace(reference, trees=StoredTrees(trees, reference.by_name))
 
 
 class _Build:
@@ -34,7 +48,7 @@ class _Build:
         self._remarks: list[tuple[Segment, Remark]] = []
         self._entries: dict[str, Entry] = {}
         self._plain = {segment: list(self._plain_alleles(segment)) for segment in SEGMENTS}
-        self.numbering: dict[str, Numbered] = {}
+        self._numbering: dict[str, Numbered] = {}
 
     def v(self) -> list[Allele]:
         recognised, whole, alleles = [], defaultdict(list), []
@@ -51,7 +65,7 @@ class _Build:
                 given = self._entries[allele.name].gapped
                 finished, numbering = finish_v(allele, given, numbered, whole[allele.locus], self._guide)
                 alleles.append(finished)
-                self.numbering[allele.name] = numbering
+                self._numbering[allele.name] = numbering
         return self._some("V", alleles)
 
     def d(self) -> list[Allele]:
@@ -79,6 +93,12 @@ class _Build:
                 reason = f"has no {allele.locus}{partners[0].segment} to join"
                 self._remark(allele.name, segment, reason, used=False)
         return self._some(segment, [allele for allele in alleles if allele.locus in loci])
+
+    def places(self, allele: Allele) -> Ints:
+        """Where each base belongs: a V by IMGT's numbering, a J by its distance from the anchor."""
+        if allele.segment == "V":
+            return self._numbering[allele.name].columns
+        return np.arange(len(allele.sequence)) - allele.anchor
 
     def remarks(self) -> tuple[Remark, ...]:
         """A file given for several segments has each allele refused by all but one; that is no news."""

@@ -1,8 +1,17 @@
 """A set of germline alleles, with the landmarks that annotation needs."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from clonaire.arrays import Bytes, Ints
+from clonaire.phylo.gtr import Gtr
+from clonaire.phylo.likelihood import Partials, partials
+from clonaire.phylo.tree import Tree
+from clonaire.sequences.alphabet import N, encode
 
 Segment: TypeAlias = Literal["V", "D", "J", "C"]
 SEGMENTS: tuple[Segment, ...] = ("V", "D", "J", "C")
@@ -45,6 +54,28 @@ class Allele:
         return (self.name, *self.aliases)
 
 
+@dataclass(frozen=True, eq=False)
+class GermlineTree:
+    """The V or the J alleles of one locus. Tip i is alleles[i], in the order of the reference."""
+
+    tree: Tree
+    model: Gtr
+    alleles: tuple[Allele, ...]
+    columns: tuple[Ints, ...]  # For each allele, the alignment column of every base of `completed`.
+
+    def partials(self) -> Partials:
+        """The likelihood vectors of every branch, and through them the ancestral states."""
+        return partials(self.tree, self.model, lay_out(self.alleles, self.columns))
+
+
+def lay_out(alleles: Sequence[Allele], columns: Sequence[Ints]) -> Bytes:
+    """Base codes as [allele, column]. Gaps are N, and so are borrowed bases, which are no evidence."""
+    alignment = np.full((len(alleles), max(int(row[-1]) for row in columns) + 1), N, np.uint8)
+    for row, allele, places in zip(alignment, alleles, columns, strict=True):
+        row[places[len(allele.borrowed_start) :][: len(allele.sequence)]] = encode(allele.sequence)
+    return alignment
+
+
 class Remark(NamedTuple):
     """Why a build left an allele out, or what it changed."""
 
@@ -64,6 +95,8 @@ class Reference:
     c: tuple[Allele, ...] = ()
     source: str = ""  # Credit and release.
     remarks: tuple[Remark, ...] = ()
+    # By locus, and "V" or "J".
+    trees: Mapping[tuple[str, str], GermlineTree] = field(default_factory=dict, compare=False, repr=False)
 
     def alleles(self, segment: Segment, locus: str | None = None) -> tuple[Allele, ...]:
         every = {"V": self.v, "D": self.d, "J": self.j, "C": self.c}[segment]

@@ -10,6 +10,7 @@ from typing import Any
 from clonaire.errors import InputError, UsageError
 from clonaire.formats.files import STANDARD_STREAM, PathLike, check_output, finished_file
 from clonaire.germlines.reference import SEGMENTS, Allele, Reference, Remark, Segment
+from clonaire.germlines.stored_trees import StoredTrees, tree_to_json
 
 FORMAT_VERSION = 1
 BUNDLED = Path(__file__).with_name("bundled")
@@ -37,7 +38,8 @@ def load_reference(name_or_folder: PathLike | Reference = "human") -> Reference:
             raise InputError(f"{folder} was written by a later clonaire. Upgrade to read it.")
         v, d, j, c = (_load_segment(folder, segment, index[segment]) for segment in SEGMENTS)
         remarks = tuple(Remark(*remark) for remark in index["remarks"])
-        return Reference(index["name"], v, d, j, c, index["source"], remarks)
+        trees = StoredTrees(index["trees"], {allele.name: allele for allele in v + j})
+        return Reference(index["name"], v, d, j, c, index["source"], remarks, trees)
     except (ValueError, KeyError, TypeError, FileNotFoundError) as error:
         raise InputError(f"{folder} is damaged ({error!r}). Copy or build it again.") from error
 
@@ -64,8 +66,9 @@ def save_reference(reference: Reference, folder: PathLike) -> None:
         text = "".join(f">{name}\n{allele.gapped}\n" for allele in alleles for name in allele.names)
         _write(_fasta_path(Path(folder), segment), text)
         index[segment] = {"checksum": _checksum(text), "alleles": [_landmarks(allele) for allele in alleles]}
-    # One allele a line keeps the differences between two releases readable.
-    _write(Path(folder, INDEX), json.dumps(index).replace('{"name"', '\n{"name"') + "\n")
+    index["trees"] = [tree_to_json(tree) for tree in reference.trees.values()]
+    # A line for each object keeps the differences between two releases readable.
+    _write(Path(folder, INDEX), json.dumps(index).replace('}, {"', '},\n{"') + "\n")
 
 
 def _load_segment(folder: Path, segment: Segment, stored: dict[str, Any]) -> tuple[Allele, ...]:

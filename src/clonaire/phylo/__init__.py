@@ -1,0 +1,1 @@
+"""Phylogenetic trees: their likelihood, the search for the best one, and Newick."""
