@@ -1,14 +1,17 @@
 """`clonaire simulate`."""
 
 from pathlib import Path
+from typing import Annotated
 
-from clonaire.cli.options import Force, Germlines, ModelName, Out
+from cyclopts import Parameter
+
+from clonaire.cli.options import Force, Germlines, ModelName
 from clonaire.simulation.settings import Layout, Protocol
 
 
 def simulate(
     *,
-    out: Out,
+    out: Annotated[str, Parameter(name=["--out", "-o"])],  # A Path would hide that `out/` is no prefix.
     protocol: Protocol = "repertoire",
     reads: int | None = None,
     seed: int = 1,

@@ -21,7 +21,9 @@ from clonaire.simulation.trees import NAIVE, Forest
 BASE, DELETED, REPEAT_SHIFT = 3, 4, 3
 SITE_SHIFT = 5
 MAX_SITES = 1 << (16 - SITE_SHIFT)
-_GAP = ord("-")
+_SYMBOLS = np.frombuffer(b"ACGT----", np.uint8)
+_FACTS = ["mutations", "inserted", "deleted", "junction_from", "junction_to"]
+_MUTATIONS, _INSERTED, _DELETED, _JUNCTION_FROM, _JUNCTION_TO = range(len(_FACTS))
 
 
 class History(NamedTuple):
@@ -53,16 +55,16 @@ def naive_lengths(history: History) -> Ints:
 
 def spell(history: History, nodes: Ints) -> pl.DataFrame:
     """The nodes' sequences, their alignments to the naive sequences, and how they differ from them."""
+    nodes = nodes.copy()  # A read-only array would compile the kernel again.
     recipes = history.recipes[history.lineage[nodes]]
     lengths = (history.pieces.offsets[recipes + 1] - history.pieces.offsets[recipes]).sum(axis=1)
     naives, alignments = allocate(lengths), allocate(lengths)
     # Room for a repeat of three codons after every codon. Only the part that is used is ever touched.
     sequences = Packed(np.empty(4 * naives.data.size, np.uint8), np.zeros_like(naives.offsets))
-    facts = np.zeros((nodes.size, 5), np.int64)
+    facts = np.zeros((nodes.size, len(_FACTS)), np.int64)
     _spell(history, nodes, naives, alignments, sequences, facts)
     sequences = sequences._replace(data=sequences.data[: sequences.offsets[-1]].copy())
-    names = ["mutations", "inserted", "deleted", "junction_from", "junction_to"]
-    return pl.DataFrame(facts, names, orient="row").with_columns(
+    return pl.DataFrame(facts, _FACTS, orient="row").with_columns(
         sequence=to_series(sequences), alignment=to_series(alignments), naive_sequence=to_series(naives)
     )
 
@@ -93,6 +95,14 @@ def fill_node(history: History, node: int, naive: Bytes, sites: Bytes) -> None:
 
 
 @kernel
+def count_mutations(naive: Bytes, sites: Bytes) -> int:
+    count = 0
+    for at in range(sites.size):
+        count += (sites[at] & BASE != naive[at]) & (sites[at] & DELETED == 0)
+    return count
+
+
+@kernel
 def _spell(
     history: History, nodes: Ints, naives: Packed, alignments: Packed, sequences: Packed, facts: Ints
 ) -> None:
@@ -102,24 +112,42 @@ def _spell(
         start, end, _ = fill_naive(history, history.lineage[nodes[row]], naive)
         fill_node(history, nodes[row], naive, sites)
         sequence = sequences.data[sequences.offsets[row] :]
-        size = mutations = inserted = deleted = 0
+        facts[row, _MUTATIONS] = count_mutations(naive, sites)
+        flags = 0
         for at in range(sites.size):
-            site, expected = sites[at], naive[at]
-            if at == start:
-                facts[row, 3] = size
-            naive[at] = LETTERS[expected]
-            if site & DELETED:
-                sites[at] = _GAP
-                deleted += 1
-            else:
-                sites[at] = sequence[size] = LETTERS[site & BASE]
-                mutations += site & BASE != expected
-                size += 1
-            if at == end - 1:
-                facts[row, 4] = size
-            for source in range(at + 1 - 3 * (site >> REPEAT_SHIFT), at + 1):
-                sequence[size] = naive[source]
-                size += 1
-                inserted += 1
+            flags |= sites[at]
+        if flags > BASE:
+            size = _spell_with_indels(naive, sites, sequence, start, end, facts[row])
+        else:
+            size, facts[row, _JUNCTION_FROM], facts[row, _JUNCTION_TO] = sites.size, start, end
+            _to_letters(sites, sequence)
+        _to_letters(sites, sites)
+        _to_letters(naive, naive)
         sequences.offsets[row + 1] = sequences.offsets[row] + size
-        facts[row, 0], facts[row, 1], facts[row, 2] = mutations, inserted, deleted
+
+
+@kernel
+def _to_letters(sites: Bytes, letters: Bytes) -> None:
+    for at in range(sites.size):
+        letters[at] = _SYMBOLS[sites[at] & (BASE | DELETED)]
+
+
+@kernel
+def _spell_with_indels(naive: Bytes, sites: Bytes, sequence: Bytes, start: int, end: int, facts: Ints) -> int:
+    size = 0
+    for at in range(sites.size):
+        if at == start:
+            facts[_JUNCTION_FROM] = size
+        if sites[at] & DELETED:
+            facts[_DELETED] += 1
+        else:
+            sequence[size] = LETTERS[sites[at] & BASE]
+            size += 1
+        if at == end - 1:
+            facts[_JUNCTION_TO] = size
+        repeated = 3 * (sites[at] >> REPEAT_SHIFT)
+        if repeated:
+            _to_letters(naive[at + 1 - repeated : at + 1], sequence[size:])
+            facts[_INSERTED] += repeated
+            size += repeated
+    return size

@@ -17,6 +17,7 @@ from clonaire.simulation.history import (
     REPEAT_SHIFT,
     SITE_SHIFT,
     History,
+    count_mutations,
     fill_naive,
     fill_node,
 )
@@ -99,10 +100,10 @@ def _descend(
             fill_node(history, history.parent[node], scratch.naive, before)
             for at in range(size):
                 sites[at] = before[at]
-            wanted = _differences(scratch.naive, sites) + steps[node]
+            wanted = count_mutations(scratch.naive, sites) + steps[node]
             for _ in range(indels[node]):
                 _add_indel(rng, sites, start, end)
-            lacking = min(wanted, size // 2) - _differences(scratch.naive, sites)
+            lacking = min(wanted, size // 2) - count_mutations(scratch.naive, sites)
             _substitute(rng, tables, scratch, sites, lacking, selected[lineage], start, end)
             for at in range(size):
                 if sites[at] != before[at]:
@@ -123,14 +124,6 @@ def _weigh(tables: _Tables, v: int, start: int, end: int, size: int, scratch: _S
         )
         total += tables.mutability[context] * place + _FLOOR
         scratch.contexts[at], scratch.bounds[at] = context, total
-
-
-@kernel
-def _differences(naive: Bytes, sites: Bytes) -> int:
-    count = 0
-    for at in range(sites.size):
-        count += (sites[at] & BASE != naive[at]) & (sites[at] & DELETED == 0)
-    return count
 
 
 @kernel

@@ -28,19 +28,12 @@ def is_productive(junction: pl.Expr, in_frame: pl.Expr) -> pl.Expr:
 
 
 def plain_joins(reference: Reference, locus: str) -> pl.DataFrame:
-    """Every combination of *01 alleles, joined with no base lost or added."""
-    v, d, j = (
-        [
-            row
-            for row, allele in enumerate(alleles)
-            if allele.locus == locus and any(name.endswith("*01") for name in allele.names)
-        ]
-        for alleles in (reference.v, reference.d, reference.j)
-    )
+    """Every combination of genes, one allele of each, joined with no base lost or added."""
+    v, d, j = (_first_alleles(alleles, locus) for alleles in (reference.v, reference.d, reference.j))
+    # As published, a V gene that has no allele *01 is left out.
+    v = [row for row in v if any(name.endswith("*01") for name in reference.v[row].names)] or v
     if not (v and j):
-        raise UsageError(
-            f"{reference.name} has no {locus} V and J alleles named *01. Choose other germlines."
-        )
+        raise _no_locus(reference, locus)
     joins = pl.DataFrame(list(product(v, d or [NO_D], j)), ["v", "d", "j"], orient="row")
     joins = joins.with_columns(**dict.fromkeys(TRIM_COLUMNS, pl.lit(0)), np1=pl.lit(""), np2=pl.lit(""))
     return _assemble(reference, joins)
@@ -56,10 +49,7 @@ class Recombiner:
             for segment, weights in usage.items()
         }
         if not (self._usage["V"].any() and self._usage["J"].any()):
-            raise UsageError(
-                f"{reference.name} has no working V and J alleles of {locus!r}. "
-                "Choose another --locus or --layout, or other germlines."
-            )
+            raise _no_locus(reference, locus)
         self._joining = model.loci[locus]
         # Trimming spares both anchor codons, and at least one base of a D.
         self._v_trims = _trims(
@@ -121,6 +111,18 @@ class Recombiner:
             rows, bases = rows[growing], choose_by_row(self._rng, self._joining.n_bases, bases[growing])
             regions.data[regions.offsets[rows] + at] = LETTERS[bases]
         return to_series(regions).fill_null("")
+
+
+def _first_alleles(alleles: Sequence[Allele], locus: str) -> list[int]:
+    firsts = {allele.gene: row for row, allele in reversed(list(enumerate(alleles))) if allele.locus == locus}
+    return sorted(firsts.values())
+
+
+def _no_locus(reference: Reference, locus: str) -> UsageError:
+    return UsageError(
+        f"{reference.name} has no working V and J alleles of {locus!r}. "
+        "Choose another --locus or --layout, or other germlines."
+    )
 
 
 def _trims(model: Model, alleles: Sequence[Allele], end: End, most: list[int]) -> Floats:

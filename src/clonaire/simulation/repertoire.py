@@ -17,7 +17,7 @@ from clonaire.simulation.history import History, naive_lengths, spell, unmutated
 from clonaire.simulation.mutate import mutate
 from clonaire.simulation.recombine import Recombiner, plain_joins
 from clonaire.simulation.settings import IGSCUEAL, MOBILLE, Settings
-from clonaire.simulation.trees import branching_trees, doubled, lineage_sizes, poisson_trees, stars
+from clonaire.simulation.trees import NAIVE, branching_trees, doubled, lineage_sizes, poisson_trees, stars
 
 NO_C = -1
 _HIGHEST_RATE = 0.15
@@ -67,7 +67,10 @@ def draw_repertoire(settings: Settings, reference: Reference, model: Model) -> R
     elif protocol in MOBILLE:
         steps = rng.poisson(settings.lambda0 * _mean_mutability(history, model)[forest.lineage])
     else:
-        steps = rng.poisson((rates * naive_lengths(history))[forest.lineage] * spans)
+        means = (rates * naive_lengths(history))[forest.lineage] * spans
+        # Luck on a trunk would move a whole lineage off its rate, so there the mean is only rounded.
+        is_trunk = (forest.parent == NAIVE) & ~forest.is_tip
+        steps = np.where(is_trunk, means + rng.random(means.size), rng.poisson(means)).astype(np.int64)
     selected = lineages["works"].to_numpy() & (protocol not in IGSCUEAL)
     indels = rng.poisson(settings.indel_rate * spans)
     history = mutate(rng, history, reference, model.mutation, steps, indels, selected)

@@ -74,13 +74,11 @@ def _read(rng: Generator, reads: Packed, rate: float) -> tuple[pl.Series, pl.Ser
     """Bases and their true qualities. Poor bases grow more common along a read."""
     size, lengths = reads.data.size, np.diff(reads.offsets)
     rows = np.repeat(np.arange(lengths.size), rng.poisson(lengths * rate * _POOR_SHARE / _POOR_CHANCE))
-    poor = np.unique(reads.offsets[rows] + (lengths[rows] * np.sqrt(rng.random(rows.size))).astype(np.int64))
-    good_chance = rate * (1 - _POOR_SHARE)
-    _miscall(
-        rng,
-        reads.data,
-        np.union1d(scatter(rng, size, good_chance), poor[scatter(rng, poor.size, _POOR_CHANCE)]),
-    )
+    is_poor = np.zeros(size, bool)
+    is_poor[reads.offsets[rows] + (lengths[rows] * np.sqrt(rng.random(rows.size))).astype(np.int64)] = True
+    poor, good_chance = np.flatnonzero(is_poor), rate * (1 - _POOR_SHARE)
+    _miscall(rng, reads.data, scatter(rng, size, good_chance))
+    _miscall(rng, reads.data, poor[scatter(rng, poor.size, _POOR_CHANCE)])
     qualities = np.full(size, _phred(good_chance), np.uint8)
     qualities[poor] = _phred(_POOR_CHANCE)
     return to_series(reads), to_series(Packed(qualities, reads.offsets))
