@@ -108,6 +108,21 @@ def test_one_germline_set_serves_every_segment(tmp_path):
     assert (built.v + built.d + built.j, built.remarks) == (alleles, ())
 
 
+@pytest.mark.parametrize(
+    ("alleles", "message"),
+    [
+        ([], "holds no alleles"),
+        ([{"coding_sequence": "ACGT"}], "starts ACGT has no label"),
+        ([{"label": "x", "locus": "trb", "coding_sequence": V.sequence}], "x is of locus TRB"),
+        ([{"label": "x"}], "no AIRR GermlineSet"),
+    ],
+)
+def test_a_faulty_germline_set_is_refused(tmp_path, alleles, message):
+    (tmp_path / "set.json").write_text(json.dumps({"GermlineSet": [{"allele_descriptions": alleles}]}))
+    with pytest.raises(InputError, match=message):
+        build_germlines(v=tmp_path / "set.json", j=tmp_path / "set.json")
+
+
 def test_each_allele_left_out_or_changed_has_its_reason(build):
     dice = random.Random(1)
     cases = {
@@ -132,6 +147,7 @@ def test_each_allele_left_out_or_changed_has_its_reason(build):
         ({"d": {"x": V.sequence}}, r"d\.fasta has no usable D allele: x"),
         ({"j": {"IGKJ1*01": HUMAN.by_name["IGKJ1*01"].sequence}}, r"IGHV3-23\*01 has no IGHJ"),
         ({"v": [("x", V.sequence), ("x", V.sequence[:-1])]}, r"v\.fasta: x is also the name of another"),
+        ({"v": {f"read{at}": "ACGT" for at in range(6000)}}, "read5000 is past .* not reads"),
         ({"v": {"": V.sequence}}, "sequence 1 has no name"),
     ],
 )

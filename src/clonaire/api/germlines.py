@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import polars as pl
 
-from clonaire.errors import UsageError
+from clonaire.errors import InputError, UsageError
 from clonaire.formats.files import PathLike
 from clonaire.formats.germlines import read_germlines
 from clonaire.germlines.build import build_reference
@@ -76,6 +76,9 @@ def build_germlines(
     if out is not None:
         check_folder(out, force=force, inputs=inputs)
     read = {path: read_germlines(path) for path in inputs}
+    for path in inputs:
+        if not read[path]:
+            raise InputError(f"{path} holds no alleles. Check that it is the file you meant.")
     reference = build_reference(
         "custom" if out is None else Path(out).resolve().name,
         f"Built from {', '.join(path.name for path in inputs)}.",

@@ -61,7 +61,8 @@ def _entries(file: str, allele: dict[str, Any]) -> list[Entry]:
     gapped = [one.get("aligned_sequence") for one in delineations if one["delineation_scheme"] == "IMGT"]
     sequence = next(filter(None, gapped), None) or allele["coding_sequence"] or ""
     sequence = "".join(sequence.split()).upper().replace("-", ".")
-    names = [allele["label"], *(name for name in allele.get("paralogs") or [] if "*" in name)]
-    return [
-        Entry(file, name.strip(), sequence, allele["sequence_type"], allele.get("locus")) for name in names
-    ]
+    if not (label := (allele.get("label") or "").strip()):
+        raise InputError(f"{file}: the allele that starts {sequence[:20]} has no label. Give it one.")
+    names = [label, *(name for name in allele.get("paralogs") or [] if "*" in name)]
+    segment, locus = ((allele.get(key) or "").strip().upper() or None for key in ("sequence_type", "locus"))
+    return [Entry(file, name, sequence, segment, locus) for name in names]

@@ -19,6 +19,7 @@ from clonaire.germlines.reference import LOCI, SEGMENTS, Allele, Reference, Rema
 from clonaire.germlines.stored_trees import StoredTrees, tree_to_json
 from clonaire.germlines.trees import germline_tree
 
+MAX_ALLELES = 5000  # Of one segment. The time for a tree grows faster than their number.
 _WITH_TREES: tuple[Segment, ...] = ("V", "J")
 
 
@@ -26,6 +27,12 @@ def build_reference(
     name: str, source: str, entries: Mapping[Segment, Sequence[Entry]], guide: Guide
 ) -> Reference:
     """Alleles of no use are left out with a remark. V and J are needed, and no segment may end up empty."""
+    for given in entries.values():
+        if len(given) > MAX_ALLELES:
+            raise InputError(
+                f"{given[MAX_ALLELES].file}: {given[MAX_ALLELES].name} is past the {MAX_ALLELES} sequences "
+                "that one segment may have. Give the germline alleles of one species, not reads."
+            )
     build = _Build(entries, guide)
     v = build.v()
     j = build.j(sorted({allele.locus for allele in v}))
@@ -155,8 +162,10 @@ class _Build:
 
 
 def _check_kind(entry: Entry, segment: Segment) -> None:
-    if is_t_cell_gene(entry.name) or entry.locus not in (None, *LOCI):
+    if is_t_cell_gene(entry.name):
         raise UnusableError("is not an antibody gene")
+    if entry.locus not in (None, *LOCI):
+        raise UnusableError(f"is of locus {entry.locus}, not IGH, IGK or IGL")
     if (told := entry.segment or segment_of(entry.name)) not in (None, segment):
         raise UnusableError(f"is a {told}, not a {segment}")
 
