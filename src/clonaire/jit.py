@@ -1,16 +1,18 @@
 """How kernels are compiled and where the compiled code is kept."""
 
 import hashlib
+import logging
 import os
 import re
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -44,6 +46,38 @@ def record_type(**fields: Any) -> np.dtype[np.void]:
 def records(dtype: np.dtype[np.void], count: int) -> Records:
     """A zeroed structured array whose fields are attributes, in Python as they are in kernels."""
     return np.zeros(count, dtype).view(np.recarray)
+
+
+def join_records(parts: Sequence[Records]) -> Records:
+    """One new array. NumPy would copy field by field, which is many times slower than copying the bytes."""
+    return np.concatenate([_opaque(part) for part in parts]).view(parts[0].dtype).view(np.recarray)
+
+
+def take_records(table: Records, rows: Any) -> Records:
+    return _opaque(table)[rows].view(table.dtype).view(np.recarray)
+
+
+def _opaque(table: Records) -> Any:
+    return np.asarray(table).view(f"V{table.itemsize}")
+
+
+class _CompileNotice(event.Listener):
+    """Says once why a first run is slow."""
+
+    said = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.said and started.data["dispatcher"].py_func.__module__.startswith("clonaire."):
+            self.said = True
+            logging.getLogger("clonaire").warning(
+                "Compiling for this machine, once. It takes up to a minute."
+            )
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())  # type: ignore[no-untyped-call]
 
 
 def _compile(function: Function, *, allocates: bool) -> Function:

@@ -41,7 +41,7 @@ def test_gaps_and_unclear_codons():
 @given(st.text("ACGTN", min_size=1, max_size=200), st.integers(0, 199))
 def test_windows_of_planes_hold_the_bases(text, start):
     planes = np.zeros((3, 5), np.uint64)
-    fill_planes(encode(text), planes)
+    fill_planes(encode(text), planes, 0)
     for plane, letters in ((LOW, "CT"), (KNOWN, "ACGT")):
         expected = sum((base in letters) << at for at, base in enumerate(text[start : start + 64]))
         assert window(planes[plane], start) == expected

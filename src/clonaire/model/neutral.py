@@ -1,11 +1,12 @@
 """A model from textbook figures alone: where fitting starts, and what it shrinks towards."""
 
 import re
+from functools import cache
 from itertools import product
 
 import numpy as np
 
-from clonaire.arrays import Floats
+from clonaire.arrays import Floats, Ints
 from clonaire.model.parameters import CONTEXTS, INSERTS, TRIMS, V_CODONS, Model, Mutation, Recombination
 
 # Hot and cold spots as 5-mers around the mutated base: WRC/GYW, WA, TW and SYC/GRS.
@@ -37,11 +38,14 @@ def neutral_model() -> Model:
     return Model(_hot_spots(), {"IGH": heavy, "IGK": light, "IGL": light})
 
 
-def spot_classes() -> list[int]:
+@cache
+def spot_classes() -> Ints:
     """Which kind of hot or cold spot each 5-mer is."""
     patterns = [re.compile(pattern) for pattern in _SPOTS]
     fivemers = ("".join(bases) for bases in product("ACGT", repeat=5))
-    return [next(kind for kind, spot in enumerate(patterns) if spot.fullmatch(text)) for text in fivemers]
+    return np.array(
+        [next(kind for kind, spot in enumerate(patterns) if spot.fullmatch(text)) for text in fivemers]
+    )
 
 
 def _hot_spots() -> Mutation:

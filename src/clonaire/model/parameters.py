@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from numba.extending import register_jitable
 
 from clonaire.arrays import Bytes, Floats, Ints
 from clonaire.germlines.reference import Allele
@@ -73,6 +74,8 @@ def contexts(codes: Bytes) -> Ints:
     return np.asarray(sum(padded[..., at : at + size] << 2 * (4 - at) for at in range(5)))
 
 
-def mutated_share(rate: Floats | float, mutability: Floats) -> Floats:
+@register_jitable
+def mutated_share(rate: Any, mutability: Any) -> Any:
     """The chance that a site differs from its germline. Repeated hits level it off at three quarters."""
-    return -0.75 * np.expm1(-rate * mutability / 0.75)
+    hits = rate * mutability
+    return hits / (1 + hits * (4 / 3))

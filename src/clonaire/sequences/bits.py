@@ -35,8 +35,8 @@ def lowest_bit(word: np.uint64) -> int:
 
 
 @kernel
-def fill_planes(codes: Bytes, planes: Words) -> None:
-    """Base i becomes bit i % 64 of planes[:, i // 64]. Later words are left alone."""
+def fill_planes(codes: Bytes, planes: Words, first_word: int) -> None:
+    """Base i becomes bit i % 64 of planes[:, first_word + i // 64]. Other words are left alone."""
     for word in range((codes.size + 63) // 64):
         chunk = codes[64 * word : 64 * word + 64]
         high = low = known = ZERO
@@ -45,7 +45,8 @@ def fill_planes(codes: Bytes, planes: Words) -> None:
             high |= (code >> ONE & ONE) << shift
             low |= (code & ONE) << shift
             known |= np.uint64(chunk[at] != N) << shift
-        planes[HIGH, word], planes[LOW, word], planes[KNOWN, word] = high, low, known
+        target = first_word + word
+        planes[HIGH, target], planes[LOW, target], planes[KNOWN, target] = high, low, known
 
 
 @kernel

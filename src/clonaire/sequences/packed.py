@@ -1,14 +1,17 @@
 """Many strings in one buffer: the form in which kernels take and give text."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import nanoarrow as na
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from clonaire.arrays import Bytes, Ints
+from clonaire.arrays import Bytes, Flags, Ints
 from clonaire.jit import kernel
 from clonaire.sequences.alphabet import CODES, RESIDUES
+
+_ARROW_TYPES = {"int64": na.int64(), "float64": na.float64()}
 
 
 class Packed(NamedTuple):
@@ -36,11 +39,21 @@ def pack(strings: pl.Series) -> Packed:
 
 def to_series(packed: Packed, name: str = "") -> pl.Series:
     """A column in which empty strings are null. It shares the buffer, which must not change again."""
-    filled = np.packbits(packed.offsets[1:] > packed.offsets[:-1], bitorder="little")
-    buffers = [filled, packed.offsets, packed.data]
-    column = na.c_array_from_buffers(
-        na.large_string(), packed.offsets.size - 1, buffers, validation_level="none"
+    return _series(
+        name, na.large_string(), packed.offsets[1:] > packed.offsets[:-1], packed.offsets, packed.data
     )
+
+
+def masked_series(name: str, values: NDArray[Any], is_present: Flags) -> pl.Series:
+    """A column of flags, integers or floats that is null where `is_present` is false."""
+    if values.dtype == np.bool_:
+        return _series(name, na.bool_(), is_present, np.packbits(values, bitorder="little"))
+    return _series(name, _ARROW_TYPES[values.dtype.name], is_present, np.ascontiguousarray(values))
+
+
+def _series(name: str, kind: Any, is_present: Flags, *buffers: NDArray[Any]) -> pl.Series:
+    validity = np.packbits(is_present, bitorder="little")
+    column = na.c_array_from_buffers(kind, is_present.size, [validity, *buffers], validation_level="none")
     return pl.Series(column).alias(name)
 
 

@@ -1,0 +1,89 @@
+"""The second step of annotation: probabilities for the alleles of located reads, and one path for each."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from clonaire.annotation.index import Index
+from clonaire.annotation.layout import ANCHOR, CALL, FOUND, J_SIDE, MAX_LISTED, NO_J, RANKING, V_SIDE
+from clonaire.annotation.paths import BEST, DICE, SCRATCH, choose_lone_v, choose_path, merge_inverted
+from clonaire.annotation.weigh import Posterior, new_posterior, weigh_read
+from clonaire.arrays import Floats
+from clonaire.jit import Record, Records, kernel, records
+
+_WORTH_LISTING = 1e-3
+
+
+class Calls(NamedTuple):
+    """For each read, a CALL and the RANKING of each segment."""
+
+    paths: Records
+    v: Records
+    d: Records
+    j: Records
+
+
+def call_reads(frames: Records, index: Index, dice: Floats | None = None) -> Calls:
+    """The best path of each read or, given DICE numbers for each, a path drawn from its posterior."""
+    calls = Calls(records(CALL, frames.size), *(records(RANKING, frames.size) for _ in "vdj"))
+    dice = np.full((frames.size, DICE), BEST) if dice is None else dice
+    _call_reads(frames, index, dice, new_posterior(), np.empty(SCRATCH), calls)
+    return calls
+
+
+@kernel
+def _call_reads(
+    frames: Records, index: Index, dice: Floats, posterior: Posterior, scratch: Floats, calls: Calls
+) -> None:
+    v_side, j_side, lanes = posterior.sides[V_SIDE], posterior.sides[J_SIDE], index.d[V_SIDE]
+    for row in range(frames.size):
+        frame, path = frames[row], calls.paths[row]
+        if frame.failure != FOUND and frame.failure != NO_J:
+            path.v = path.d = path.j = -1
+            continue
+        path.rate, _, entries = weigh_read(frame, index, posterior)
+        _rank_side(v_side, calls.v[row])
+        if frame.failure == NO_J:
+            choose_lone_v(v_side, dice[row], path)
+            _keep_to_own_bases(frame, index, path)
+            continue
+        choose_path(posterior, index.loci[frame.locus], lanes, entries, dice[row], scratch, path)
+        _keep_to_own_bases(frame, index, path)
+        _rank_side(j_side, calls.j[row])
+        for allele in range(merge_inverted(posterior.d[0].entries[:entries], lanes.alleles, scratch)):
+            _rank(allele, scratch[allele], calls.d[row])
+
+
+@kernel
+def _keep_to_own_bases(frame: Record, index: Index, path: Record) -> None:
+    """The alleles that were chosen may be shorter than those that the read was aligned to."""
+    v = index.v[path.v]
+    path.v_start, path.v_end = max(frame.v_start, v.own_start), min(path.v_end, v.own_end)
+    if path.j < 0:
+        path.d_start = path.d_end = path.j_start = path.j_end = path.v_end
+    else:
+        path.j_end = min(frame.j_end, frame.j_anchor + ANCHOR - index.j[path.j].start)
+
+
+@kernel
+def _rank_side(side: Record, ranking: Record) -> None:
+    for candidate in range(side.count):
+        _rank(side.alleles[candidate], side.posterior[candidate], ranking)
+
+
+@kernel
+def _rank(allele: int, probability: float, ranking: Record) -> None:
+    """Put an allele in its place. Of equals, the first to come stays first."""
+    if probability < _WORTH_LISTING and ranking.listed:
+        return
+    at, rounded = ranking.listed, np.float32(probability)
+    while at and ranking.probabilities[at - 1] < rounded:
+        if at < MAX_LISTED:
+            ranking.alleles[at], ranking.probabilities[at] = (
+                ranking.alleles[at - 1],
+                ranking.probabilities[at - 1],
+            )
+        at -= 1
+    if at < MAX_LISTED:
+        ranking.alleles[at], ranking.probabilities[at] = allele, rounded
+    ranking.listed = min(ranking.listed + 1, MAX_LISTED)

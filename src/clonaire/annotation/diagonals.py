@@ -1,0 +1,118 @@
+"""Finding where in a read a V gene lies, and which allele to align it to.
+
+A diagonal is the read position that falls on frame position 0, plus MARGIN so that it is never negative.
+"""
+
+import numpy as np
+
+from clonaire.annotation.index import MAX_ALLELES, SEED, Index
+from clonaire.annotation.layout import GENE_WIDTH, GENE_WORDS, MAX_READ_LENGTH
+from clonaire.arrays import Ints, Words
+from clonaire.jit import Record, Records, kernel, record_type
+from clonaire.sequences.alphabet import N
+from clonaire.sequences.bits import HIGH, KNOWN, LOW, ZERO, fill_planes, popcount, window
+
+MAX_SHIFT = 64  # The longest insertion or deletion that we look for.
+MARGIN = GENE_WIDTH + MAX_SHIFT
+_PADDED_LENGTH = MAX_READ_LENGTH + 2 * MARGIN + 128
+
+STRAND = record_type(
+    length=np.int64,
+    codes=(np.uint8, MAX_READ_LENGTH),
+    planes=(np.uint64, (3, _PADDED_LENGTH // 64)),  # Of the codes, with MARGIN unknown bases on each side.
+    votes=(np.int16, _PADDED_LENGTH),
+)
+SCORES = record_type(words=(np.int64, (GENE_WORDS, MAX_ALLELES)), totals=(np.int64, MAX_ALLELES))
+
+_LOW_HALF = np.uint64(2**32 - 1)
+_SURE_MATCHES = 21  # Of 32 bases; chance gives that once in a million.
+
+
+@kernel
+def vote(strand: Record, seed_starts: Ints, seed_places: Ints) -> int:
+    """Let each word of the read vote for the diagonals on which some V has it. Return the most votes."""
+    votes = strand.votes[: strand.length + 2 * MARGIN]
+    for at in range(votes.size):
+        votes[at] = 0
+    word, next_whole = ZERO, SEED - 1
+    for at in range(strand.length):
+        code = strand.codes[at]
+        word = (word << np.uint64(2) | np.uint64(code & 3)) & np.uint64(4**SEED - 1)
+        if code == N:
+            next_whole = at + SEED
+        if at >= next_whole:
+            for entry in range(seed_starts[word], seed_starts[word + np.uint64(1)]):
+                votes[np.uint64(at + MARGIN - seed_places[entry])] += 1
+    return largest(votes)
+
+
+@kernel
+def largest(values: Ints) -> int:
+    top = values[0]
+    for at in range(values.size):
+        top = max(top, values[at])
+    return int(top)
+
+
+@kernel
+def position_of(values: Ints, value: int) -> int:
+    at = 0
+    while values[at] != value:
+        at += 1
+    return at
+
+
+@kernel
+def pad_planes(strand: Record) -> None:
+    for word in range(MARGIN // 64, (strand.length + 2 * MARGIN) // 64 + 2):
+        strand.planes[KNOWN, word] = ZERO
+    fill_planes(strand.codes[: strand.length], strand.planes, MARGIN // 64)
+
+
+@kernel
+def score_diagonal(strand: Record, diagonal: int, v_planes: Words, is_first: bool, scores: Record) -> None:
+    """Score every allele in stretches of 64 bases. Each stretch keeps its best over the diagonals so far."""
+    count = v_planes.shape[2]
+    totals = scores.totals[:count]
+    for allele in range(count):
+        totals[allele] = 0
+    for word in range(GENE_WORDS):
+        high, low, known = _read_word(strand, diagonal + 64 * word)
+        highs, lows, knowns = v_planes[HIGH, word], v_planes[LOW, word], v_planes[KNOWN, word]
+        best = scores.words[word]
+        for allele in range(count):
+            both = known & knowns[allele]
+            differing = (high ^ highs[allele] | low ^ lows[allele]) & both
+            best[allele] = max(popcount(both) - 2 * popcount(differing), 0 if is_first else best[allele])
+            totals[allele] += best[allele]
+
+
+@kernel
+def best_of_other_shape(genes: Records, totals: Ints, shape_id: int) -> int:
+    """The best allele whose CDRs lie elsewhere, or -1."""
+    best = -1
+    for allele in range(genes.size):
+        if (best < 0 or totals[allele] > totals[best]) and genes[allele].shape_id != shape_id:
+            best = allele
+    return best
+
+
+@kernel
+def matching_diagonals(strand: Record, diagonal: int, index: Index, allele: int) -> tuple[int, int]:
+    """The lowest and the highest diagonal, near a given one, on which a part of the allele clearly fits."""
+    lowest = highest = diagonal
+    for word in range(GENE_WORDS):
+        allele_high, allele_low = index.v_planes[HIGH, word, allele], index.v_planes[LOW, word, allele]
+        allele_known = index.v_planes[KNOWN, word, allele]
+        for shifted in range(diagonal - MAX_SHIFT, diagonal + MAX_SHIFT):
+            high, low, known = _read_word(strand, shifted + 64 * word)
+            equal = ~(high ^ allele_high | low ^ allele_low) & known & allele_known
+            if max(popcount(equal & _LOW_HALF), popcount(equal & ~_LOW_HALF)) >= _SURE_MATCHES:
+                lowest, highest = min(lowest, shifted), max(highest, shifted)
+    return lowest, highest
+
+
+@kernel
+def _read_word(strand: Record, start: int) -> tuple[np.uint64, np.uint64, np.uint64]:
+    planes = strand.planes
+    return window(planes[HIGH], start), window(planes[LOW], start), window(planes[KNOWN], start)

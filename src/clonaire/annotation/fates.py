@@ -1,0 +1,23 @@
+"""Where the reads went."""
+
+from collections.abc import Iterable
+
+import polars as pl
+
+from clonaire.annotation.layout import FAILURES
+
+FATES = ("productive", "not productive", *FAILURES[1:])
+
+
+def count_fates(table: pl.DataFrame) -> pl.DataFrame:
+    """`fate` and `reads`: every read has exactly one fate."""
+    called = pl.when("productive").then(pl.lit(FATES[0])).otherwise(pl.lit(FATES[1]))
+    return (
+        table.select(fate=pl.coalesce("failure", called)).group_by("fate").agg(reads=pl.len().cast(pl.Int64))
+    )
+
+
+def add_fates(counts: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """The totals, in the order of FATES and with none left out."""
+    zeros = pl.DataFrame({"fate": FATES, "reads": 0}, {"fate": pl.String, "reads": pl.Int64})
+    return pl.concat([zeros, *counts]).group_by("fate", maintain_order=True).sum()

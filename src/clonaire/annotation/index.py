@@ -1,0 +1,214 @@
+"""A reference as the arrays that kernels read."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from clonaire.annotation.layout import ANCHOR, GENE_WIDTH, V_SIDE
+from clonaire.arrays import Bytes, Flags, Ints, Words
+from clonaire.errors import InputError
+from clonaire.germlines.reference import LOCI, Allele, Reference
+from clonaire.jit import Records, record_type, records
+from clonaire.model.parameters import FWR4_PLACE, JUNCTION_PLACE, TRIMS, V_CODONS, contexts
+from clonaire.sequences.alphabet import N, encode
+
+SEED = 8  # Bases in the words that vote for a V diagonal.
+INVERTED_SEED = 10  # Inverted Ds are weighed only for reads that share a word this long with one.
+J_SEARCH_LEAD = 30  # J is searched for with 64 bases, so many of them before the anchor.
+MAX_ALLELES = 8192
+MAX_LANES = 16_400
+MAX_C_GENES = 64
+C_WIDTH = 300
+WINDOW = 320  # The longest stretch between the sure parts of V and J.
+
+GENE = record_type(
+    locus=np.int64,
+    start=np.int64,
+    end=np.int64,
+    own_start=np.int64,  # A partial allele borrows the bases outside its own range.
+    own_end=np.int64,
+    shape_id=np.int64,  # Alleles of one shape have their CDRs at the same places.
+    regions=(np.int64, 4),
+    search=(np.uint64, 3),
+    bases=(np.uint8, GENE_WIDTH),
+    column=(np.int16, GENE_WIDTH),  # In the IMGT-gapped allele.
+    place=(np.int16, GENE_WIDTH),
+    context=(np.int16, GENE_WIDTH),
+    # The model sets the rest.
+    prior=np.float64,
+    trim=(np.float64, TRIMS),
+    mutability=(np.float32, GENE_WIDTH),
+    substitution=(np.float32, (4, GENE_WIDTH)),
+)
+
+# All D alleles end to end, then all inverted, each after one empty lane: a loop over the lanes advances
+# every allele at once. The copy for the J side has each allele mirrored within its own lanes.
+LANES = record_type(
+    alleles=np.int64,  # Their number, the inverted not counted.
+    starts=(np.int64, MAX_LANES // 2),  # Entry i fills the lanes from starts[i] to starts[i + 1] - 1.
+    bases=(np.uint8, MAX_LANES),
+    place=(np.int16, MAX_LANES),
+    context=(np.int16, MAX_LANES),
+    mutability=(np.float32, MAX_LANES),
+    substitution=(np.float32, (4, MAX_LANES)),
+    opens=(np.float32, MAX_LANES),  # The allele's prior, times the chance that trimming stops at this base.
+    closes=(np.float32, MAX_LANES),
+)
+
+LOCUS = record_type(
+    v_range=(np.int64, 2),
+    j_range=(np.int64, 2),
+    has_d=np.bool_,
+    inserts=(np.float64, (2, WINDOW + 1)),  # The lengths of the N region next to V, and next to J.
+    direct=(np.float64, WINDOW + 1),  # The same where there is no D, times the chance of that.
+    n_odds=(np.float64, (5, 5)),  # Of a base in an N region after another, against a random base.
+)
+
+CONSTANT = record_type(locus=np.int64, gene=np.int64, length=np.int64, bases=(np.uint8, C_WIDTH))
+
+
+class Index(NamedTuple):
+    v: Records
+    j: Records
+    d: Records  # One set of lanes for each side.
+    c: Records
+    loci: Records
+    v_planes: Words  # (plane, word, allele), of the alleles' own bases.
+    completed_planes: Words  # The same with borrowed bases.
+    seed_starts: (
+        Ints  # The places of word w in V alleles are seed_places[seed_starts[w] : seed_starts[w + 1]].
+    )
+    seed_places: Ints
+    inverted_seeds: Flags
+
+
+def index_reference(reference: Reference) -> Index:
+    """An index that can locate reads. `weights.apply_model` readies it to weigh them."""
+    _check_size(reference)
+    v, j, d = _v_genes(reference.v), _j_genes(reference.j), _d_lanes(reference.d)
+    loci = records(LOCUS, len(LOCI))
+    for number, locus in enumerate(loci):
+        locus.v_range = np.searchsorted(v.locus, [number, number + 1])
+        locus.j_range = np.searchsorted(j.locus, [number, number + 1])
+        locus.has_d = any(allele.locus == LOCI[number] for allele in reference.d)
+    sites = np.arange(GENE_WIDTH)
+    own = np.where((v.own_start[:, None] <= sites) & (sites < v.own_end[:, None]), v.bases, N)
+    planes = [np.ascontiguousarray(_planes(bases).transpose(0, 2, 1)) for bases in (own, v.bases)]
+    return Index(
+        v, j, d, _constants(reference), loci, planes[0], planes[1], *_seeds(v.bases), _inverted_seeds(d)
+    )
+
+
+def constant_genes(reference: Reference) -> list[str]:
+    """The gene that each bit of a frame's `c_genes` stands for."""
+    return sorted({allele.gene for allele in reference.c})
+
+
+def _check_size(reference: Reference) -> None:
+    sizes = {
+        "V alleles": (len(reference.v), MAX_ALLELES),
+        "J alleles": (len(reference.j), MAX_ALLELES),
+        "bases of D": (sum(len(allele.sequence) + 2 for allele in reference.d), MAX_LANES // 2 - 2),
+        "constant genes": (len(constant_genes(reference)), MAX_C_GENES),
+    }
+    for what, (size, limit) in sizes.items():
+        if size > limit:
+            raise InputError(
+                f"{reference.name} has {size} {what}; the limit is {limit}. Build it from fewer."
+            )
+
+
+def _blank_genes(alleles: Sequence[Allele]) -> Records:
+    genes = records(GENE, len(alleles))
+    genes.locus = [LOCI.index(allele.locus) for allele in alleles]
+    genes.bases = N
+    return genes
+
+
+def _v_genes(alleles: Sequence[Allele]) -> Records:
+    genes = _blank_genes(alleles)
+    genes.start = [ANCHOR - allele.anchor for allele in alleles]
+    genes.end = genes.start + [len(allele.completed) for allele in alleles]
+    genes.own_start = genes.start + [len(allele.borrowed_start) for allele in alleles]
+    genes.own_end = genes.end - [len(allele.borrowed_end) for allele in alleles]
+    genes.regions = genes.start[:, None] + [allele.regions for allele in alleles]
+    genes.shape_id = np.unique(genes.regions, axis=0, return_inverse=True)[1]
+    bounds = zip(genes.start, genes.end, genes.own_start, genes.own_end, strict=True)
+    for allele, bases, column, (start, end, first, last) in zip(
+        alleles, genes.bases, genes.column, bounds, strict=True
+    ):
+        bases[start:end] = encode(allele.completed)
+        own = np.flatnonzero(np.frombuffer(allele.gapped.encode(), np.uint8) != ord("."))
+        column[:first] = own[0] + np.arange(-first, 0)
+        column[first:last] = own
+        column[last:] = own[-1] + 1 + np.arange(GENE_WIDTH - last)
+    genes.place = np.clip(genes.column // 3, 0, V_CODONS - 1)
+    genes.place[:, ANCHOR + 3 :] = JUNCTION_PLACE
+    genes.context = contexts(genes.bases)
+    return genes
+
+
+def _j_genes(alleles: Sequence[Allele]) -> Records:
+    genes = _blank_genes(alleles)
+    genes.end = genes.own_end = [ANCHOR + allele.anchor for allele in alleles]
+    genes.start = genes.own_start = genes.end - [len(allele.sequence) for allele in alleles]
+    for allele, bases, start, end in zip(alleles, genes.bases, genes.start, genes.end, strict=True):
+        bases[start:end] = encode(allele.sequence)[::-1]
+    genes.place = np.where(np.arange(GENE_WIDTH) < ANCHOR, FWR4_PLACE, JUNCTION_PLACE)
+    genes.context = contexts(genes.bases[:, ::-1])[:, ::-1]
+    searched = genes.bases[:, ANCHOR + J_SEARCH_LEAD - 64 : ANCHOR + J_SEARCH_LEAD][:, ::-1]
+    genes.search = _planes(searched)[:, :, 0].T
+    return genes
+
+
+def _d_lanes(alleles: Sequence[Allele]) -> Records:
+    forward = [encode(allele.sequence) for allele in alleles]
+    entries = forward + [np.where(codes == N, N, 3 - codes)[::-1] for codes in forward]
+    starts = np.cumsum([1] + [codes.size + 1 for codes in entries])
+    lanes = records(LANES, 2)
+    lanes.alleles, lanes.starts[:, : starts.size], lanes.bases = len(alleles), starts, N
+    for codes, start in zip(entries, starts, strict=False):
+        lanes.bases[:, start : start + codes.size] = codes, codes[::-1]
+    lanes.place, lanes.context[V_SIDE] = JUNCTION_PLACE, contexts(lanes.bases[V_SIDE])
+    return lanes
+
+
+def _constants(reference: Reference) -> Records:
+    genes = constant_genes(reference)
+    distinct = sorted({(allele.locus, allele.gene, allele.sequence[:C_WIDTH]) for allele in reference.c})
+    constants = records(CONSTANT, len(distinct))
+    constants.locus = [LOCI.index(locus) for locus, _, _ in distinct]
+    constants.gene = [genes.index(gene) for _, gene, _ in distinct]
+    constants.length = [len(sequence) for _, _, sequence in distinct]
+    for bases, (_, _, sequence) in zip(constants.bases, distinct, strict=True):
+        bases[: len(sequence)] = encode(sequence)
+    return constants
+
+
+def _planes(bases: Bytes) -> Words:
+    bits = np.ascontiguousarray([bases & 2 > 0, bases & 1 > 0, bases != N])
+    return np.packbits(bits, axis=-1, bitorder="little").view(np.uint64)
+
+
+def _words(bases: Bytes, size: int) -> tuple[Ints, Ints]:
+    """Each word without an N, as a number, and the position of its last base."""
+    count = bases.shape[-1] - size + 1
+    words, unknown = np.zeros((*bases.shape[:-1], count), np.int64), np.zeros(1, np.bool_)
+    for at in range(size):
+        part = bases[..., at : at + count]
+        words, unknown = words << 2 | part, unknown | (part == N)
+    return words[~unknown], np.nonzero(~unknown)[-1] + size - 1
+
+
+def _seeds(bases: Bytes) -> tuple[Ints, Ints]:
+    words, places = _words(bases, SEED)
+    words, places = np.divmod(np.unique(words * GENE_WIDTH + places, sorted=True), GENE_WIDTH)
+    return np.searchsorted(words, np.arange(4**SEED + 1)).astype(np.uint32), places.astype(np.uint16)
+
+
+def _inverted_seeds(lanes: Records) -> Flags:
+    first = lanes.starts[0, lanes.alleles[0]]
+    seeds = np.zeros(4**INVERTED_SEED, np.bool_)
+    seeds[_words(lanes.bases[0, first : 2 * first + INVERTED_SEED], INVERTED_SEED)[0]] = True
+    return seeds

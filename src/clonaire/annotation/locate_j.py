@@ -1,0 +1,174 @@
+"""Finding the J gene after a V, and the constant region after that."""
+
+import numpy as np
+
+from clonaire.annotation.diagonals import largest, position_of
+from clonaire.annotation.frames import gap_range, lay_pairs, paired_range
+from clonaire.annotation.index import J_SEARCH_LEAD, WINDOW
+from clonaire.annotation.layout import ANCHOR, FRAME_WIDTH, GENE_WIDTH, MAX_JUNCTION
+from clonaire.annotation.locate_v import GAP_EXTEND, GAP_OPEN, MATCH, START_BONUS
+from clonaire.arrays import Bytes, Ints, Words
+from clonaire.jit import Record, Records, kernel, record_type
+from clonaire.sequences.align import UNPAIRED, Scoring, align_in_band
+from clonaire.sequences.alphabet import N
+from clonaire.sequences.bits import HIGH, KNOWN, LOW, ONE, ZERO, fill_planes, popcount, window
+
+_SLACK = 6  # The longest indel that we look for in J.
+_FARTHEST = 240  # From the end of V to the anchor of J.
+_OVERLAP = 12  # How far the local alignment of V may reach into J by chance.
+
+# The search scores FWR4, and then as many of three stretches before the anchor as help: J is often trimmed.
+_FWR4, _NEAR, _MIDDLE, _FAR = (
+    np.uint64(2**high - 2**low) for high, low in ((64, J_SEARCH_LEAD), (J_SEARCH_LEAD, 24), (24, 16), (16, 0))
+)
+
+_C_MISMATCH, _C_DROP, _C_ENOUGH = 3, 12, 9
+
+J_SEARCH = record_type(
+    planes=(np.uint64, (3, FRAME_WIDTH // 64 + 1)),
+    windows=(np.uint64, (3, WINDOW)),
+    scores=(np.int64, WINDOW),
+    query=(np.uint8, GENE_WIDTH),
+    mirrored_pairs=(np.int32, GENE_WIDTH),
+    pairs=(np.int32, GENE_WIDTH),
+    cells=(np.int16, GENE_WIDTH * (2 * _SLACK + 2)),
+)
+
+
+@kernel
+def lay_j(read: Bytes, genes: Records, mismatch: int, search: Record, frame: Record) -> int:
+    """Find the J among the genes of the frame's locus, lay its gaps, and return the gene or -1."""
+    first = max(frame.v_fit_end - _OVERLAP, frame.v_gap_end, J_SEARCH_LEAD)
+    last = min(frame.end + 20, ANCHOR + MAX_JUNCTION - _SLACK, frame.v_fit_end + _FARTHEST)
+    if last <= first:
+        return -1
+    # Chance matches are fewer than mutated Js in a read whose V is heavily mutated, and so its costs low.
+    best, allele, anchor = min(7 * mismatch - 10, 44), -1, 0
+    mismatch = min(mismatch, 6)
+    _fill_windows(frame, first, last, search)
+    scores = search.scores[: last - first]
+    for candidate in range(genes.size):
+        _score_windows(genes[candidate].search[:], search, mismatch, first - ANCHOR, frame.locus == 0, scores)
+        if largest(scores) > best:
+            best, allele = largest(scores), candidate
+            anchor = first + position_of(scores, best)
+    if allele < 0:
+        return -1
+    scoring = Scoring(MATCH, mismatch, GAP_OPEN, GAP_EXTEND, START_BONUS)
+    return allele if _align_j(read, genes[allele], anchor, first, scoring, search, frame) else -1
+
+
+@kernel
+def _fill_windows(frame: Record, first: int, last: int, search: Record) -> None:
+    skipped = (first - J_SEARCH_LEAD) // 64
+    fill_planes(frame.bases[64 * skipped : last + 64], search.planes, skipped)
+    for plane in range(3):
+        bits, windows = search.planes[plane], search.windows[plane]
+        for at in range(last - first):
+            windows[at] = window(bits, first + at - J_SEARCH_LEAD)
+    for at in range(min(J_SEARCH_LEAD, last - first)):  # What V has explained is no evidence for a J.
+        search.windows[KNOWN, at] &= ~ZERO << np.uint64(J_SEARCH_LEAD - at)
+
+
+@kernel
+def _score_windows(
+    gene: Words, search: Record, mismatch: int, span: int, is_heavy: bool, scores: Ints
+) -> None:
+    highs, lows, knowns = search.windows[HIGH], search.windows[LOW], search.windows[KNOWN]
+    high, low, known = gene[HIGH], gene[LOW], gene[KNOWN]
+    for at in range(scores.size):
+        both = known & knowns[at]
+        differing = (high ^ highs[at] | low ^ lows[at]) & both
+        score = max(_score_bits(both & _FAR, differing & _FAR, mismatch), 0)
+        score = max(_score_bits(both & _MIDDLE, differing & _MIDDLE, mismatch) + score, 0)
+        score = max(_score_bits(both & _NEAR, differing & _NEAR, mismatch) + score, 0)
+        score += _score_bits(both & _FWR4, differing & _FWR4, mismatch)
+        scores[at] = score - _oddity(span + at, is_heavy)
+
+
+@kernel
+def _score_bits(known: np.uint64, differing: np.uint64, mismatch: int) -> int:
+    return MATCH * popcount(known) - (MATCH + mismatch) * popcount(differing)
+
+
+@kernel
+def _oddity(span: int, is_heavy: bool) -> int:
+    """The cost of an unusual distance between the anchors. It decides only where the bases do not."""
+    excess = (abs(span - 48) - 12) >> 2 if is_heavy else abs(span - 31) - 4
+    return min(max(excess, 0), 18) + (0 if np.uint16(span + 3 * ANCHOR) % np.uint16(3) == 0 else 5)
+
+
+@kernel
+def _align_j(
+    read: Bytes, gene: Record, anchor: int, first: int, scoring: Scoring, search: Record, frame: Record
+) -> bool:
+    """Align from the far end of J inwards, which puts a gap in a run of bases outside the junction."""
+    size, mirror = gene.end - gene.start, anchor + ANCHOR - 1
+    start, end = max(mirror - gene.end - _SLACK, first), min(mirror - gene.start + 1 + _SLACK, frame.end)
+    query, mirrored = search.query[: max(end - start, 0)], search.mirrored_pairs[:size]
+    for at in range(query.size):
+        query[at] = frame.bases[end - 1 - at]
+    lowest = end - 1 - mirror + gene.start - _SLACK
+    template = gene.bases[gene.start : gene.end]
+    align_in_band(template, query, lowest, 2 * _SLACK + 1, scoring, search.cells[:], mirrored)
+    outer, inner = paired_range(mirrored)
+    if inner - outer < 8:
+        return False
+    pairs = search.pairs[: inner - outer]
+    for at in range(pairs.size):
+        paired = mirrored[inner - 1 - at]
+        pairs[at] = UNPAIRED if paired == UNPAIRED else frame.origin[end - 1 - paired]
+    frame.j_fit_start = end - 1 - mirrored[inner - 1]
+    frame.j_end = frame.j_fit_start + pairs.size
+    frame.j_anchor = frame.j_fit_start + gene.start + inner - ANCHOR
+    if frame.j_anchor > ANCHOR + MAX_JUNCTION:
+        return False
+    lay_pairs(read, pairs, frame.j_fit_start, frame)
+    frame.j_gap_start = min(gap_range(frame, frame.j_fit_start, frame.j_end)[1], frame.j_end - 1)
+    return True
+
+
+@kernel
+def find_constant(read: Bytes, j_gene: Record, constants: Records, frame: Record) -> None:
+    """Find the constant genes that best continue the read. Their first codon starts with J's spare base."""
+    codons_end = frame.j_anchor + (ANCHOR - j_gene.start) // 3 * 3
+    if codons_end >= frame.end:
+        return
+    for shift in (
+        0,
+        1,
+        -1,
+        2,
+        -2,
+        3,
+    ):  # For references that lack the spare base, and for indels at the end of J.
+        start, best = frame.origin[codons_end] + shift, _C_ENOUGH + 3 * (shift != 0)
+        for number in range(constants.size if read.size - start >= best else 0):
+            constant = constants[number]
+            if constant.locus != frame.locus:
+                continue
+            score, length, matches = _extend(constant.bases[: constant.length], read[start:])
+            if score > best or (score == best and not frame.c_genes):
+                best, frame.c_genes = score, ZERO
+                frame.c_start, frame.c_end, frame.c_matches = start, start + length, matches
+            if score == best:
+                frame.c_genes |= ONE << np.uint64(constant.gene)
+        if frame.c_genes:
+            return
+
+
+@kernel
+def _extend(template: Bytes, query: Bytes) -> tuple[int, int, int]:
+    """The score, length and matches of the best common start of two sequences."""
+    score = matches = 0
+    best = (0, 0, 0)
+    for at in range(min(template.size, query.size)):
+        if template[at] == query[at] and query[at] != N:
+            score, matches = score + 1, matches + 1
+            if score > best[0]:
+                best = (score, at + 1, matches)
+        elif (template[at] | query[at]) < N:
+            score -= _C_MISMATCH
+            if score < best[0] - _C_DROP:
+                break
+    return best

@@ -1,0 +1,136 @@
+"""Choosing one explanation of a read from its posterior: the best, or one at random for learning."""
+
+from clonaire.annotation.layout import J_SIDE, V_SIDE
+from clonaire.annotation.weigh import Posterior
+from clonaire.arrays import Floats
+from clonaire.jit import Record, kernel
+
+BEST = -1.0  # In place of a die, which is a number from 0 up to 1.
+DICE = 7  # For each read.
+SCRATCH = 1 << 16
+
+
+@kernel
+def choose(weights: Floats, die: float) -> int:
+    """The first of the heaviest, or one in proportion to its weight."""
+    best, total = 0, 0.0
+    for at in range(weights.size):
+        best = at if weights[at] > weights[best] else best
+        total += weights[at]
+    if die != BEST:
+        left = die * total
+        for at in range(weights.size):
+            left -= weights[at]
+            if left < 0:
+                return at
+    return best
+
+
+@kernel
+def choose_lone_v(side: Record, dice: Floats, call: Record) -> None:
+    candidate = choose(side.posterior[: side.count], dice[0])
+    call.v, call.d, call.j = side.alleles[candidate], -1, -1
+    call.v_end = side.start + choose(side.ends[candidate, : side.reach + 1], dice[1])
+
+
+@kernel
+def choose_path(
+    posterior: Posterior,
+    locus: Record,
+    lanes: Record,
+    entries: int,
+    dice: Floats,
+    scratch: Floats,
+    call: Record,
+) -> None:
+    """Choose the alleles first, so that the best path is that of the calls, and then where they meet."""
+    v_side, j_side, d = posterior.sides[V_SIDE], posterior.sides[J_SIDE], posterior.d[0]
+    v, j = (
+        choose(v_side.posterior[: v_side.count], dice[0]),
+        choose(j_side.posterior[: j_side.count], dice[1]),
+    )
+    call.v, call.d, call.j, size = v_side.alleles[v], -1, j_side.alleles[j], v_side.width
+    if entries and d.without < (0.5 if dice[2] == BEST else dice[2]):
+        entry = _choose_entry(d.entries[:entries], lanes.alleles, dice[2], d.without, scratch)
+        call.d, call.d_inverted = entry % lanes.alleles, entry >= lanes.alleles
+        d_end, lane = _choose_d_end(posterior.sweeps[V_SIDE], j_side, lanes, entry, dice[3], scratch)
+        length = _choose_d_length(posterior.sweeps[V_SIDE], v_side, lanes, d_end, lane, dice[4], scratch)
+        d_start, call.d_lane = d_end - length, lane + 1 - length
+        v_end = _choose_end(v_side.ends[v], d_start, locus.inserts[V_SIDE], dice[5], scratch)
+        j_start = size - _choose_end(j_side.ends[j], size - d_end, locus.inserts[J_SIDE], dice[6], scratch)
+    else:
+        v_end = _choose_direct_end(v_side.ends[v, : v_side.reach + 1], j_side, j, locus, dice[5], scratch)
+        j_start = size - _choose_end(j_side.ends[j], size - v_end, locus.direct[:], dice[6], scratch)
+        d_start = d_end = j_start
+    start = v_side.start
+    call.v_end, call.d_start, call.d_end, call.j_start = (
+        start + v_end,
+        start + d_start,
+        start + d_end,
+        start + j_start,
+    )
+
+
+@kernel
+def _choose_entry(weights: Floats, alleles: int, die: float, without: float, scratch: Floats) -> int:
+    if die != BEST:
+        return choose(weights, (die - without) / (1 - without))
+    allele = choose(scratch[: merge_inverted(weights, alleles, scratch)], die)
+    return allele + alleles if weights[allele] < scratch[allele] / 2 else allele
+
+
+@kernel
+def merge_inverted(weights: Floats, alleles: int, merged: Floats) -> int:
+    """Add up the two orientations of each D. Return how many Ds there are."""
+    for entry in range(weights.size):
+        merged[entry % alleles] = weights[entry] + (merged[entry - alleles] if entry >= alleles else 0.0)
+    return min(weights.size, alleles)
+
+
+@kernel
+def _choose_d_end(
+    sweep: Record, j_side: Record, lanes: Record, entry: int, die: float, scratch: Floats
+) -> tuple[int, int]:
+    """Where in the window a D ends, and the lane of its last base."""
+    first, width = lanes.starts[entry], lanes.starts[entry + 1] - 1 - lanes.starts[entry]
+    closes = lanes.closes[first:]
+    for row in range(sweep.last - sweep.first):
+        end = sweep.first + row + 1
+        states, weights = sweep.states[end * sweep.lanes + first :], scratch[row * width :]
+        onwards = j_side.entering[j_side.width - end]
+        for lane in range(width):
+            weights[lane] = onwards * states[lane] * closes[lane]
+    row, lane = divmod(choose(scratch[: (sweep.last - sweep.first) * width], die), width)
+    return sweep.first + row + 1, first + lane
+
+
+@kernel
+def _choose_d_length(
+    sweep: Record, v_side: Record, lanes: Record, end: int, last_lane: int, die: float, scratch: Floats
+) -> int:
+    odds, count = 1.0, 0
+    while end - count > sweep.first and odds > 0:
+        at, lane = end - count - 1, last_lane - count
+        odds *= sweep.odds[v_side.bases[v_side.start + at], lane] * v_side.scale[at]
+        scratch[count] = v_side.entering[at] * lanes.opens[lane] * odds
+        count += 1
+    return choose(scratch[:count], die) + 1
+
+
+@kernel
+def _choose_end(ends: Floats, room: int, inserts: Floats, die: float, scratch: Floats) -> int:
+    """How much of `room` a gene fills; an N region has the rest."""
+    for end in range(room + 1):
+        scratch[end] = ends[end] * inserts[room - end]
+    return choose(scratch[: room + 1], die)
+
+
+@kernel
+def _choose_direct_end(
+    ends: Floats, j_side: Record, j: int, locus: Record, die: float, scratch: Floats
+) -> int:
+    for end in range(ends.size):
+        room, scratch[end] = j_side.width - end, 0
+        for filled in range(min(room, j_side.reach) + 1):
+            scratch[end] += ends[end] * j_side.ends[j, filled] * locus.direct[room - filled]
+    return choose(scratch[: ends.size], die)

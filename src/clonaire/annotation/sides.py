@@ -1,0 +1,119 @@
+"""The V side and the J side of a junction: how well each allele explains the read up to each point.
+
+All weights are odds against random bases; inside the window they are against the bases of an N region,
+so that an N region weighs no more than the chance of its length.
+"""
+
+import math
+
+import numpy as np
+
+from clonaire.annotation.index import MAX_ALLELES, WINDOW
+from clonaire.annotation.layout import GENE_WIDTH
+from clonaire.arrays import Floats
+from clonaire.jit import Record, Records, kernel, record_type
+from clonaire.model.parameters import TRIMS, mutated_share
+from clonaire.sequences.alphabet import N
+
+MAX_CANDIDATES = 256
+_HOPELESS = (
+    25.0  # Nats behind the best allele before the window; the few bases in it cannot make up for that.
+)
+_BORROWED = 0.1  # A partial allele is less credible for a read that goes on where the allele is unknown.
+_ENDS_WITH_GENE = 10.0  # Reads are often cut to the very end of a gene, and rarely at any other given base.
+
+SIDE = record_type(
+    first=np.int64,  # Where the read starts, along the genes of this side.
+    start=np.int64,  # Where the window starts.
+    width=np.int64,  # Of the window.
+    is_cut=np.bool_,  # Whether the read has nothing before `first`.
+    bases=(np.uint8, GENE_WIDTH + WINDOW),
+    scale=(np.float64, WINDOW),  # Turns odds against a random base into odds against an N base.
+    count=np.int64,  # Of candidates.
+    alleles=(np.int64, MAX_ALLELES),
+    posterior=(np.float64, MAX_ALLELES),
+    reach=np.int64,  # No candidate covers more of the window.
+    log_scale=np.float64,  # What `ends` and `total` were divided by.
+    ends=(np.float64, (MAX_CANDIDATES, WINDOW + 1)),  # A candidate, ending after so many bases of the window.
+    total=(np.float64, WINDOW + 1),  # The same over all candidates.
+    entering=(np.float64, WINDOW + 1),  # A gene and an N region fill so many bases.
+    crossed=(np.float64, WINDOW + 1),  # The other side's gene, N region and D fill all but so many bases.
+    facing=(np.float64, WINDOW + 1),  # The other side's gene alone does.
+    rest=(np.float64, WINDOW + 1),  # Everything beyond a gene that ends here.
+)
+
+
+@kernel
+def site_odds(gene: Record, site: int, base: int, rate: np.float32) -> np.float32:
+    """The odds that a germline site gave a base, against a random base."""
+    one, germline, shares = np.float32(1), gene.bases[site], gene.substitution
+    changed = np.float32(mutated_share(rate, gene.mutability[site]))
+    # Loading all four and choosing lets loops over sites vectorise.
+    a, c, g, t = shares[0, site], shares[1, site], shares[2, site], shares[3, site]
+    share = (a if base == 0 else c) if base < 2 else (g if base == 2 else t)
+    chance = one - changed if base == germline else changed * share
+    return one if (base | germline) & N else np.float32(4) * chance
+
+
+@kernel
+def log_odds(gene: Record, side: Record, start: int, end: int, rate: np.float32) -> float:
+    """The log odds that a gene gave a stretch of the read."""
+    odds = 1.0
+    for site in range(max(start, 0), end):
+        odds *= float(site_odds(gene, site, side.bases[site], rate))
+    return math.log(odds) if odds > 0 else -math.inf
+
+
+@kernel
+def weigh_side(side: Record, genes: Records, rate: np.float32) -> None:
+    """Fill `ends` and `total` for the candidates, and drop those that cannot matter."""
+    best, scores = -math.inf, side.posterior
+    for candidate in range(side.count):
+        scores[candidate] = _log_weight_before_window(genes[side.alleles[candidate]], side, rate)
+        best = max(best, scores[candidate])
+    for at in range(side.width + 1):
+        side.total[at] = 0
+    kept = side.reach = 0
+    for candidate in range(side.count):
+        if scores[candidate] > best - _HOPELESS and kept < MAX_CANDIDATES:
+            side.alleles[kept] = side.alleles[candidate]
+            _weigh_ends(
+                genes[side.alleles[kept]], math.exp(scores[candidate] - best), rate, side, side.ends[kept]
+            )
+            kept += 1
+    side.count, side.log_scale = kept, best
+
+
+@kernel
+def _log_weight_before_window(gene: Record, side: Record, rate: np.float32) -> float:
+    if gene.end < side.start or min(gene.own_end, side.start) <= max(gene.own_start, side.first):
+        return -math.inf
+    prior = gene.prior
+    if max(side.first, gene.start) < gene.own_start or gene.own_end < gene.end:
+        prior *= _BORROWED
+    elif side.is_cut and side.first == gene.start:
+        prior *= _ENDS_WITH_GENE
+    return math.log(prior) + log_odds(gene, side, side.first, side.start, rate)
+
+
+@kernel
+def _weigh_ends(gene: Record, weight: float, rate: np.float32, side: Record, ends: Floats) -> None:
+    covered = min(gene.end - side.start, side.width)
+    for at in range(covered + 1):
+        site = side.start + at
+        ends[at] = weight * gene.trim[min(gene.end - site, TRIMS - 1)]
+        side.total[at] += ends[at]
+        if at < covered:
+            weight *= float(site_odds(gene, site, side.bases[site], rate)) * side.scale[at]
+    for at in range(covered + 1, side.width + 1):
+        ends[at] = 0
+    side.reach = max(side.reach, covered)
+
+
+@kernel
+def dot(first: Floats, second: Floats) -> float:
+    """Over the length of the first."""
+    total = 0.0
+    for at in range(first.size):
+        total += first[at] * second[at]
+    return total

@@ -1,0 +1,155 @@
+"""The posterior of one located read: its mutation rate, its alleles and its junction."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from clonaire.annotation.index import INVERTED_SEED, MAX_ALLELES, Index
+from clonaire.annotation.junction import D_WEIGHTS, SWEEP, sum_junction
+from clonaire.annotation.layout import ANCHOR, FOUND, GENE_WORDS, J_SIDE, V_SIDE
+from clonaire.annotation.sides import SIDE, weigh_side
+from clonaire.arrays import Bytes, Flags, Floats, Ints, Words
+from clonaire.jit import Record, Records, kernel, records
+from clonaire.model.parameters import mutated_share
+from clonaire.sequences.alphabet import N
+from clonaire.sequences.bits import HIGH, KNOWN, LOW, ZERO, fill_planes, popcount
+
+_DOUBT = 8  # Bases at the inner end of a local alignment that may match by chance.
+
+
+class Posterior(NamedTuple):
+    """Scratch space, which holds the sums for the read that was weighed last."""
+
+    sides: Records
+    sweeps: Records
+    d: Records
+    planes: Words
+    distances: Ints
+
+
+def new_posterior() -> Posterior:
+    planes, distances = np.zeros((3, GENE_WORDS), np.uint64), np.zeros(MAX_ALLELES, np.int64)
+    return Posterior(records(SIDE, 2), records(SWEEP, 2), records(D_WEIGHTS, 1), planes, distances)
+
+
+@kernel
+def weigh_read(frame: Record, index: Index, posterior: Posterior) -> tuple[float, float, int]:
+    """Fill the posterior. Return the mutation rate, the total weight and how many Ds were weighed."""
+    v_side, j_side, locus = posterior.sides[V_SIDE], posterior.sides[J_SIDE], index.loci[frame.locus]
+    _open_v_side(frame, locus.n_odds[:, :], v_side)
+    closest = _shortlist(v_side, index.completed_planes, locus, frame.template, posterior)
+    rate = np.float32(_mutation_rate(index.v[closest], v_side))
+    weigh_side(v_side, index.v, rate)
+    if frame.failure != FOUND:
+        return float(rate), _close_lone_side(v_side), 0
+    _open_j_side(frame, v_side, locus, j_side)
+    weigh_side(j_side, index.j, rate)
+    entries = index.d[V_SIDE].alleles if locus.has_d else 0
+    if _has_seed(v_side.bases[v_side.start : v_side.start + v_side.width], index.inverted_seeds):
+        entries *= 2
+    total = sum_junction(posterior.sides, locus, index.d, entries, rate, posterior.sweeps, posterior.d[0])
+    return float(rate), total, entries
+
+
+@kernel
+def log_read_odds(posterior: Posterior, total: float) -> float:
+    """The log odds of the whole read, from the start of V to the end of J, against random bases."""
+    v_side, odds = posterior.sides[V_SIDE], total
+    for at in range(v_side.width):
+        odds /= v_side.scale[at]
+    return float(math.log(odds) + v_side.log_scale + posterior.sides[J_SIDE].log_scale)
+
+
+@kernel
+def _open_v_side(frame: Record, n_odds: Floats, side: Record) -> None:
+    start = max(min(frame.v_fit_end - _DOUBT, ANCHOR), frame.v_gap_end)
+    end = min(frame.end, frame.v_fit_end + 2 * _DOUBT)
+    if frame.failure == FOUND:
+        end = min(max(frame.j_anchor + 3, frame.j_fit_start + _DOUBT), frame.j_gap_start)
+        start = min(start, end)
+    side.first, side.start, side.width = frame.v_start, start, end - start
+    side.is_cut = False
+    for at in range(end):
+        side.bases[at] = frame.bases[at]
+    for at in range(side.width):
+        side.scale[at] = 1 / n_odds[frame.bases[start + at - 1], frame.bases[start + at]]
+
+
+@kernel
+def _open_j_side(frame: Record, v_side: Record, locus: Record, side: Record) -> None:
+    mirror = frame.j_anchor + ANCHOR - 1
+    side.first, side.start = mirror + 1 - frame.j_end, mirror + 1 - v_side.start - v_side.width
+    side.width, side.is_cut = v_side.width, frame.j_end == frame.end
+    for at in range(side.first, side.start + side.width):
+        side.bases[at] = frame.bases[mirror - at]
+    for at in range(side.width):
+        side.scale[at] = v_side.scale[side.width - 1 - at]
+    side.count = locus.j_range[1] - locus.j_range[0]
+    for candidate in range(side.count):
+        side.alleles[candidate] = locus.j_range[0] + candidate
+
+
+@kernel
+def _shortlist(side: Record, v_planes: Words, locus: Record, template: int, posterior: Posterior) -> int:
+    """Make the template and the alleles with few mismatches the candidates, and return the closest."""
+    first, last = locus.v_range[0], locus.v_range[1]
+    planes, distances = posterior.planes, posterior.distances[: last - first]
+    fill_planes(side.bases[: side.start], planes, 0)
+    for allele in range(distances.size):
+        distances[allele] = 0
+    for word in range((side.start + 63) // 64):
+        high, low, known = planes[HIGH, word], planes[LOW, word], planes[KNOWN, word]
+        highs, lows = v_planes[HIGH, word][first:], v_planes[LOW, word][first:]
+        knowns = v_planes[KNOWN, word][first:]
+        for allele in range(distances.size):
+            distances[allele] += popcount(
+                (high ^ highs[allele] | low ^ lows[allele] | ~knowns[allele]) & known
+            )
+    closest = 0
+    for allele in range(distances.size):
+        closest = allele if distances[allele] < distances[closest] else closest
+    limit, side.count = distances[closest] + 4 + distances[closest] // 10, 0
+    for allele in range(distances.size):
+        side.alleles[side.count] = first + allele
+        side.count += (distances[allele] <= limit) | (first + allele == template)
+    return int(first + closest)
+
+
+@kernel
+def _mutation_rate(gene: Record, side: Record) -> float:
+    """The rate at which the gene would show as many mutations as it does, and half a mutation more."""
+    differing = 0.5
+    for site in range(side.start):
+        differing += ((gene.bases[site] | side.bases[site]) < N) & (gene.bases[site] != side.bases[site])
+    rate = differing / (side.start - side.first)
+    for _ in range(3):
+        expected = 1e-9
+        for site in range(side.start):
+            is_known = (gene.bases[site] | side.bases[site]) < N
+            expected += mutated_share(np.float32(rate), gene.mutability[site]) * is_known
+        rate = min(rate * differing / expected, 2.0)
+    return float(rate)
+
+
+@kernel
+def _close_lone_side(side: Record) -> float:
+    """With no J, anything may follow V."""
+    total = 0.0
+    for candidate in range(side.count):
+        side.posterior[candidate] = 0
+        for end in range(side.reach + 1):
+            side.posterior[candidate] += side.ends[candidate, end]
+        total += side.posterior[candidate]
+    for candidate in range(side.count):
+        side.posterior[candidate] /= total
+    return total
+
+
+@kernel
+def _has_seed(bases: Bytes, seeds: Flags) -> bool:
+    word, found = ZERO, False
+    for at in range(bases.size):
+        word = (word << np.uint64(2) | np.uint64(bases[at] & 3)) & np.uint64(4**INVERTED_SEED - 1)
+        found |= seeds[word] and at >= INVERTED_SEED - 1
+    return found

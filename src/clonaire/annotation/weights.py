@@ -1,0 +1,80 @@
+"""Fills an index with a model's probabilities."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from clonaire.annotation.index import WINDOW, Index
+from clonaire.annotation.layout import J_SIDE, V_SIDE
+from clonaire.arrays import Floats, Ints
+from clonaire.germlines.reference import LOCI, Allele, Reference
+from clonaire.jit import Records, join_records
+from clonaire.model.parameters import End, Model, Mutation
+
+# Inversions are so rare in human repertoires that their existence is debated; only a long match shows one.
+INVERTED_SHARE = 1e-3
+_RAREST = 1e-8  # Nothing is impossible, whatever a model file says: every read needs some explanation.
+
+
+def apply_model(index: Index, reference: Reference, model: Model) -> Index:
+    return index._replace(
+        v=_weigh_genes(index.v, reference.v, model, "v3"),
+        j=_weigh_genes(index.j, reference.j, model, "j5"),
+        d=_weigh_lanes(index.d, reference.d, model),
+        loci=_weigh_loci(index.loci, model),
+    )
+
+
+def extend(lengths: Floats, size: int) -> Floats:
+    """A distribution of lengths, cut or carried on at its last value."""
+    return np.maximum(lengths[np.minimum(np.arange(size), lengths.size - 1)], _RAREST)
+
+
+def _sites(fivemers: Ints, places: Ints, mutation: Mutation) -> tuple[Floats, Floats]:
+    mutability = np.maximum(mutation.mutability[fivemers] * mutation.places[places], 1e-4)
+    substitution = np.maximum(mutation.substitution.T, 1e-4).astype(np.float32)
+    return mutability, np.moveaxis(substitution.take(fivemers, axis=1), 0, -2)
+
+
+def _weigh_genes(blank: Records, alleles: Sequence[Allele], model: Model, end: End) -> Records:
+    genes = join_records([blank])
+    genes.prior = np.maximum(model.usage(alleles), _RAREST)
+    genes.trim = np.maximum([model.trim(allele, end) for allele in alleles], _RAREST)
+    genes.mutability, genes.substitution = _sites(genes.context, genes.place, model.mutation)
+    return genes
+
+
+def _weigh_lanes(blank: Records, alleles: Sequence[Allele], model: Model) -> Records:
+    lanes = join_records([blank])
+    starts = lanes.starts[0, : 2 * len(alleles) + 1]
+    opens, closes, mirror = np.zeros(starts[-1]), np.zeros(starts[-1]), np.arange(starts[-1])
+    for number, (allele, usage) in enumerate(zip(alleles, model.usage(alleles), strict=True)):
+        size = len(allele.sequence)
+        left, right = extend(model.trim(allele, "d5"), size), extend(model.trim(allele, "d3"), size)[::-1]
+        prior = usage * (1 - model.loci[allele.locus].without_d) / (np.cumsum(left) @ right)
+        for entry, share in ((number, 1 - INVERTED_SHARE), (number + len(alleles), INVERTED_SHARE)):
+            own = slice(starts[entry], starts[entry] + size)
+            opens[own], closes[own], mirror[own] = share * prior * left, right, mirror[own][::-1].copy()
+    used = slice(starts[-1])
+    sites = _sites(lanes.context[V_SIDE, used], lanes.place[V_SIDE, used], model.mutation)
+    lanes.mutability[:, used] = sites[0], sites[0][mirror]
+    lanes.substitution[:, :, used] = sites[1], sites[1][:, mirror]
+    lanes.opens[:, used] = opens, closes[mirror]
+    lanes.closes[:, used] = closes, opens[mirror]
+    return lanes
+
+
+def _weigh_loci(blank: Records, model: Model) -> Records:
+    loci = join_records([blank])
+    for name, locus in zip(LOCI, loci, strict=True):
+        joins = model.loci[name]
+        locus.inserts[V_SIDE], locus.inserts[J_SIDE] = (
+            extend(joins.n1, WINDOW + 1),
+            extend(joins.n2, WINDOW + 1),
+        )
+        locus.direct = extend(joins.direct, WINDOW + 1) * (
+            max(joins.without_d, _RAREST) if locus.has_d else 1
+        )
+        locus.n_odds = 1
+        locus.n_odds[:4, :4] = np.maximum(4 * joins.n_bases, 0.05)
+    return loci

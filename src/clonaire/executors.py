@@ -1,0 +1,53 @@
+"""The one way in which work is shared out: a `concurrent.futures.Executor`."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from clonaire.errors import UsageError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Inline(Executor):
+    """Runs each task at once, so that one thread means one."""
+
+    def submit(self, function: Callable[..., Result], /, *arguments: Any, **options: Any) -> Future[Result]:
+        future: Future[Result] = Future()
+        future.set_result(function(*arguments, **options))
+        return future
+
+
+def thread_count(threads: int | None) -> int:
+    if threads is None:
+        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if threads < 1:
+        raise UsageError(f"threads is {threads}. Give 1 or more.")
+    return threads
+
+
+class Workers:
+    """An executor, and how many tasks keep it busy."""
+
+    def __init__(self, threads: int | None = None) -> None:
+        self.count = thread_count(threads)
+        self.executor: Executor = Inline() if self.count == 1 else ThreadPoolExecutor(self.count)
+
+    def __enter__(self) -> "Workers":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.executor.shutdown(cancel_futures=True)
+
+    def map(self, function: Callable[..., Result], items: Iterable[Item], *shared: Any) -> Iterator[Result]:
+        """`function(item, *shared)` for each item, in order. Items are taken only as fast as results are."""
+        pending: deque[Future[Result]] = deque()
+        for item in items:
+            pending.append(self.executor.submit(function, item, *shared))
+            while pending and (pending[0].done() or len(pending) > self.count + 1):
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
