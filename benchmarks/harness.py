@@ -5,12 +5,27 @@ import os
 import subprocess
 import sys
 import time
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
+
+import clonaire
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 DATA, BIN = SHARED / "data", SHARED / "bin"
 CLONAIRE = [sys.executable, "-m", "clonaire"]
+SIMULATED = ("paper/sim_00", "paper/sim_40", "paper/sim_80", "simulated/donor", "simulated/heterozygous")
+
+
+@cache
+def _built(prefix):
+    files = [DATA / f"{prefix}germline_{segment}.fasta.gz" for segment in "vdj"]
+    return files, clonaire.build_germlines(**dict(zip("vdj", files, strict=True)))
+
+
+def own_germlines(name):
+    """The V, D and J files that a set in `paper/` or `simulated/` was drawn from, and their reference."""
+    return _built("paper/" if name.startswith("paper/") else "simulated/donor.")
 
 
 class Cost(NamedTuple):

@@ -5,14 +5,33 @@ from typing import TYPE_CHECKING
 
 from clonaire.errors import InputError, UsageError
 
+if TYPE_CHECKING:
+    from clonaire.api.annotate import annotate, annotate_file
+    from clonaire.api.compare import compare
+    from clonaire.api.germlines import build_germlines, list_germlines, show_germlines
+    from clonaire.api.lineages import lineages
+    from clonaire.api.simulate import simulate
+
 __version__ = "0.1.0"
 __all__ = [
     "InputError",
     "UsageError",
+    "annotate",
+    "annotate_file",
+    "build_germlines",
+    "compare",
+    "lineages",
+    "list_germlines",
+    "show_germlines",
+    "simulate",
 ]
 
 # Functions load on first use, so that `clonaire --help` waits for neither Numba nor Polars.
-_HOMES: dict[str, str] = {}
+_HOMES = {
+    **{name: name for name in ("annotate", "compare", "lineages", "simulate")},
+    **dict.fromkeys(("build_germlines", "list_germlines", "show_germlines"), "germlines"),
+    "annotate_file": "annotate",
+}
 
 if not TYPE_CHECKING:
 

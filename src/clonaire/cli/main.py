@@ -8,6 +8,11 @@ from typing import NoReturn
 from cyclopts import App
 
 from clonaire import __version__
+from clonaire.cli.annotate import annotate
+from clonaire.cli.compare import compare
+from clonaire.cli.germlines import germlines
+from clonaire.cli.lineages import lineages
+from clonaire.cli.simulate import simulate
 from clonaire.errors import InputError, UsageError
 
 app = App(
@@ -16,6 +21,8 @@ app = App(
     version=__version__,
     result_action="return_value",
 )
+for command in (annotate, lineages, germlines, simulate, compare):
+    app.command(command)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

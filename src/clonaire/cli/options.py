@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -16,3 +17,9 @@ Threads = Annotated[
 ]
 Force = Annotated[bool, Parameter(help="Replace earlier results.", negative="")]
 Quiet = Annotated[bool, Parameter(help="Show no progress and no summary.", negative="")]
+
+
+def limit_threads(threads: int | None) -> None:
+    """Polars sizes its own pool once, when it is imported."""
+    if threads is not None:
+        os.environ["POLARS_MAX_THREADS"] = str(threads)

@@ -9,7 +9,7 @@ from clonaire.jit import kernel
 from clonaire.sequences.packed import Packed
 
 OK, INCOMPLETE, BAD_START, BAD_LETTER, BAD_QUALITY = range(5)
-_SKIP, _INVALID = 0, 1
+SKIP, INVALID = 0, 1
 _LF, _CR, _SPACE, _PLUS, _SEMICOLON, _GREATER, _AT = b"\n\r +;>@"
 
 
@@ -21,13 +21,13 @@ class Records(NamedTuple):
 
 def spelling(*, keep_gaps: bool) -> Bytes:
     """What each byte of a sequence line becomes: upper case, T for U, no spaces or position numbers."""
-    table = np.full(256, _INVALID, np.uint8)
+    table = np.full(256, INVALID, np.uint8)
     letters = np.arange(ord("A"), ord("Z") + 1)
     table[letters] = table[letters + 32] = letters
     table[list(b"Uu")] = ord("T")
     table[list(b"*?")] = ord("N")
-    table[list(b" \t\r\n0123456789")] = _SKIP
-    table[list(b".-")] = ord(".") if keep_gaps else _SKIP
+    table[list(b" \t\r\n0123456789")] = SKIP
+    table[list(b".-")] = ord(".") if keep_gaps else SKIP
     return table
 
 
@@ -95,11 +95,11 @@ def _copy_sequence(text: Bytes, letters: Bytes, sequences: Packed, row: int) -> 
     size, stop = np.uint64(sequences.offsets[row]), text.size
     for at in range(text.size):
         letter = letters[text[at]]
-        if letter == _INVALID:
+        if letter == INVALID:
             stop = at
             break
         sequences.data[size] = letter
-        size += np.uint64(letter != _SKIP)
+        size += np.uint64(letter != SKIP)
     sequences.offsets[row + 1] = size
     return stop
 

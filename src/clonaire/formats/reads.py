@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Callable, Iterator
+from typing import TypeAlias
 
 import numpy as np
 import polars as pl
@@ -12,12 +13,17 @@ from clonaire.formats.fastx import (
     BAD_QUALITY,
     BAD_START,
     INCOMPLETE,
+    INVALID,
+    SKIP,
     Records,
     parse_records,
     spelling,
 )
 from clonaire.formats.files import PathLike, Source
-from clonaire.sequences.packed import Packed, to_series
+from clonaire.sequences.packed import Packed, pack, to_series
+
+ReadsLike: TypeAlias = PathLike | pl.DataFrame
+Batches: TypeAlias = Callable[[], Iterator[pl.DataFrame]]
 
 BATCH_SIZE = 4096
 MAX_RECORD_BYTES = 64 << 20
@@ -30,12 +36,44 @@ _FAULTS = {
 }
 
 
+def open_reads(reads: ReadsLike) -> Batches:
+    """A function that starts a pass over the reads."""
+    if isinstance(reads, pl.DataFrame):
+        frame = _checked_frame(reads)
+        return lambda: frame.iter_slices(BATCH_SIZE) if frame.height else iter([frame])
+    source = Source(reads)
+    return lambda: read_batches(source, BATCH_SIZE)
+
+
+def clean_sequences(sequences: pl.Series, name: str) -> pl.Series:
+    """A column of sequences, spelled as those from a file are. Messages call its table `name`."""
+    given = pack(sequences.cast(pl.String))
+    letters = spelling(keep_gaps=False)[given.data]
+    if (letters == INVALID).any():
+        row = np.searchsorted(given.offsets, np.argmax(letters == INVALID), "right")
+        raise InputError(
+            f"{name}, row {row}: `{sequences.name}` holds more than bases. Mend or remove the row."
+        )
+    skipped = np.flatnonzero(letters == SKIP)
+    offsets = given.offsets - np.searchsorted(skipped, given.offsets)
+    return to_series(Packed(np.delete(letters, skipped), offsets), sequences.name)
+
+
+def _checked_frame(reads: pl.DataFrame) -> pl.DataFrame:
+    if "sequence" not in reads.columns:
+        raise InputError("The frame of reads has no column named sequence. Put the bases in one.")
+    ids = pl.col("sequence_id") if "sequence_id" in reads.columns else pl.int_range(1, pl.len() + 1)
+    sequences = clean_sequences(reads["sequence"], "The frame of reads")
+    _refuse_protein("The frame of reads", sequences)
+    return reads.with_columns(sequences, sequence_id=ids.cast(pl.String).fill_null(""))
+
+
 def read_batches(source: Source, batch_size: int = BATCH_SIZE) -> Iterator[pl.DataFrame]:
     """Frames of `sequence_id`, `sequence_description` (the rest of the header), `sequence` and `quality`."""
     name_and_rest = pl.col("header").str.splitn(" ", 2).struct
     for number, batch in enumerate(_record_batches(source, batch_size, keep_gaps=False)):
         if number == 0:
-            _refuse_protein(source, batch["sequence"])
+            _refuse_protein(source.name, batch["sequence"])
         yield batch.select(
             sequence_id=name_and_rest[0].fill_null(""),
             sequence_description=name_and_rest[1],
@@ -48,7 +86,7 @@ def read_fasta(path: PathLike) -> list[tuple[str, str]]:
     """The whole headers and the sequences of a small file, with alignment gaps kept as dots."""
     source = Source(path)
     table = pl.concat(_record_batches(source, BATCH_SIZE, keep_gaps=True))
-    _refuse_protein(source, table["sequence"])
+    _refuse_protein(source.name, table["sequence"])
     return table.select("header", "sequence").fill_null("").rows()
 
 
@@ -122,7 +160,7 @@ def _frame(records: Records, count: int, text: _Text, parsed: int) -> pl.DataFra
     return pl.DataFrame([header, to_series(sequences, "sequence"), to_series(qualities, "quality")])
 
 
-def _refuse_protein(source: Source, sequences: pl.Series) -> None:
+def _refuse_protein(name: str, sequences: pl.Series) -> None:
     sample = sequences.head(100).drop_nulls()
     if (sample.str.count_matches("[EFILPQ]") * 20 > sample.str.len_bytes()).sum() * 2 > sample.len():
-        raise InputError(f"{source.name} holds protein sequences. Give the nucleotide sequences instead.")
+        raise InputError(f"{name} holds protein sequences. Give the nucleotide sequences instead.")

@@ -1,0 +1,67 @@
+"""Assign V, D and J genes to reads."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from clonaire.annotation.fates import add_fates
+from clonaire.executors import Workers
+from clonaire.formats.files import PathLike, check_output
+from clonaire.formats.reads import ReadsLike, open_reads
+from clonaire.formats.tables import table_format, write_parts
+from clonaire.germlines.reference import Reference
+from clonaire.germlines.store import load_reference
+from clonaire.model.parameters import Model
+from clonaire.model.store import load_model
+from clonaire.pipeline import annotate_batch, annotate_part, survey
+from clonaire.progress import progress_bar
+
+
+def annotate(
+    reads: ReadsLike,
+    *,
+    germlines: PathLike | Reference = "human",
+    model: PathLike | Model = "default",
+    threads: int | None = None,
+    progress: bool = False,
+) -> pl.DataFrame:
+    """An AIRR table with one row for each read, in order, failures included.
+
+    `reads` is a FASTA or FASTQ file, or a frame with `sequence` and, if you have ids, `sequence_id`.
+    """
+    batches, reference, default = open_reads(reads), load_reference(germlines), load_model(model)
+    with Workers(threads) as workers:
+        found, tables = survey(batches, reference, default, workers, progress=progress), []
+        with progress_bar("Annotating", found.reads, shown=progress) as advance:
+            for table in workers.map(annotate_batch, found.named_batches(), found.annotator):
+                tables.append(table)
+                advance(table.height)
+    return pl.concat(tables)
+
+
+def annotate_file(
+    reads: ReadsLike,
+    out: PathLike,
+    *,
+    germlines: PathLike | Reference = "human",
+    model: PathLike | Model = "default",
+    threads: int | None = None,
+    force: bool = False,
+    progress: bool = False,
+) -> pl.DataFrame:
+    """Stream the table of `annotate` to a file, in little memory. Return how many reads met each fate."""
+    kind, fates = table_format(out), []
+    check_output(out, force=force, inputs=[reads, model])
+    batches, reference, default = open_reads(reads), load_reference(germlines), load_model(model)
+
+    def parts(workers: Workers) -> Iterator[memoryview]:
+        found = survey(batches, reference, default, workers, progress=progress)
+        with progress_bar("Annotating", found.reads, shown=progress) as advance:
+            for part in workers.map(annotate_part, enumerate(found.named_batches()), found.annotator, kind):
+                fates.append(part.fates)
+                advance(int(part.fates["reads"].sum()))
+                yield part.encoded
+
+    with Workers(threads) as workers:
+        write_parts(parts(workers), out)
+    return add_fates(fates)

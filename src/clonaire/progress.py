@@ -1,0 +1,20 @@
+"""Progress bars, for terminals only."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def progress_bar(title: str, total: int | None = None, *, shown: bool) -> Iterator[Callable[[int], None]]:
+    """A function to call with the number of reads just done. Without a total the bar only pulses."""
+    if not (shown and sys.stderr.isatty()):
+        yield lambda done: None
+        return
+    from rich.console import Console  # Slow to import.
+    from rich.progress import Progress, TimeElapsedColumn
+
+    columns = (*Progress.get_default_columns(), TimeElapsedColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(title, total=total)
+        yield lambda done: bar.advance(task, done)
