@@ -19,6 +19,7 @@ from clonaire.formats.calls import allele_names, first_allele, first_gene, first
         ("IGHV1-8*02_G234T, my allele,donor1_IGHV3", ["IGHV1-8*02_G234T", "my allele", "donor1_IGHV3"]),
         ("vector 7", ["vector 7"]),
         ("NA", []),
+        ("N/A", []),
         (" ", []),
     ],
 )

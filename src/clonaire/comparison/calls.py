@@ -47,17 +47,17 @@ def score_junctions(found: pl.Series, known: pl.Series) -> Figures:
 
 
 def _outcomes(calls: list[str], candidates: list[str], right: set[str]) -> dict[str, int]:
-    right_genes, offered = set(map(gene_of, right)), calls + candidates
     first = bool(calls) and calls[0] in right
-    correct = bool(calls) and not right.isdisjoint(offered)
+    gene = bool(calls) and gene_of(calls[0]) in map(gene_of, right)
+    correct = bool(calls) and not right.isdisjoint(calls + candidates)
     return {
         "reads": 1,
         "allele": first,
-        "gene": bool(calls) and gene_of(calls[0]) in right_genes,
+        "gene": gene,
         "correct": correct,
         "alternative": correct and not first,
         "wrong": bool(calls) and not correct,
-        "wrong_gene": bool(calls) and right_genes.isdisjoint(map(gene_of, offered)),
+        "wrong_gene": bool(calls) and not correct and not gene,
         "unassigned": not calls,
         "covered": not right.isdisjoint(candidates),
         "candidates": len(candidates),

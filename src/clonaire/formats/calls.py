@@ -10,7 +10,7 @@ from clonaire.germlines.names import gene_of, locus_of
 _TIE = re.compile(r",|\bor\s")
 # IMGT's `Homsap_` before a name and MiXCR's `(score)` after it are no part of the name.
 _STANDARD_NAME = re.compile(r"(?:[A-Z][a-z]{5}_)?((?:IG[HKL]|TR[ABGD])\S+?)(?:\([\d.]+\))?")
-_NO_NAME = re.compile(r"|NA|None|\(.*\)")
+_NO_NAME = re.compile(r"|N/?A|None|\(.*\)")
 
 
 def allele_names(cell: str) -> list[str]:

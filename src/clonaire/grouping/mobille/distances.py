@@ -51,7 +51,10 @@ def build_space(parts: Sequence[pl.Series], kinds: Sequence[Distance], weights: 
     metric.weights[0] = np.divide(weights, sum(weights))
     texts, used = [], 0
     for part, strings in enumerate(parts):
-        distinct, number = pack(strings.unique().sort()), strings.rank("dense").to_numpy()
+        number = strings.rank("dense").to_numpy()
+        examples = np.empty(number.max(), np.int64)
+        examples[number - 1] = np.arange(number.size)
+        distinct = pack(strings.gather(examples))
         clonotypes.start[:, part] = used + distinct.offsets[number - 1]
         clonotypes.end[:, part] = used + distinct.offsets[number]
         codes = RESIDUE_CODES if part == CDR3 or kinds[part] == "giana" else CODES

@@ -29,12 +29,12 @@ def find_nearest(
     Pools are sorted by CDR3 from each end in turn, since a difference near one end spoils only one order.
     """
     nearest = Nearest(np.full(items.height, NOBODY), np.full(items.height, np.inf))
-    for pooling in poolings:
-        rows = items.select("cdr3", pool=pl.struct(pooling).rank("dense")).with_row_index("row")
-        for key in (pl.col("cdr3"), pl.col("cdr3").str.reverse()):
-            order = rows.sort("pool", key, "row")
-            places, pools = (order[name].to_numpy().astype(np.int64) for name in ("row", "pool"))
-            _search(space, places, pools, wanted, nearest)
+    pools = [items.select(pooling).to_struct().rank("dense").to_numpy() for pooling in poolings]
+    for key in (items["cdr3"], items["cdr3"].str.reverse()):
+        by_cdr3 = key.to_frame().with_row_index().sort("cdr3", maintain_order=True)["index"].to_numpy()
+        for pool in pools:
+            order = by_cdr3[np.argsort(pool[by_cdr3], kind="stable")].astype(np.int64)
+            _search(space, order, pool[order], wanted, nearest)
     return nearest
 
 
