@@ -10,7 +10,6 @@ import numpy as np
 from clonaire.arrays import Floats
 from clonaire.errors import InputError
 from clonaire.formats.files import PathLike, Source, finished_file
-from clonaire.model.neutral import neutral_model
 from clonaire.model.parameters import CONTEXTS, INSERTS, TRIMS, V_CODONS, Model, Mutation, Recombination
 
 FORMAT_VERSION = 1
@@ -21,9 +20,7 @@ def load_model(model: PathLike | Model = "default") -> Model:
     """The shipped model, or one from a file."""
     if isinstance(model, Model):
         return model
-    if model == "default":
-        return neutral_model()
-    source = Source(model)
+    source = Source(DEFAULT_MODEL if model == "default" else model)
     with source.open() as read:
         content = read(-1)
     try:
