@@ -1,0 +1,1 @@
+"""Lineages by likelihood, the default method."""

@@ -1,0 +1,78 @@
+"""The pooled profile of a group: its members' consensus, which has lost their errors and late mutations."""
+
+import numpy as np
+
+from clonaire.annotation.index import Index
+from clonaire.annotation.layout import ANCHOR, FRAME_WIDTH
+from clonaire.arrays import Bytes, Floats, Ints
+from clonaire.grouping.likelihood.profiles import PROFILE, base_at
+from clonaire.grouping.likelihood.weighing import naive_site, weigh
+from clonaire.jit import Record, Records, kernel, records
+from clonaire.sequences.alphabet import N
+from clonaire.sequences.bits import fill_planes
+
+VOTERS = 32  # More members would hardly change a consensus.
+_CLEAR_LEAD = 0.15
+
+
+def pool(groups: tuple[Records, Ints], index: Index) -> Records:
+    """A weighed profile for each group, from the members of all groups in a row and their bounds."""
+    members, bounds = groups
+    ancestors = records(PROFILE, bounds.size - 1)
+    votes, bases = np.empty((FRAME_WIDTH, N + 1), np.float32), np.empty(FRAME_WIDTH, np.uint8)
+    _pool(members, bounds, index.v, votes, bases, ancestors)
+    return weigh(ancestors, index)
+
+
+@kernel
+def _pool(
+    members: Records, bounds: Ints, genes: Records, votes: Floats, bases: Bytes, ancestors: Records
+) -> None:
+    for group in range(ancestors.size):
+        voters, ancestor = members[bounds[group] : bounds[group + 1]], ancestors[group]
+        typical = voters[_most_typical(voters)]
+        ancestor.length, ancestor.locus = typical.length, typical.locus
+        ancestor.v, ancestor.v_rarity = typical.v, typical.v_rarity
+        end = ANCHOR + typical.length
+        for site in range(end):
+            for base in range(N + 1):
+                votes[site, base] = 0
+        for voter in range(voters.size):
+            _vote(voters[voter], typical, genes[typical.v], votes)
+        for site in range(end):
+            bases[site] = _winner(votes[site])
+        fill_planes(bases[:end], ancestor.planes, 0)
+
+
+@kernel
+def _most_typical(voters: Records) -> int:
+    """The member whose length, and then whose allele, most others have; of those, the least mutated."""
+    best, most = 0, 0.0
+    for one in range(voters.size):
+        alike = -float(voters[one].mutated)
+        for other in range(voters.size):
+            alike += 2 * (voters[one].length == voters[other].length) + (voters[one].v == voters[other].v)
+        if alike > most:
+            best, most = one, alike
+    return best
+
+
+@kernel
+def _vote(voter: Record, typical: Record, gene: Record, votes: Floats) -> None:
+    """A mutation counts for less than a germline base, since it may have come after the ancestor."""
+    for site in range(ANCHOR):
+        base = base_at(voter, site)
+        votes[site, base] += 1.0 if base == gene.bases[site] else 0.6
+    for at in range(typical.length if voter.length == typical.length else 0):
+        votes[ANCHOR + at, base_at(voter, ANCHOR + at)] += 1 - 0.4 * naive_site(voter, at)[1]
+
+
+@kernel
+def _winner(votes: Floats) -> int:
+    best = 0
+    for base in range(N):
+        best = base if votes[base] > votes[best] else best
+    for base in range(N):
+        if base != best and votes[base] > votes[best] - _CLEAR_LEAD:
+            return N
+    return best

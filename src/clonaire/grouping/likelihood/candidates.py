@@ -1,0 +1,180 @@
+"""Which pairs are worth weighing, at a cost for each profile that no crowd and no giant lineage can raise.
+
+Profiles are sorted in several ways that tend to bring relatives together, and each meets a fixed number of
+neighbours in each order. The more crowded a place, the more bases neighbours there have in common.
+"""
+
+import math
+
+import numpy as np
+
+from clonaire.annotation.layout import ANCHOR
+from clonaire.arrays import Flags, Floats, Ints, Words
+from clonaire.executors import Workers
+from clonaire.grouping.likelihood.background import Background, differences
+from clonaire.grouping.likelihood.profiles import TAIL, V_WORDS, base_at, low_bits, mix
+from clonaire.jit import Record, Records, kernel, record_type, records, take_records
+from clonaire.sequences.bits import HIGH, KNOWN, LOW, ONE, ZERO, lowest_bit, popcount, window
+
+# Sort by gene, length and random junction bases; the same without the gene; by gene and the junction from
+# either end, which an indel leaves in order; by gene and random mutations.
+_GENE_AND_BASES, _BASES, _FROM_V, _FROM_J, _MUTATIONS = range(5)
+_ORDERS = (_GENE_AND_BASES,) * 6 + (_BASES,) * 3 + (_FROM_V, _FROM_J) + (_MUTATIONS,) * 2
+_NEIGHBOURS = 20
+_KEPT = 4
+_SKIPPED = 6  # Bases at each end of the junction, which nearly all reads share.
+_MUTATION_WORDS = 4
+
+SKETCH = record_type(
+    junction=(np.uint64, 3),
+    mutations=(np.uint64, _MUTATION_WORDS),  # One bit for each, by a hash of its site and base.
+    surprise=np.float32,  # The evidence that an identical junction would give.
+    mismatch=np.float32,  # What each difference takes from that.
+    load=np.int16,  # The number of bits in `mutations`.
+    length=np.int16,
+    gene=np.int16,
+    is_new=np.bool_,
+)
+
+
+def candidate_pairs(
+    profiles: Records, is_new: Flags, background: Background, seed: int, workers: Workers
+) -> tuple[Ints, Ints]:
+    """Each profile with the few that look most like relatives; each pair once, and one of the two is new."""
+    sketches = records(SKETCH, profiles.size)
+    _sketch(profiles, background.alleles, sketches)
+    sketches.is_new = is_new
+    partners, scores = np.full((profiles.size, _KEPT), -1), np.zeros((profiles.size, _KEPT), np.float32)
+    orders = enumerate(_ORDERS, seed * len(_ORDERS))
+    for found in workers.map(_best_neighbours, orders, sketches):
+        _keep_best(*found, partners, scores)
+    firsts, places = np.nonzero(partners >= 0)
+    seconds = partners[firsts, places]
+    pairs = np.sort(np.minimum(firsts, seconds) * profiles.size + np.maximum(firsts, seconds))
+    return np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], profiles.size)
+
+
+@kernel
+def _sketch(profiles: Records, alleles: Records, sketches: Records) -> None:
+    for row in range(profiles.size):
+        profile, sketch, allele = profiles[row], sketches[row], alleles[profiles[row].v]
+        for plane in range(3):
+            sketch.junction[plane] = window(profile.planes[plane], ANCHOR + _SKIPPED)
+        known = 0
+        for word in range(V_WORDS):
+            known += popcount(profile.planes[KNOWN, V_WORDS + word])
+            mutated = differences(profile, allele, word) & allele.telling[word]
+            while mutated:
+                site = 64 * word + lowest_bit(mutated)
+                bit = mix(np.uint64(4 * site + base_at(profile, site))) % np.uint64(64 * _MUTATION_WORDS)
+                sketch.mutations[bit >> np.uint64(6)] |= ONE << (bit & np.uint64(63))
+                sketch.load, mutated = sketch.load + 1, mutated & (mutated - ONE)
+        sketch.surprise = known * math.log(4) - profile.odds
+        sketch.mismatch = min(1 - math.log(2 * profile.mutated + 0.02), 4.0)
+        sketch.length, sketch.gene = profile.length, allele.gene
+
+
+def _best_neighbours(order: tuple[int, int], sketches: Records) -> tuple[Ints, Ints, Floats]:
+    """The rows in one order, and for each the place of its two best neighbours and their scores."""
+    keys = np.empty(sketches.size, np.uint64)
+    _fill_keys(sketches, order[1], order[0], keys)
+    # With the row in the low bits no two keys are equal, and a plain sort is several times faster.
+    bits = np.uint64(sketches.size.bit_length())
+    keys = np.sort(keys >> bits << bits | np.arange(sketches.size, dtype=np.uint64))
+    rows = (keys & (ONE << bits) - ONE).astype(np.int64)
+    partners, scores = np.full((rows.size, 2), -1), np.zeros((rows.size, 2), np.float32)
+    _meet_neighbours(take_records(sketches, rows), partners, scores)
+    return rows, partners, scores
+
+
+@kernel
+def _fill_keys(sketches: Records, kind: int, seed: int, keys: Words) -> None:
+    salt = mix(np.uint64(seed + 1))
+    for row in range(sketches.size):
+        sketch = sketches[row]
+        span = min(max(sketch.length - TAIL - 2 * _SKIPPED, 1), 64)
+        key = ZERO if kind == _BASES else np.uint64(sketch.gene & 511)
+        if kind == _MUTATIONS:
+            key = key << np.uint64(24) | _first_mutations(sketch, salt)
+        elif kind in (_GENE_AND_BASES, _BASES):
+            key = key << np.uint64(8) | np.uint64(sketch.length & 255)
+        for step in range(15 if kind == _MUTATIONS else 23):
+            if kind in (_FROM_V, _FROM_J):
+                at = np.uint64(step + 2 if kind == _FROM_V else max(span - 3 - step, 0))
+            else:
+                at = (mix(salt + np.uint64(step)) >> np.uint64(32)) * np.uint64(span) >> np.uint64(32)
+            base = (sketch.junction[HIGH] >> at & ONE) << ONE | sketch.junction[LOW] >> at & ONE
+            key = key << np.uint64(2) | base
+        keys[row] = key << np.uint64(9) if kind in (_BASES, _FROM_V, _FROM_J) else key
+
+
+@kernel
+def _first_mutations(sketch: Record, salt: np.uint64) -> np.uint64:
+    """The three mutations that come first from a random place on, a byte each."""
+    found, count = ZERO, 0
+    for step in range(_MUTATION_WORDS):
+        word = (salt + np.uint64(step)) % np.uint64(_MUTATION_WORDS)
+        bits = sketch.mutations[word]
+        while bits and count < 3:
+            found = found << np.uint64(8) | np.uint64(64 * step + lowest_bit(bits))
+            count, bits = count + 1, bits & (bits - ONE)
+    return np.uint64(found << np.uint64(8 * (3 - count)))
+
+
+@kernel
+def _meet_neighbours(sketches: Records, partners: Ints, scores: Floats) -> None:
+    for first in range(sketches.size):
+        for second in range(first + 1, min(first + 1 + _NEIGHBOURS, sketches.size)):
+            if sketches[first].is_new or sketches[second].is_new:
+                score = _guess(sketches[first], sketches[second])
+                if score > scores[first, 1]:
+                    _offer(second, score, partners[first], scores[first])
+                if score > scores[second, 1]:
+                    _offer(first, score, partners[second], scores[second])
+
+
+@kernel
+def _guess(first: Record, second: Record) -> np.float32:
+    """A rough and generous figure for the evidence. Only pairs above zero are kept."""
+    shared = 0
+    for word in range(_MUTATION_WORDS):
+        shared += popcount(first.mutations[word] & second.mutations[word])
+    by_chance = first.load * second.load / 100
+    score = (first.surprise + second.surprise) / 2 + min(2.5 * max(shared - by_chance, 0.0), 25.0)
+    score += 3.0 if first.gene == second.gene else -4.0
+    differing = _differing(first, second, np.uint64(0))
+    mismatches, gap = popcount(differing), abs(first.length - second.length)
+    if gap:
+        long, short = (first, second) if first.length > second.length else (second, first)
+        shifted, score = _differing(long, short, np.uint64(min(gap, 63))), score - 8 - gap / 2
+        for place in range(0, 64, 6):
+            mismatches = min(mismatches, popcount(differing & low_bits(place) | shifted & ~low_bits(place)))
+    return np.float32(score - mismatches * min(first.mismatch, second.mismatch))
+
+
+@kernel
+def _differing(first: Record, second: Record, shift: np.uint64) -> np.uint64:
+    ours, theirs = first.junction, second.junction
+    differing = ours[HIGH] >> shift ^ theirs[HIGH] | ours[LOW] >> shift ^ theirs[LOW]
+    return np.uint64(differing & ours[KNOWN] >> shift & theirs[KNOWN])
+
+
+@kernel
+def _keep_best(rows: Ints, found: Ints, guesses: Floats, partners: Ints, scores: Floats) -> None:
+    for place in range(rows.size):
+        for rank in range(2):
+            if guesses[place, rank] > scores[rows[place], _KEPT - 1]:
+                row = rows[place]
+                _offer(rows[found[place, rank]], guesses[place, rank], partners[row], scores[row])
+
+
+@kernel
+def _offer(partner: int, score: np.float32, partners: Ints, scores: Floats) -> None:
+    """Put a partner that beats the last of a list in its place, unless it is there already."""
+    for listed in partners:
+        if listed == partner:
+            return
+    at = partners.size - 1
+    while at and scores[at - 1] < score:
+        partners[at], scores[at], at = partners[at - 1], scores[at - 1], at - 1
+    partners[at], scores[at] = partner, score
