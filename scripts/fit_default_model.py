@@ -40,7 +40,9 @@ def gene_usage(reference, model):
 
 
 def main(data):
-    sequences = pl.concat(batch["sequence"] for name in FILES for batch in open_reads(data / f"{name}.fasta.gz")())
+    sequences = pl.concat(
+        batch["sequence"] for name in FILES for batch in open_reads(data / f"{name}.fasta.gz")()
+    )
     sample, reference = Sample(sequences.len()), load_reference("human")
     sample.add(sequences, hash_sequences(pack(sequences)))
     index = index_reference(reference)

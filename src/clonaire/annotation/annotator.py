@@ -10,6 +10,10 @@ from clonaire.annotation.locate import locate
 from clonaire.annotation.sampling import distinct_rearrangements
 from clonaire.annotation.weights import apply_model
 from clonaire.executors import Workers
+from clonaire.genotype.discovery import NewAllele, find_new_alleles
+from clonaire.genotype.misfit import foreign_share, misfit_warning
+from clonaire.genotype.pileup import pile_up
+from clonaire.germlines.extend import add_variants
 from clonaire.germlines.reference import Reference
 from clonaire.jit import Records, join_records, take_records
 from clonaire.model.parameters import Model
@@ -18,21 +22,38 @@ from clonaire.sequences.packed import pack
 
 @dataclass(frozen=True)
 class Annotator:
-    reference: Reference
+    reference: Reference  # With the new alleles.
     model: Model
     index: Index
+    new_alleles: tuple[NewAllele, ...] = ()
+    warnings: tuple[str, ...] = ()
 
 
 def fit_annotator(sample: pl.Series, reference: Reference, default: Model, workers: Workers) -> Annotator:
-    """Learn from the sequences that `sampling.Sample` picked."""
+    """Learn from the sequences that `sampling.Sample` picked: first new alleles, then the model."""
     index = index_reference(reference)
-    frames = locate_rearrangements(sample, index, workers)
+    frames = _locate_sample(sample, index, workers)
+    rows = distinct_rearrangements(frames)
+    pileup = pile_up(frames, rows, index, default)
+    foreign = foreign_share(frames, pileup, index)
+    warnings = (misfit_warning(foreign, sample, frames, reference),) if foreign else ()
+    new_alleles = () if foreign else find_new_alleles(frames, pileup, index, reference, default.mutation)
+    if new_alleles:
+        reference = add_variants(reference, [new.variant for new in new_alleles])
+        index = index_reference(reference)
+        frames = locate_rearrangements(sample, index, workers)
+    else:
+        frames = take_records(frames, rows)
     model = learn(frames, index, reference, default, workers)
-    return Annotator(reference, model, apply_model(index, reference, model))
+    return Annotator(reference, model, apply_model(index, reference, model), new_alleles, warnings)
 
 
 def locate_rearrangements(sample: pl.Series, index: Index, workers: Workers) -> Records:
     """The frame of one read for each rearrangement."""
-    chunks = (pack(sample.slice(start, CHUNK)) for start in range(0, sample.len() + 1, CHUNK))
-    frames = join_records(list(workers.map(locate, chunks, index)))
+    frames = _locate_sample(sample, index, workers)
     return take_records(frames, distinct_rearrangements(frames))
+
+
+def _locate_sample(sample: pl.Series, index: Index, workers: Workers) -> Records:
+    chunks = (pack(sample.slice(start, CHUNK)) for start in range(0, sample.len() + 1, CHUNK))
+    return join_records(list(workers.map(locate, chunks, index)))

@@ -1,0 +1,106 @@
+"""The table of a subject's alleles, from counts that add up over batches of annotated reads."""
+
+from collections.abc import Iterable
+
+import polars as pl
+
+from clonaire.annotation.annotator import Annotator
+
+_SCALE = 10_000  # Probabilities are added as integers, so that the order of the reads cannot matter.
+_LEAST_SHARE = 1 / 8  # Of its gene, as in TIgGER.
+_SURE = 0.9
+_LEAST_DOUBTFUL = 10  # Reads' worth of probability, for an allele whose calls are not sure.
+_SEVERAL_LENGTHS, _MANY_LENGTHS = 3, 8
+
+
+def count_alleles(table: pl.DataFrame) -> pl.DataFrame:
+    """What `genotype_table` needs of one batch: a row for each distinct V, D and J call."""
+    length_bit = pl.lit(2, pl.UInt64).pow((pl.col("junction_length") // 3 % 64).cast(pl.UInt32))
+    return pl.concat(
+        table.group_by(call=f"{segment}_call")
+        .agg(
+            reads=pl.len().cast(pl.Int64),
+            unmutated=(pl.col(f"{segment}_identity") == 1).sum().cast(pl.Int64),
+            probability=(pl.col(f"{segment}_probability") * _SCALE).round().cast(pl.Int64).sum(),
+            lengths=length_bit.fill_null(0).bitwise_or(),
+        )
+        .drop_nulls("call")
+        for segment in "vdj"
+    )
+
+
+def genotype_table(counts: Iterable[pl.DataFrame], annotator: Annotator) -> pl.DataFrame:
+    """A row for each allele that the subject carries. docs/genotype.md describes the columns."""
+    alleles = _describe_alleles(annotator)
+    table = (
+        _add_up(pl.concat(counts), alleles)
+        .join(alleles, "allele")
+        .with_columns(read_share=pl.col("reads") / pl.col("reads").sum().over("gene"))
+    )
+    is_sure, lengths = pl.col("probability") >= _SURE, pl.col("junction_lengths")
+    # The learned share counts a lineage once, but says little of a gene that the sample hardly had.
+    has_fair_share = (pl.col("gene_share") >= _LEAST_SHARE) | (
+        (pl.col("read_share") >= _LEAST_SHARE) & (lengths >= _SEVERAL_LENGTHS)
+    )
+    is_supported = is_sure | (pl.col("probability") * pl.col("reads") >= _LEAST_DOUBTFUL)
+    # Mutation can mimic an allele, but rarely leaves the rest of the gene untouched.
+    is_plain = is_sure & (lengths >= _MANY_LENGTHS) & (pl.col("unmutated") >= pl.col("reads") / 4)
+    return (
+        table.filter(pl.col("new") | has_fair_share & is_supported | is_plain)
+        .sort("order")
+        .select(
+            *("locus", "segment", "gene", "allele", "tied_with", "reads", "unmutated", "junction_lengths"),
+            pl.col("probability", "gene_share").round(4),
+            *("new", "log_bayes_factor", "sequence"),
+        )
+    )
+
+
+def _add_up(counts: pl.DataFrame, alleles: pl.DataFrame) -> pl.DataFrame:
+    """By the first name of each call. Alleles that tie pool their probability."""
+    names = pl.col("call").str.split(",")
+    tied = names.list.set_intersection(pl.lit(alleles["allele"].implode()))
+    calls = counts.group_by("call").agg(
+        pl.sum("reads", "unmutated", "probability"), pl.col("lengths").bitwise_or()
+    )
+    return (
+        calls.with_columns(allele=names.list.first(), probability=pl.col("probability") * tied.list.len())
+        .sort("reads", "call", descending=[True, False])
+        .group_by("allele")
+        .agg(
+            pl.sum("reads", "unmutated"),
+            tied_with=pl.col("call").first().str.extract(",(.*)"),
+            junction_lengths=pl.col("lengths").bitwise_or().bitwise_count_ones().cast(pl.Int64),
+            probability=(pl.sum("probability") / pl.sum("reads") / _SCALE).clip(0, 1),
+        )
+    )
+
+
+def _describe_alleles(annotator: Annotator) -> pl.DataFrame:
+    reference = annotator.reference
+    evidence = {new.variant.allele.name: round(new.log_bayes_factor, 1) for new in annotator.new_alleles}
+    rows = [
+        (
+            allele.name,
+            allele.locus,
+            allele.segment,
+            allele.gene,
+            usage,
+            evidence.get(allele.name),
+            allele.gapped,
+        )
+        for alleles in (reference.v, reference.d, reference.j)
+        for allele, usage in zip(alleles, annotator.model.usage(alleles).tolist(), strict=True)
+    ]
+    schema = dict.fromkeys(("allele", "locus", "segment", "gene"), pl.String())
+    table = pl.DataFrame(
+        rows,
+        {**schema, "usage": pl.Float64, "log_bayes_factor": pl.Float64, "sequence": pl.String},
+        orient="row",
+    )
+    is_new = pl.col("log_bayes_factor").is_not_null()
+    return table.with_row_index("order").with_columns(
+        gene_share=pl.col("usage") / pl.col("usage").sum().over("gene"),
+        new=is_new,
+        sequence=pl.when(is_new).then("sequence"),
+    )

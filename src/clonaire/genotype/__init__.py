@@ -1,0 +1,1 @@
+"""The alleles that a subject carries, those that the reference lacks included."""

@@ -1,0 +1,38 @@
+"""Finding the V alleles that a subject has and the reference lacks."""
+
+from typing import NamedTuple
+
+from clonaire.annotation.index import Index
+from clonaire.genotype.naming import name_allele
+from clonaire.genotype.pileup import Pileup
+from clonaire.genotype.proposals import propose
+from clonaire.genotype.trial import Trial, Verdict
+from clonaire.germlines.extend import Variant
+from clonaire.germlines.reference import Reference
+from clonaire.jit import Records, take_records
+from clonaire.model.parameters import Mutation
+
+
+class NewAllele(NamedTuple):
+    variant: Variant
+    rearrangements: int  # In the sample, that are closer to it than to any other allele.
+    log_bayes_factor: float  # Against the best other explanation.
+
+
+def find_new_alleles(
+    frames: Records, pileup: Pileup, index: Index, reference: Reference, mutation: Mutation
+) -> tuple[NewAllele, ...]:
+    """`frames` are all reads of the sample, and `pileup` has one for each rearrangement."""
+    trial, accepted = Trial(frames, pileup, index, mutation), list[Verdict]()
+    for bases in sorted(propose(pileup, index.v, mutation), key=trial.mismatches_saved, reverse=True):
+        if verdict := trial.judge(bases, accepted):
+            accepted.append(verdict)
+    # An early one may have been a blend of two later ones.
+    for _ in range(len(accepted)):
+        if verdict := trial.judge(accepted.pop(0).bases, accepted):
+            accepted.append(verdict)
+    found = {}
+    for bases, rows, evidence in accepted:
+        if variant := name_allele(bases, take_records(frames, rows), index.v, reference):
+            found[variant.allele.name] = NewAllele(variant, rows.size, evidence)
+    return tuple(found[name] for name in sorted(found))
