@@ -1,5 +1,6 @@
-"""Accuracy of V(D)J calls: python benchmarks/calls.py"""
+"""Accuracy of V(D)J calls: python benchmarks/calls.py [default|igscueal]"""
 
+import sys
 import tempfile
 from pathlib import Path
 
@@ -20,10 +21,10 @@ def percent(flags):
     return f"{100 * flags.fill_null(False).mean():.2f}"
 
 
-def simulated_rows(out):
+def simulated_rows(out, model):
     for name in SIMULATED:
         files, reference = own_germlines(name)
-        clonaire.annotate_file(DATA / f"{name}.fasta.gz", out, germlines=reference, force=True)
+        clonaire.annotate_file(DATA / f"{name}.fasta.gz", out, germlines=reference, model=model, force=True)
         result = score("calls", out, DATA / f"{name}.truth.tsv.gz", "--germlines", *files)
         yield (
             f"`{name}`",
@@ -34,8 +35,8 @@ def simulated_rows(out):
         )
 
 
-def real_rows(out):
-    oas = clonaire.annotate(DATA / "human/oas_1000.fasta.gz")
+def real_rows(out, model):
+    oas = clonaire.annotate(DATA / "human/oas_1000.fasta.gz", model=model)
     imgt = read_table(DATA / "human/oas_1000.imgt_airr.tsv.gz").drop_nulls("junction")
     both = imgt.select("sequence_id", theirs=pl.col("junction").str.to_uppercase()).join(
         oas, "sequence_id", "left"
@@ -45,7 +46,7 @@ def real_rows(out):
         percent(both["theirs"] == both["junction"]),
     )
 
-    bulk = clonaire.annotate(DATA / "human/bulk454.fasta.gz")
+    bulk = clonaire.annotate(DATA / "human/bulk454.fasta.gz", model=model)
     imgt = read_table(DATA / "human/bulk454.imgt_summary.tsv.gz")
     both = (
         imgt.filter(pl.col("V-DOMAIN Functionality").str.starts_with("productive"))
@@ -62,11 +63,13 @@ def real_rows(out):
         f"{percent(same_gene)} / {percent(both['theirs'] == both['junction_aa'])}",
     )
 
-    clonaire.annotate_file(DATA / "human/vidjil_curated.fasta.gz", out, force=True)
+    clonaire.annotate_file(DATA / "human/vidjil_curated.fasta.gz", out, model=model, force=True)
     result = score("calls", out, DATA / "human/vidjil_curated.truth.tsv.gz")
     yield "`human/vidjil_curated`, V / D / J gene", figures(result, "v_gene", "d_gene", "j_gene")
 
-    junctions = clonaire.annotate(DATA / "human/hiv_bnab_heavy.fasta.gz").filter("vj_in_frame")["junction_aa"]
+    junctions = clonaire.annotate(DATA / "human/hiv_bnab_heavy.fasta.gz", model=model).filter("vj_in_frame")[
+        "junction_aa"
+    ]
     yield (
         "`human/hiv_bnab_heavy`, of 237: junctions in frame / of those, from C to W",
         f"{junctions.count()} / {junctions.str.contains('^C.*W$').sum()}",
@@ -75,8 +78,8 @@ def real_rows(out):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        out = Path(folder, "calls.tsv")
+        out, model = Path(folder, "calls.tsv"), (sys.argv[1:] or ["default"])[0]
         header = ["Set", "First V / D / J allele", "True V among the candidates (mean size)"]
-        print_table([*header, "Calibration error, V / D / J", "Junction"], simulated_rows(out))
+        print_table([*header, "Calibration error, V / D / J", "Junction"], simulated_rows(out, model))
         print()
-        print_table(["Real reads", "%"], real_rows(out))
+        print_table(["Real reads", "%"], real_rows(out, model))

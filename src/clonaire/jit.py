@@ -5,14 +5,16 @@ import logging
 import os
 import re
 import tempfile
+import threading
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import event
+from numba.extending import overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -23,6 +25,8 @@ Records: TypeAlias = Any
 
 _SOURCE_ROOT = Path(__file__).parent.parent
 _OWN_IMPORT = re.compile(r"^from (clonaire[\w.]+) import", re.MULTILINE)
+_CACHED: dict[Callable[..., Any], Any] = {}
+_SETTING_UP = threading.Lock()
 
 
 def kernel(function: Function) -> Function:
@@ -81,19 +85,31 @@ event.register("numba:compile", _CompileNotice())  # type: ignore[no-untyped-cal
 
 
 def _compile(function: Function, *, allocates: bool) -> Function:
+    """Python calls a cached copy. Kernels call a bare one, without the slow-to-compile glue for Python."""
     options: dict[str, Any] = {
-        "cache": True,
-        "nogil": True,
         "error_model": "numpy",
         "fastmath": {"reassoc", "contract", "nsz"},  # Lets sums vectorise; infinities keep their meaning.
         "no_cfunc_wrapper": True,
         "_nrt": allocates,
     }
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        with _SETTING_UP:
+            if function not in _CACHED:
+                _CACHED[function] = _cached_copy(function, options)
+        return _CACHED[function](*arguments)
+
+    overload(call, jit_options=options, strict=False)(lambda *arguments: function)
+    return cast(Function, call)
+
+
+def _cached_copy(function: Callable[..., Any], options: dict[str, Any]) -> Any:
     # Numba reads the folder when it decorates, so the host program's own setting can be put back at once.
     config: Any = numba.config
     previous, config.CACHE_DIR = config.CACHE_DIR, str(_cache_root() / _fingerprint(function.__module__))
     try:
-        return cast(Function, numba.njit(**options)(function))
+        return numba.njit(cache=True, nogil=True, **options)(function)
     finally:
         config.CACHE_DIR = previous
 

@@ -6,8 +6,6 @@ from typing import NamedTuple
 
 import polars as pl
 
-from clonaire.annotation.annotator import Annotator, fit_annotator
-from clonaire.annotation.calls import call_reads
 from clonaire.annotation.columns import rearrangements
 from clonaire.annotation.fates import count_fates
 from clonaire.annotation.locate import locate
@@ -18,7 +16,7 @@ from clonaire.formats.ids import UniqueIds, hash_ids
 from clonaire.formats.reads import Batches
 from clonaire.formats.tables import TableFormat, encode_part
 from clonaire.germlines.reference import Reference
-from clonaire.model.parameters import Model
+from clonaire.placement.callers import Caller, Method, fit_caller
 from clonaire.progress import progress_bar
 from clonaire.sequences.hashing import hash_sequences
 from clonaire.sequences.packed import pack
@@ -30,7 +28,7 @@ class Survey:
 
     batches: Batches
     id_hashes: list[Words]
-    annotator: Annotator
+    caller: Caller
 
     @property
     def reads(self) -> int:
@@ -42,7 +40,7 @@ class Survey:
 
 
 def survey(
-    batches: Batches, reference: Reference, model: Model, workers: Workers, *, progress: bool
+    batches: Batches, reference: Reference, method: Method, workers: Workers, *, progress: bool
 ) -> Survey:
     """Check all of the input and learn from a sample of it, before anything is written."""
     sample, id_hashes = Sample(), []
@@ -50,17 +48,17 @@ def survey(
         for sequences, hashes, ids in workers.map(_hash_batch, batches()):
             sample.add(sequences, hashes)
             id_hashes.append(ids)
-        return Survey(batches, id_hashes, fit_annotator(sample.sequences(), reference, model, workers))
+        return Survey(batches, id_hashes, fit_caller(sample.sequences(), reference, method, workers))
 
 
 def _hash_batch(reads: pl.DataFrame) -> tuple[pl.Series, Words, Words]:
     return reads["sequence"], hash_sequences(pack(reads["sequence"])), hash_ids(reads["sequence_id"])
 
 
-def annotate_batch(reads: pl.DataFrame, annotator: Annotator) -> pl.DataFrame:
+def annotate_batch(reads: pl.DataFrame, caller: Caller) -> pl.DataFrame:
     sequences = pack(reads["sequence"])
-    frames = locate(sequences, annotator.index)
-    return rearrangements(reads, sequences, frames, call_reads(frames, annotator.index), annotator)
+    frames = locate(sequences, caller.annotator.index)
+    return rearrangements(reads, sequences, frames, caller.call(frames), caller.annotator)
 
 
 class Part(NamedTuple):
@@ -70,6 +68,6 @@ class Part(NamedTuple):
     fates: pl.DataFrame
 
 
-def annotate_part(numbered: tuple[int, pl.DataFrame], annotator: Annotator, kind: TableFormat) -> Part:
-    table = annotate_batch(numbered[1], annotator)
+def annotate_part(numbered: tuple[int, pl.DataFrame], caller: Caller, kind: TableFormat) -> Part:
+    table = annotate_batch(numbered[1], caller)
     return Part(encode_part(table, kind, header=numbered[0] == 0), count_fates(table))

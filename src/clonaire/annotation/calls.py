@@ -31,6 +31,20 @@ def call_reads(frames: Records, index: Index, dice: Floats | None = None) -> Cal
     return calls
 
 
+def rank_rows(probabilities: Floats, first_allele: int = 0) -> Records:
+    """A RANKING for each row of a matrix whose columns are alleles."""
+    rankings = records(RANKING, len(probabilities))
+    _rank_rows(probabilities, first_allele, rankings)
+    return rankings
+
+
+@kernel
+def _rank_rows(probabilities: Floats, first_allele: int, rankings: Records) -> None:
+    for row in range(rankings.size):
+        for allele in range(probabilities.shape[1]):
+            rank(first_allele + allele, probabilities[row, allele], rankings[row])
+
+
 @kernel
 def _call_reads(
     frames: Records, index: Index, dice: Floats, posterior: Posterior, scratch: Floats, calls: Calls
@@ -51,7 +65,7 @@ def _call_reads(
         _keep_to_own_bases(frame, index, path)
         _rank_side(j_side, calls.j[row])
         for allele in range(merge_inverted(posterior.d[0].entries[:entries], lanes.alleles, scratch)):
-            _rank(allele, scratch[allele], calls.d[row])
+            rank(allele, scratch[allele], calls.d[row])
 
 
 @kernel
@@ -68,13 +82,13 @@ def _keep_to_own_bases(frame: Record, index: Index, path: Record) -> None:
 @kernel
 def _rank_side(side: Record, ranking: Record) -> None:
     for candidate in range(side.count):
-        _rank(side.alleles[candidate], side.posterior[candidate], ranking)
+        rank(side.alleles[candidate], side.posterior[candidate], ranking)
 
 
 @kernel
-def _rank(allele: int, probability: float, ranking: Record) -> None:
+def rank(allele: int, probability: float, ranking: Record) -> None:
     """Put an allele in its place. Of equals, the first to come stays first."""
-    if probability < _WORTH_LISTING and ranking.listed:
+    if ranking.listed and probability < min(_WORTH_LISTING, ranking.probabilities[0]):
         return
     at, rounded = ranking.listed, np.float32(probability)
     while at and ranking.probabilities[at - 1] < rounded:

@@ -1,16 +1,24 @@
 """The AIRR Rearrangement columns of a batch of annotated reads. docs/columns.md describes each."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from clonaire.annotation import text
 from clonaire.annotation.annotator import Annotator
 from clonaire.annotation.calls import Calls
 from clonaire.annotation.index import constant_genes
 from clonaire.annotation.layout import ANCHOR, FAILURES, FRAME_WIDTH, V_SIDE
+from clonaire.annotation.text import (
+    compare_alignments,
+    orient,
+    write_alignments,
+    write_calls,
+    write_candidates,
+    write_cigars,
+    write_insertions,
+)
 from clonaire.arrays import Flags, Ints
 from clonaire.germlines.reference import LOCI, Allele
 from clonaire.jit import Records
@@ -26,12 +34,19 @@ _FIRST_COLUMNS = (
 )
 
 
+class Placed(NamedTuple):
+    """The calls for a batch, and its columns of placements."""
+
+    calls: Calls
+    columns: Sequence[pl.Series]
+
+
 def rearrangements(
-    reads: pl.DataFrame, sequences: Packed, frames: Records, calls: Calls, annotator: Annotator
+    reads: pl.DataFrame, sequences: Packed, frames: Records, placed: Placed, annotator: Annotator
 ) -> pl.DataFrame:
     """One row for each read. `sequences` is its `sequence` column, packed; other columns pass through."""
-    batch = _Batch(sequences, frames, calls, annotator)
-    columns = {column.name: column for column in (*reads, *batch.columns())}
+    batch = _Batch(sequences, frames, placed.calls, annotator)
+    columns = {column.name: column for column in (*reads, *placed.columns, *batch.columns())}
     if "quality" in columns:
         columns["quality"] = to_series(
             _oriented(pack(reads["quality"]), frames, np.arange(256, dtype=np.uint8)), "quality"
@@ -39,9 +54,18 @@ def rearrangements(
     return pl.DataFrame([*(columns.pop(name) for name in _FIRST_COLUMNS), *columns.values()])
 
 
+def support_column(name: str, rankings: Records, labels: Packed) -> pl.Series:
+    """`label:support,...`, best first."""
+    return _written(name, rankings.size, _room_for(rankings, labels), write_candidates, rankings, labels)
+
+
+def _room_for(rankings: Records, labels: Packed) -> int:
+    return int(rankings.listed.sum() * (np.diff(labels.offsets).max(initial=0) + len(":0.000,")))
+
+
 def _oriented(given: Packed, frames: Records, complements: Any) -> Packed:
     oriented = Packed(np.empty_like(given.data), given.offsets)
-    text.orient(given, np.ascontiguousarray(frames.reversed), complements, oriented)
+    orient(given, np.ascontiguousarray(frames.reversed), complements, oriented)
     return oriented
 
 
@@ -64,9 +88,7 @@ class _Batch:
         self.v_width = (self.index.v.column[paths.v, paths.v_end - 1] + np.int64(1)) * self.has_v
         self.width = self.column_of(paths.j_end)
         self.aligned, self.germlines, self.masked = (allocate(self.width) for _ in range(3))
-        text.write_alignments(
-            self.reads, frames, paths, self.index, self.aligned, self.germlines, self.masked
-        )
+        write_alignments(self.reads, frames, paths, self.index, self.aligned, self.germlines, self.masked)
 
     def in_read(self, positions: Ints | int) -> Ints:
         return np.asarray(self.frames.origin[self.rows, np.clip(positions, 0, FRAME_WIDTH)], np.int64)
@@ -92,7 +114,7 @@ class _Batch:
             "insertions",
             frames.size,
             6 * self.reads.data.size,
-            text.write_insertions,
+            write_insertions,
             self.reads,
             frames,
             paths,
@@ -106,16 +128,16 @@ class _Batch:
     ) -> Iterator[pl.Series]:
         names = pack(pl.Series([allele.name for allele in alleles], dtype=pl.String))
         all_names = pack(pl.Series([",".join(allele.names) for allele in alleles], dtype=pl.String))
-        capacity = rankings.listed.sum() * (np.diff(all_names.offsets).max(initial=0) + 7)
+        capacity = _room_for(rankings, all_names)
         yield _written(
-            f"{segment}_call", chosen.size, capacity, text.write_calls, rankings, chosen.copy(), all_names
+            f"{segment}_call", chosen.size, capacity, write_calls, rankings, chosen.copy(), all_names
         )
         yield masked_series(
             f"{segment}_probability",
             rankings.probabilities[:, 0].astype(float).round(4).clip(0, 1),
             chosen >= 0,
         )
-        yield _written(f"{segment}_candidates", chosen.size, capacity, text.write_candidates, rankings, names)
+        yield support_column(f"{segment}_candidates", rankings, names)
 
     def _status(self) -> Iterator[pl.Series]:
         paths, anchor = self.paths, self.frames.j_anchor
@@ -184,7 +206,7 @@ class _Batch:
             yield masked_series(f"{name}_{kind}_start", begins + 1, is_present)
             yield masked_series(f"{name}_{kind}_end", ends, is_present)
         matches, mismatches = counts = np.empty((2, start.size), np.int64)
-        text.compare_alignments(self.aligned, self.germlines, first, last, counts)
+        compare_alignments(self.aligned, self.germlines, first, last, counts)
         compared = matches + mismatches
         yield masked_series(f"{name}_identity", (matches / np.maximum(compared, 1)).round(4), compared > 0)
         yield masked_series(f"{name}_score", matches - mismatches, is_present)
@@ -193,7 +215,7 @@ class _Batch:
             f"{name}_cigar",
             start.size,
             capacity,
-            text.write_cigars,
+            write_cigars,
             self.frames,
             start,
             end,

@@ -33,6 +33,7 @@ FRAME = record_type(
     v_start=np.int64,
     v_fit_end=np.int64,  # Where the best local alignment to V ends.
     v_gap_end=np.int64,  # V reaches at least this far, to hold its gaps.
+    j_template=np.int64,
     j_gap_start=np.int64,  # J starts here at the latest, for the same reason.
     j_fit_start=np.int64,
     j_anchor=np.int64,

@@ -41,6 +41,7 @@ def _locate_reads(
         allele = lay_j(read, genes, scoring_for(frame.mutated).mismatch, searches[0], frame)
         frame.failure = FOUND if allele >= 0 else NO_J
         if allele >= 0:
+            frame.j_template = j_range[0] + allele
             find_constant(read, genes[allele], index.c, frame)
 
 

@@ -12,8 +12,8 @@ from clonaire.formats.tables import table_format, write_parts
 from clonaire.germlines.reference import Reference
 from clonaire.germlines.store import load_reference
 from clonaire.model.parameters import Model
-from clonaire.model.store import load_model
 from clonaire.pipeline import annotate_batch, annotate_part, survey
+from clonaire.placement.callers import load_method
 from clonaire.progress import progress_bar
 
 
@@ -29,11 +29,11 @@ def annotate(
 
     `reads` is a FASTA or FASTQ file, or a frame with `sequence` and, if you have ids, `sequence_id`.
     """
-    batches, reference, default = open_reads(reads), load_reference(germlines), load_model(model)
+    batches, reference, method = open_reads(reads), load_reference(germlines), load_method(model)
     with Workers(threads) as workers:
-        found, tables = survey(batches, reference, default, workers, progress=progress), []
+        found, tables = survey(batches, reference, method, workers, progress=progress), []
         with progress_bar("Annotating", found.reads, shown=progress) as advance:
-            for table in workers.map(annotate_batch, found.named_batches(), found.annotator):
+            for table in workers.map(annotate_batch, found.named_batches(), found.caller):
                 tables.append(table)
                 advance(table.height)
     return pl.concat(tables)
@@ -52,12 +52,12 @@ def annotate_file(
     """Stream the table of `annotate` to a file, in little memory. Return how many reads met each fate."""
     kind, fates = table_format(out), []
     check_output(out, force=force, inputs=[reads, model])
-    batches, reference, default = open_reads(reads), load_reference(germlines), load_model(model)
+    batches, reference, method = open_reads(reads), load_reference(germlines), load_method(model)
 
     def parts(workers: Workers) -> Iterator[memoryview]:
-        found = survey(batches, reference, default, workers, progress=progress)
+        found = survey(batches, reference, method, workers, progress=progress)
         with progress_bar("Annotating", found.reads, shown=progress) as advance:
-            for part in workers.map(annotate_part, enumerate(found.named_batches()), found.annotator, kind):
+            for part in workers.map(annotate_part, enumerate(found.named_batches()), found.caller, kind):
                 fates.append(part.fates)
                 advance(int(part.fates["reads"].sum()))
                 yield part.encoded

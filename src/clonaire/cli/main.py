@@ -1,5 +1,6 @@
 """The `clonaire` program: its commands, and the exit code for each kind of failure."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -28,6 +29,7 @@ for command in (annotate, lineages, germlines, simulate, compare):
 def main(arguments: Sequence[str] | None = None) -> None:
     # We use no matrix routine big enough for threads, and idle BLAS threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(200_000)  # Importing and compiling make millions of objects, and next to no garbage.
     try:
         app(arguments)
     except UsageError as error:

@@ -11,7 +11,7 @@ Out = Annotated[Path, Parameter(name=["--out", "-o"], allow_leading_hyphen=True)
 Germlines = Annotated[
     str, Parameter(help="A bundled set (`germlines list`), or a folder from `germlines build`.")
 ]
-ModelName = Annotated[str, Parameter(help="`default`, or a model file.")]
+ModelName = Annotated[str, Parameter(help="`default`, `igscueal` (the published method), or a model file.")]
 Threads = Annotated[
     int | None, Parameter(help="Default: the cores that we may use.", validator=validators.Number(gte=1))
 ]

@@ -1,0 +1,40 @@
+"""The choice between the default model and IgSCUEAL's."""
+
+from typing import Literal, Protocol, TypeAlias
+
+import polars as pl
+
+from clonaire.annotation.annotator import Annotator, fit_annotator, locate_rearrangements
+from clonaire.annotation.calls import call_reads
+from clonaire.annotation.columns import Placed
+from clonaire.executors import Workers
+from clonaire.formats.files import PathLike
+from clonaire.germlines.reference import Reference
+from clonaire.jit import Records
+from clonaire.model.parameters import Model
+from clonaire.model.store import load_model
+from clonaire.placement.default import fit_default_caller
+
+Method: TypeAlias = Model | Literal["igscueal"]
+
+
+class Caller(Protocol):
+    @property
+    def annotator(self) -> Annotator: ...
+
+    def call(self, frames: Records) -> Placed: ...
+
+
+def load_method(model: PathLike | Model) -> Method:
+    """What `--model` names."""
+    return "igscueal" if model == "igscueal" else load_model(model)
+
+
+def fit_caller(sample: pl.Series, reference: Reference, method: Method, workers: Workers) -> Caller:
+    if method == "igscueal":
+        from clonaire.placement.igscueal import igscueal_caller  # Few runs need its kernels.
+
+        return igscueal_caller(reference, load_model())
+    annotator = fit_annotator(sample, reference, method, workers)
+    frames = locate_rearrangements(sample, annotator.index, workers)
+    return fit_default_caller(annotator, frames, call_reads(frames, annotator.index))

@@ -1,0 +1,140 @@
+"""Placement in the default model: could a read come from a point near its best allele, and not from a tip?"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from clonaire.annotation.annotator import Annotator
+from clonaire.annotation.calls import Calls, call_reads, rank
+from clonaire.annotation.columns import Placed, support_column
+from clonaire.annotation.layout import ANCHOR, RANKING
+from clonaire.arrays import Floats, Ints
+from clonaire.jit import Record, Records, kernel, records
+from clonaire.model.parameters import mutated_share
+from clonaire.model.shrinkage import sum_by
+from clonaire.placement.neighbours import NEIGHBOURS, Neighbours, find_neighbours
+from clonaire.placement.points import Segment, weigh_site
+from clonaire.sequences.alphabet import N
+from clonaire.sequences.packed import Packed, pack
+
+# The prior that a read's allele is missing from the reference, and how many reads that prior is worth.
+MISSING = 0.01
+_MISSING_STRENGTH = 3.0
+
+
+class _Tree(NamedTuple):
+    segment: Segment
+    neighbours: Neighbours
+    labels: Packed
+    missing: Floats  # For the reads closest to each allele.
+
+
+@dataclass(frozen=True)
+class DefaultCaller:
+    annotator: Annotator
+    trees: tuple[_Tree, ...]
+
+    def call(self, frames: Records) -> Placed:
+        calls, columns = call_reads(frames, self.annotator.index), []
+        for tree in self.trees:
+            alleles, odds = _odds(tree, frames, calls, self.annotator)
+            rankings, placements = calls.v if tree.segment == "V" else calls.j, records(RANKING, frames.size)
+            _share_out(alleles, odds, tree.missing, tree.neighbours.labels, rankings, placements)
+            columns.append(support_column(f"{tree.segment.lower()}_placement", placements, tree.labels))
+        return Placed(calls, columns)
+
+
+def fit_default_caller(annotator: Annotator, frames: Records, calls: Calls) -> DefaultCaller:
+    """Learn, from calls for distinct rearrangements, near which alleles the reference has gaps."""
+    trees = []
+    segment: Segment
+    for segment, genes in (("V", annotator.index.v), ("J", annotator.index.j)):
+        neighbours, labels = find_neighbours(annotator.reference, genes, segment)
+        tree = _Tree(segment, neighbours, pack(pl.Series(labels)), np.zeros(genes.size))
+        alleles, odds = _odds(tree, frames, calls, annotator)
+        trees.append(tree._replace(missing=_fit_missing(alleles, odds.sum(axis=1), genes.size)))
+    return DefaultCaller(annotator, tuple(trees))
+
+
+def _fit_missing(alleles: Ints, odds: Floats, count: int) -> Floats:
+    missing, reads = np.full(count, MISSING), np.bincount(alleles, minlength=count)
+    for _ in range(30):
+        votes = missing[alleles] * odds / (missing[alleles] * odds + 1 - missing[alleles])
+        overall = (votes.sum() + 100 * MISSING) / (alleles.size + 100)
+        missing = (sum_by(alleles, votes, count) + _MISSING_STRENGTH * overall) / (reads + _MISSING_STRENGTH)
+    return missing
+
+
+def _odds(tree: _Tree, frames: Records, calls: Calls, annotator: Annotator) -> tuple[Ints, Floats]:
+    """Each read's best allele, and for each neighbour its prior times its likelihood over the allele's."""
+    is_v, index = tree.segment == "V", annotator.index
+    alleles, odds = (calls.paths.v if is_v else calls.paths.j).copy(), np.ones((frames.size, NEIGHBOURS))
+    genes, chances = index.v if is_v else index.j, np.empty(4, np.float32)
+    _weigh_neighbours(frames, calls.paths, alleles, is_v, genes, tree.neighbours, chances, odds)
+    return alleles, odds / odds[:, :1] * tree.neighbours.priors[alleles]
+
+
+@kernel
+def _weigh_neighbours(
+    frames: Records,
+    paths: Records,
+    alleles: Ints,
+    is_v: bool,
+    genes: Records,
+    neighbours: Neighbours,
+    chances: Floats,
+    weights: Floats,
+) -> None:
+    for row in range(frames.size):
+        frame, path, allele = frames[row], paths[row], alleles[row]
+        if allele < 0:
+            continue
+        start, end = (path.v_start, path.v_end) if is_v else (path.j_start, path.j_end)
+        for entry in range(neighbours.starts[allele], neighbours.starts[allele + 1]):
+            site = neighbours.sites[entry]
+            at = site if is_v else frame.j_anchor + ANCHOR - 1 - site
+            if start <= at < end and frame.bases[at] != N:
+                _fill_chances(genes[allele], site, frame.bases[at], path.rate, chances)
+                weigh_site(neighbours.profiles[entry], chances, weights[row])
+
+
+@kernel
+def _fill_chances(gene: Record, site: int, base: int, rate: float, chances: Floats) -> None:
+    """The chance of a read's base under each ancestral base, at a site as mutable as the allele's."""
+    changed = mutated_share(rate, gene.mutability[site])
+    for ancestral in range(4):
+        chances[ancestral] = changed / 3
+    chances[gene.bases[site]] = changed * gene.substitution[base, site]
+    chances[base] = 1 - changed
+
+
+@kernel
+def _share_out(
+    alleles: Ints, odds: Floats, missing: Floats, labels: Ints, rankings: Records, placements: Records
+) -> None:
+    """Take the points' share out of the alleles' probabilities, and rank both by label."""
+    for row in range(alleles.size):
+        allele, ranking, weights = alleles[row], rankings[row], odds[row]
+        if allele < 0:
+            continue
+        total = 1 - missing[allele]
+        for point in range(NEIGHBOURS):
+            total += missing[allele] * weights[point]
+        for at in range(ranking.listed):
+            ranking.probabilities[at] *= max((1 - missing[allele]) / total, 1e-9)
+            rank(ranking.alleles[at], float(ranking.probabilities[at]), placements[row])
+        for point in range(1, NEIGHBOURS if total > 1.005 * (1 - missing[allele]) else 0):
+            support = _take_label(weights[point:], labels[allele, point:]) * missing[allele] / total
+            rank(labels[allele, point], support, placements[row])
+
+
+@kernel
+def _take_label(weights: Floats, labels: Ints) -> float:
+    """Move out the weight of all points that share the first one's label."""
+    total = 0.0
+    for point in range(weights.size):
+        if labels[point] == labels[0]:
+            total, weights[point] = total + weights[point], 0
+    return total

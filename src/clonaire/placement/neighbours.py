@@ -1,0 +1,99 @@
+"""For each allele, the branch points near it that stand for alleles which the reference lacks."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from clonaire.arrays import Floats, Ints
+from clonaire.germlines.names import gene_of
+from clonaire.germlines.reference import LOCI, GermlineTree, Reference
+from clonaire.jit import Records
+from clonaire.placement.points import Points, Segment, lies_below, profiles, site_columns
+from clonaire.sequences.alphabet import N
+
+NEIGHBOURS = 16  # Of each allele, itself first.
+# Distances on the tree are in substitutions.
+_SPACING = 4.0
+_REACH = 12.0
+_GENE_RADIUS = 3.0  # A point farther than this from every allele is no longer of a known gene.
+_OFF_PATH = 0.2  # A read from a side branch is usually closer to the alleles there.
+_VARIABLE = 0.05
+
+
+class Neighbours(NamedTuple):
+    """Rows starts[a] to starts[a + 1] hold the sites at which some neighbour differs from allele a."""
+
+    starts: Ints
+    sites: Ints
+    profiles: Floats  # [row, ancestral base, neighbour]
+    priors: Floats  # [allele, neighbour], adding up to 1 without the allele itself.
+    labels: Ints  # [allele, neighbour]
+
+
+def find_neighbours(reference: Reference, genes: Records, segment: Segment) -> tuple[Neighbours, list[str]]:
+    """The neighbours, and the names of their labels. The alleles' own names come first."""
+    numbers = {allele.name: number for number, allele in enumerate(reference.alleles(segment))}
+    counts, parts = [np.zeros(1, np.int64)], []
+    for number, locus in enumerate(LOCI):
+        first, last = np.searchsorted(genes.locus, [number, number + 1])
+        if first < last:
+            germlines = reference.trees[locus, segment]
+            points, names, priors, chosen = _nearby_points(germlines)
+            alleles, sites, tables = _variable_sites(germlines, genes[first:last], segment, points, chosen)
+            labels = np.array([numbers.setdefault(name, len(numbers)) for name in names])[chosen]
+            counts.append(np.bincount(alleles, minlength=last - first))
+            parts.append((sites, tables, priors, labels))
+    sites, tables, priors, labels = map(np.concatenate, zip(*parts, strict=True))
+    return Neighbours(np.cumsum(np.concatenate(counts)), sites, tables, priors, labels), list(numbers)
+
+
+def _nearby_points(germlines: GermlineTree) -> tuple[Points, list[str], Floats, Ints]:
+    """The points, tips first; their labels; and each allele's priors and choice among them."""
+    tree, tips = germlines.tree, len(germlines.alleles)
+    scale = np.mean([columns.size for columns in germlines.columns])
+    lengths = tree.lengths * scale
+    counts = np.where(lengths < 0.5, 0, np.clip(np.round(lengths / _SPACING), 1, 3)).astype(np.int64)
+    branches = np.repeat(np.arange(tree.size), counts)
+    spans = lengths[branches] / counts[branches]
+    heights = (np.arange(branches.size) - np.searchsorted(branches, branches) + 0.5) * spans
+
+    below = lies_below(tree)
+    depths, on_path = below @ lengths, below[:tips, branches] > 0
+    to_foot = depths[:tips, None] + depths[branches] - 2 * (below[:tips] * lengths) @ below[branches].T
+    distances = to_foot + np.where(on_path, heights, -heights)
+    weights = np.zeros((tips, NEIGHBOURS + branches.size))  # The spare columns fill up small trees.
+    weights[:, : branches.size] = spans * np.exp(-distances / _REACH) * np.where(on_path, 1, _OFF_PATH)
+    best = np.argsort(-weights, axis=1, kind="stable")[:, : NEIGHBOURS - 1]
+    priors = np.column_stack([np.zeros(tips), np.take_along_axis(weights, best, axis=1)])
+    chosen = np.where(priors > 0, tips + np.column_stack([best[:, 0], best]), np.arange(tips)[:, None])
+
+    is_remote = distances.min(axis=0, initial=np.inf) > _GENE_RADIUS
+    names = [
+        _label(germlines, branch, remote) for branch, remote in zip(branches.tolist(), is_remote, strict=True)
+    ]
+    points = Points(np.append(np.arange(tips), branches), np.append(np.zeros(tips), heights / scale))
+    priors /= priors.sum(axis=1, keepdims=True) + 1e-300
+    return points, [*tree.labels[:tips], *names], priors, chosen
+
+
+def _label(germlines: GermlineTree, branch: int, is_remote: bool) -> str:
+    """A point is no known allele, so it is named for its gene at most."""
+    tree, first = germlines.tree, germlines.alleles[0]
+    genes = {gene_of(name) for allele in germlines.alleles for name in allele.names} if is_remote else ()
+    while branch >= 0 and gene_of(tree.labels[branch]) in genes:
+        branch = tree.parents[branch]
+    return gene_of(tree.labels[branch]) if branch >= 0 else first.locus + first.segment
+
+
+def _variable_sites(
+    germlines: GermlineTree, genes: Records, segment: Segment, points: Points, chosen: Ints
+) -> tuple[Ints, Ints, Floats]:
+    """The allele, the site and the neighbours' profiles, wherever some neighbour differs from the allele."""
+    table, columns, bases = profiles(germlines, points), site_columns(germlines, genes, segment), genes.bases
+    by_point = np.ascontiguousarray(table.transpose(2, 0, 1)).reshape(table.shape[2], -1)
+    least = by_point[chosen].min(axis=1)
+    own = np.take_along_axis(least, np.maximum(columns, 0) * 4 + bases % N, axis=1)
+    alleles, sites = np.nonzero((own < 1 - _VARIABLE) & (bases != N))
+    tables = table[columns[alleles, sites, None, None], np.arange(4)[:, None], chosen[alleles, None]]
+    tables[:, :, 0] = np.arange(4) == bases[alleles, sites, None]
+    return alleles, sites, tables
