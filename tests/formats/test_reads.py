@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from clonaire import InputError
 from clonaire.formats import reads
+from clonaire.formats import records as record_stream
 from clonaire.formats.files import Source
 from clonaire.formats.reads import read_batches, read_fasta
 
@@ -34,7 +35,7 @@ def test_any_layout_gives_the_same_reads(tmp_path_factory, records, is_fastq, li
         lines += [("@" if is_fastq else ">") + name, *wrapped(bases.lower().replace("t", "u"))]
         lines += ["+", *wrapped("@" * len(bases))] if is_fastq else []
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(reads, "_CHUNK_BYTES", chunk)
+        patch.setattr(record_stream, "_CHUNK_BYTES", chunk)
         found = load(tmp_path_factory.getbasetemp() / "reads", line_end.join(lines).encode("utf-8-sig"), 3)
     assert found.select("sequence_id", "sequence").fill_null("").rows() == records
     assert found["quality"].fill_null("").to_list() == ["@" * len(bases) * is_fastq for _, bases in records]
@@ -69,3 +70,38 @@ def test_bad_files_get_one_clear_line(tmp_path, content, message):
         load(tmp_path / "reads.fa", content)
     assert "reads.fa" in str(caught.value)
     assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("header", "counts"),
+    [
+        (
+            "a|DUPCOUNT=3|conscount=12|UMICOUNT=2",
+            {"duplicate_count": 3, "consensus_count": 12, "umi_count": 2},
+        ),
+        ("a b|PRCONS=IGG|CONSCOUNT=9,4", {"consensus_count": 4}),
+        ("a;size=12", {"duplicate_count": 12}),
+        ("a;size=12;sample=b", {"duplicate_count": 12}),
+        ("MIG.1 UMI:ACGTACGT:7", {"consensus_count": 7}),
+        ("a|PRCOUNT=3|DUPCOUNT=2x insert_size=300", {}),
+    ],
+)
+def test_counts_in_headers(tmp_path, header, counts):
+    (found,) = load(tmp_path / "reads", f">{header}\nACGT\n".encode()).to_dicts()
+    assert found["sequence_id"] == header.split()[0]
+    assert {name: value for name, value in found.items() if name.endswith("count")} == counts
+
+
+def test_all_batches_have_the_counts_of_any(tmp_path, monkeypatch):
+    monkeypatch.setattr(reads, "BATCH_SIZE", 1)
+    found = load(tmp_path / "reads", b">a;size=2\nA\n>b\nA\n>c|UMICOUNT=5\nA\n", 1)
+    assert found["duplicate_count", "umi_count"].rows() == [(2, None), (None, None), (None, 5)]
+    with pytest.raises(InputError, match="'b;size=2' has a count, but the first"):
+        load(tmp_path / "reads", b">a\nA\n>b;size=2\nA\n", 1)
+
+
+def test_a_bad_cell_is_named_by_its_row_in_any_batch(tmp_path, monkeypatch):
+    monkeypatch.setattr(reads, "BATCH_SIZE", 2)
+    (tmp_path / "t.tsv").write_text("sequence\nA\nC\nG\nA!\n")
+    with pytest.raises(InputError, match="row 4: `sequence` holds more than bases"):
+        reads.open_reads(tmp_path / "t.tsv")

@@ -34,6 +34,11 @@ def genes(calls: pl.Series) -> pl.Series:
     return _convert(calls, lambda names: sorted(set(map(gene_of, names))), pl.List(pl.String))
 
 
+def joined_alleles(calls: pl.Series) -> pl.Series:
+    """Each cell as AIRR has it: bare names, joined by commas."""
+    return _convert(calls, ",".join, pl.String())
+
+
 def first_allele(calls: pl.Series) -> pl.Series:
     return _convert(calls, lambda names: names[0], pl.String())
 

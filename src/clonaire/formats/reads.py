@@ -1,92 +1,110 @@
-"""Reads from FASTA or FASTQ, in batches."""
+"""Reads in batches, from FASTA, FASTQ, tables and Cell Ranger's files."""
 
 import codecs
+import re
 from collections.abc import Callable, Iterator
-from typing import TypeAlias
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, TypeAlias
 
 import numpy as np
 import polars as pl
 
 from clonaire.errors import InputError
-from clonaire.formats.fastx import (
-    BAD_LETTER,
-    BAD_QUALITY,
-    BAD_START,
-    INCOMPLETE,
-    INVALID,
-    SKIP,
-    Records,
-    parse_records,
-    spelling,
-)
+from clonaire.formats.cells import number_cells
+from clonaire.formats.columns import COUNTS
+from clonaire.formats.counts import counts_in, header_counts
+from clonaire.formats.dialects import row_numbers, to_airr
+from clonaire.formats.fastx import INVALID, SKIP, spelling
 from clonaire.formats.files import PathLike, Source
+from clonaire.formats.grids import HEAD_BYTES, Grid
+from clonaire.formats.records import record_batches, refuse_protein
+from clonaire.formats.tables import is_table, read_grid
+from clonaire.formats.tenx import contig_files, is_contig_id, main_file, read_contigs
 from clonaire.sequences.packed import Packed, pack, to_series
 
 ReadsLike: TypeAlias = PathLike | pl.DataFrame
 Batches: TypeAlias = Callable[[], Iterator[pl.DataFrame]]
+Kind: TypeAlias = Literal["reads", "contigs", "table", "calls", "empty"]
 
 BATCH_SIZE = 4096
-MAX_RECORD_BYTES = 64 << 20
-_CHUNK_BYTES = 4 << 20
-_FAULTS = {
-    INCOMPLETE: "the file ends inside this FASTQ record. Copy it again, or remove the record",
-    BAD_START: "expected a header (> or @), found {found!r}. Give reads as FASTA or FASTQ",
-    BAD_LETTER: "{found!r} cannot be part of a sequence. Remove it, or put its header on a new line",
-    BAD_QUALITY: "the qualities do not match the bases of this FASTQ record. Mend or remove the record",
-}
+_NO_READS = pl.DataFrame(schema={"sequence_id": pl.String, "sequence": pl.String})
+_FIRST_HEADER = re.compile(rb"(?:\s|;[^\r\n]*+)*+[>@][ \t]*(\S*)")
+
+
+@dataclass(frozen=True)
+class Input:
+    """One opened input. `calls` is a table without sequences; `empty` has no record at all."""
+
+    kind: Kind
+    source: Source
+    paths: tuple[Path, ...]  # The source's own, or both contig files.
+    batches: Batches
 
 
 def open_reads(reads: ReadsLike) -> Batches:
-    """A function that starts a pass over the reads."""
+    """A function that starts a pass over the reads: `sequence_id`, `sequence` and what else there is."""
     if isinstance(reads, pl.DataFrame):
-        frame = _checked_frame(reads)
-        return lambda: frame.iter_slices(BATCH_SIZE) if frame.height else iter([frame])
-    source = Source(reads)
-    return lambda: read_batches(source, BATCH_SIZE)
-
-
-def clean_sequences(sequences: pl.Series, name: str) -> pl.Series:
-    """A column of sequences, spelled as those from a file are. Messages call its table `name`."""
-    given = pack(sequences.cast(pl.String))
-    letters = spelling(keep_gaps=False)[given.data]
-    if (letters == INVALID).any():
-        row = np.searchsorted(given.offsets, np.argmax(letters == INVALID), "right")
+        name = "The frame of reads"
+        frame = to_airr(reads, name)
+        if "sequence" not in frame and "sequence_alignment" not in frame:
+            raise InputError(f"{name} has no column named sequence. Put the bases in one.")
+        return _slices(_as_reads(frame, name))
+    opened = open_input(open_source(reads))
+    if opened.kind == "empty":
+        raise InputError(f"{opened.source.name} holds no sequences. Check that it is the file you meant.")
+    if opened.kind == "calls":
         raise InputError(
-            f"{name}, row {row}: `{sequences.name}` holds more than bases. Mend or remove the row."
+            f"{opened.source.name} has calls but no sequences beyond junctions. "
+            "Give the reads, or group it as it is with `clonaire lineages`."
         )
-    skipped = np.flatnonzero(letters == SKIP)
-    offsets = given.offsets - np.searchsorted(skipped, given.offsets)
-    return to_series(Packed(np.delete(letters, skipped), offsets), sequences.name)
+    return opened.batches
 
 
-def _checked_frame(reads: pl.DataFrame) -> pl.DataFrame:
-    if "sequence" not in reads.columns:
-        raise InputError("The frame of reads has no column named sequence. Put the bases in one.")
-    ids = pl.col("sequence_id") if "sequence_id" in reads.columns else pl.int_range(1, pl.len() + 1)
-    sequences = clean_sequences(reads["sequence"], "The frame of reads")
-    _refuse_protein("The frame of reads", sequences)
-    return reads.with_columns(sequences, sequence_id=ids.cast(pl.String).fill_null(""))
+def open_source(path: PathLike) -> Source:
+    """A file, or the one that stands for a Cell Ranger folder."""
+    return Source(main_file(Path(path)) if Path(path).is_dir() else path)
+
+
+def open_input(source: Source, grid: Grid | None = None) -> Input:
+    """Tell by its content what a file is. `grid` is what `table_in` gave, if it has been called."""
+    paths = (source.path,)
+    if grid := grid or table_in(source):
+        table = to_airr(grid.cells, source.name)
+        if "contig_id" in table and "sequence" not in table and (files := contig_files(source.path)):
+            return _table_input("contigs", source, files, read_contigs(Source(files[0]), table))
+        return _table_input("table", source, paths, table)
+    head = _head(source)
+    if not head.strip():
+        return Input("empty", source, paths, _slices(_NO_READS))
+    if (first := _FIRST_HEADER.match(head)) and (files := contig_files(source.path)):
+        annotations = to_airr(read_grid(Source(files[1])).cells, str(files[1]))
+        return _table_input("contigs", source, files, read_contigs(source, annotations))
+    if first and head[first.start(1) - 1 : first.start(1)] == b">" and is_contig_id(first[1]):
+        return _table_input("contigs", source, paths, read_contigs(source, None))
+    columns = _counts_of(source)
+    return Input("reads", source, paths, lambda: _read_batches(source, BATCH_SIZE, columns))
+
+
+def table_in(source: Source) -> Grid | None:
+    """The cells of a file, unless it holds reads or nothing that we know."""
+    head = _head(source)
+    return read_grid(source) if not _FIRST_HEADER.match(head) and is_table(head) else None
 
 
 def read_batches(source: Source, batch_size: int = BATCH_SIZE) -> Iterator[pl.DataFrame]:
-    """Frames of `sequence_id`, `sequence_description` (the rest of the header), `sequence` and `quality`."""
-    name_and_rest = pl.col("header").str.splitn(" ", 2).struct
-    for number, batch in enumerate(_record_batches(source, batch_size, keep_gaps=False)):
-        if number == 0:
-            _refuse_protein(source.name, batch["sequence"])
-        yield batch.select(
-            sequence_id=name_and_rest[0].fill_null(""),
-            sequence_description=name_and_rest[1],
-            sequence="sequence",
-            quality="quality",
-        )
+    """Frames of `sequence_id`, `sequence_description` (the rest of the header), `sequence` and `quality`.
+
+    Each kind of count that the headers hold is a column too, in every batch.
+    """
+    yield from _read_batches(source, batch_size, _counts_of(source))
 
 
 def read_fasta(path: PathLike) -> list[tuple[str, str]]:
     """The whole headers and the sequences of a small file, with alignment gaps kept as dots."""
     source = Source(path)
-    table = pl.concat(_record_batches(source, BATCH_SIZE, keep_gaps=True))
-    _refuse_protein(source.name, table["sequence"])
+    table = pl.concat(record_batches(source, BATCH_SIZE, keep_gaps=True))
+    refuse_protein(source.name, table["sequence"])
     return table.select("header", "sequence").fill_null("").rows()
 
 
@@ -96,71 +114,85 @@ def fasta_text(reads: pl.DataFrame) -> bytes:
     return bytes(reads.select(entries.str.join("").cast(pl.Binary)).item())
 
 
-def _record_batches(source: Source, batch_size: int, *, keep_gaps: bool) -> Iterator[pl.DataFrame]:
-    letters, total = spelling(keep_gaps=keep_gaps), 0
+def clean_sequences(sequences: pl.Series, name: str, *, first_row: int = 1) -> pl.Series:
+    """A column of sequences, spelled as those from a file are. Messages call its table `name`."""
+    given = pack(sequences.cast(pl.String))
+    letters = spelling(keep_gaps=False)[given.data]
+    if (letters == INVALID).any():
+        row = np.searchsorted(given.offsets, np.argmax(letters == INVALID), "right") + first_row - 1
+        raise InputError(
+            f"{name}, row {row}: `{sequences.name}` holds more than bases. Mend or remove the row."
+        )
+    skipped = np.flatnonzero(letters == SKIP)
+    offsets = given.offsets - np.searchsorted(skipped, given.offsets)
+    return to_series(Packed(np.delete(letters, skipped), offsets), sequences.name)
+
+
+def _head(source: Source) -> bytes:
     with source.open() as read:
-        text = _Text(source.name, read)
-        while text.rest.size or not text.ended:
-            records = Records(*(_room(text.rest.size, batch_size) for _ in Records._fields))
-            count, status, at = parse_records(text.rest, text.ended, letters, records)
-            if status > INCOMPLETE or (status == INCOMPLETE and text.ended):
-                found = (
-                    text.rest[at : at + (20 if status == BAD_START else 1)].tobytes().decode(errors="replace")
-                )
-                raise InputError(f"{text.place(at)}: {_FAULTS[status].format(found=found)}.")
-            if count:
-                total += count
-                yield _frame(records, count, text, at)
-            text.advance(at, read_more=count < batch_size)
-    if not total:
-        raise InputError(f"{source.name} holds no sequences. Check that it is the file you meant.")
+        return read(HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
 
 
-class _Text:
-    """The part of a stream that has been read and not yet parsed."""
-
-    def __init__(self, name: str, read: Callable[[int], bytes]) -> None:
-        self._name, self._read, self._line = name, read, 1
-        first = read(_CHUNK_BYTES)
-        self.rest = np.frombuffer(bytearray(first.removeprefix(codecs.BOM_UTF8)), np.uint8)
-        self.ended = len(first) < _CHUNK_BYTES
-
-    def advance(self, parsed: int, *, read_more: bool) -> None:
-        self._line += self._lines_before(parsed)
-        self.rest = self.rest[parsed:]
-        if self.ended or (not read_more and self.rest.size > _CHUNK_BYTES // 2):
-            return
-        if self.rest.size > MAX_RECORD_BYTES:
-            limit = MAX_RECORD_BYTES >> 20
-            raise InputError(f"{self.place(0)}: this record is over {limit} MB. Give reads, not a genome.")
-        more = self._read(max(_CHUNK_BYTES, self.rest.size))
-        self.rest, self.ended = np.concatenate([self.rest, np.frombuffer(more, np.uint8)]), not more
-
-    def place(self, at: int) -> str:
-        return f"{self._name}, line {self._line + self._lines_before(at)}"
-
-    def _lines_before(self, at: int) -> int:
-        return int(np.count_nonzero(self.rest[:at] == ord("\n")))
+def _counts_of(source: Source) -> list[str]:
+    """The kinds of count in a file. Only one whose first batch has some is read to its end."""
+    found: set[str] = set()
+    for number, batch in enumerate(record_batches(source, BATCH_SIZE, keep_gaps=False)):
+        if number == 0:
+            refuse_protein(source.name, batch["sequence"])
+        found.update(counts_in(batch["header"]))
+        if not found:
+            break
+    return [column for column in COUNTS if column in found]
 
 
-def _room(size: int, count: int) -> Packed:
-    return Packed(np.empty(size + 1, np.uint8), np.zeros(count + 1, np.int64))
+def _read_batches(source: Source, batch_size: int, counts: list[str]) -> Iterator[pl.DataFrame]:
+    name_and_rest = pl.col("header").str.splitn(" ", 2).struct
+    for batch in record_batches(source, batch_size, keep_gaps=False):
+        if not counts and (late := counts_in(batch["header"])):
+            header = batch["header"].filter(header_counts(batch["header"], late)[0].is_not_null())[0]
+            raise InputError(
+                f"{source.name}: {header!r} has a count, but the first thousands of reads have none. "
+                "Put it first, or give the two parts as two files."
+            )
+        yield batch.select(
+            name_and_rest[0].fill_null("").alias("sequence_id"),
+            name_and_rest[1].alias("sequence_description"),
+            "sequence",
+            "quality",
+            *header_counts(batch["header"], counts),
+        )
 
 
-def _frame(records: Records, count: int, text: _Text, parsed: int) -> pl.DataFrame:
-    headers, sequences, qualities = (
-        Packed(part.data[: part.offsets[count]].copy(), part.offsets[: count + 1]) for part in records
+def _table_input(kind: Kind, source: Source, paths: tuple[Path, ...], table: pl.DataFrame) -> Input:
+    name, has_calls = source.name, "v_call" in table and "j_call" in table
+    if not has_calls and "sequence" not in table and "sequence_alignment" not in table:
+        raise InputError(f"{name} has no column named sequence, nor v_call and j_call. Give an AIRR table.")
+    reads = _as_reads(table, name)
+    # MiXCR's `sequence` is the stretch that it assembled by, which is often the junction alone.
+    junctions = pl.col("junction").cast(pl.String).str.len_bytes().fill_null(0) if "junction" in reads else 0
+    if reads.is_empty():
+        kind = "empty"
+    elif has_calls and not reads.select((pl.col("sequence").str.len_bytes() > junctions).any()).item():
+        kind = "calls"
+    return Input(kind, source, paths, _slices(reads))
+
+
+def _as_reads(table: pl.DataFrame, name: str) -> pl.DataFrame:
+    given = [
+        table[column].cast(pl.String) for column in ("sequence", "sequence_alignment") if column in table
+    ]
+    bases = table.with_columns(sequence=pl.coalesce(*given, pl.lit(None, pl.String)))["sequence"]
+    starts = range(0, bases.len() + 1, BATCH_SIZE)  # Cleaning takes several times the memory of its input.
+    sequences = pl.concat(
+        clean_sequences(bases.slice(at, BATCH_SIZE), name, first_row=at + 1) for at in starts
     )
-    try:
-        if headers.data.max(initial=0) > 127:
-            text.rest[:parsed].tobytes().decode()
-    except UnicodeDecodeError as error:
-        raise InputError(f"{text.place(error.start)}: this is not UTF-8. Save the file as UTF-8.") from error
-    header = to_series(headers, "header").str.strip_chars()
-    return pl.DataFrame([header, to_series(sequences, "sequence"), to_series(qualities, "quality")])
+    refuse_protein(name, sequences)
+    ids = table["sequence_id"].cast(pl.String).fill_null("") if "sequence_id" in table else row_numbers(table)
+    counts = [
+        number_cells(table[column], name, most=10**12, whole=True) for column in COUNTS if column in table
+    ]
+    return table.with_columns(sequences, *counts, sequence_id=ids)
 
 
-def _refuse_protein(name: str, sequences: pl.Series) -> None:
-    sample = sequences.head(100).drop_nulls()
-    if (sample.str.count_matches("[EFILPQ]") * 20 > sample.str.len_bytes()).sum() * 2 > sample.len():
-        raise InputError(f"{name} holds protein sequences. Give the nucleotide sequences instead.")
+def _slices(frame: pl.DataFrame) -> Batches:
+    return lambda: frame.iter_slices(BATCH_SIZE) if frame.height else iter([frame])

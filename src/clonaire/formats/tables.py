@@ -1,8 +1,8 @@
-"""Tables as TSV, gzipped TSV or Parquet."""
+"""Reading tables of any kind, and writing them as TSV, gzipped TSV or Parquet."""
 
+import csv
 import io
 import tempfile
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -11,10 +11,16 @@ import polars as pl
 from xopen import xopen
 
 from clonaire.errors import InputError, UsageError
+from clonaire.formats.archives import is_archive, parse_archive
+from clonaire.formats.columns import count_known
+from clonaire.formats.dialects import to_airr
 from clonaire.formats.files import PathLike, Source, finished_file
+from clonaire.formats.grids import Grid, find_header, parse_text
 
 TableFormat: TypeAlias = Literal["tsv", "tsv.gz", "parquet"]
 TableLike: TypeAlias = PathLike | pl.DataFrame
+
+_PARQUET = b"PAR1"
 
 
 def table_name(table: TableLike) -> str:
@@ -23,12 +29,13 @@ def table_name(table: TableLike) -> str:
 
 
 def read_table(table: TableLike, needed: Sequence[str] = ()) -> pl.DataFrame:
-    """A frame with the needed columns. TSV cells stay text, so that they pass through unchanged."""
-    frame = table if isinstance(table, pl.DataFrame) else _read(Source(table))
+    """A frame with the needed AIRR columns, whichever tool wrote it. Text stays text, to pass through."""
+    cells = table if isinstance(table, pl.DataFrame) else read_grid(Source(table)).cells
+    frame = to_airr(cells, table_name(table))
     if missing := [column for column in needed if column not in frame.columns]:
         raise InputError(
             f"{table_name(table)} has no column named {' or '.join(missing)}. "
-            "Give a tab-separated AIRR table, such as `clonaire annotate` writes."
+            "Give an AIRR table, such as `clonaire annotate` writes."
         )
     return frame
 
@@ -82,30 +89,22 @@ def write_parts(parts: Iterable[memoryview], path: PathLike) -> None:
             pl.scan_ipc(files, glob=False).sink_parquet(stream, row_group_size=1 << 15)
 
 
-def _read(source: Source) -> pl.DataFrame:
+def is_table(head: bytes) -> bool:
+    """Whether a file that starts so is a table with columns that we know."""
+    return head.startswith(_PARQUET) or is_archive(head) or count_known(find_header(head).names) > 0
+
+
+def read_grid(source: Source) -> Grid:
+    """The cells of a file, under the names that it gives them."""
     with source.open() as read:
         content = read(-1)
     try:
-        return pl.read_parquet(content) if content.startswith(b"PAR1") else _parse_text(source.name, content)
-    except pl.exceptions.NoDataError as error:
-        raise InputError(f"{source.name} is empty. Check that it is the file you meant.") from error
-    except pl.exceptions.PolarsError as error:
+        if content.startswith(_PARQUET):
+            frame = pl.read_parquet(content)
+            return Grid(frame, pl.int_range(1, frame.height + 1, eager=True))
+        return (parse_archive if is_archive(content) else parse_text)(source.name, content)
+    except (pl.exceptions.PolarsError, csv.Error) as error:
         cause = str(error).splitlines()[0]
         raise InputError(
-            f"{source.name} cannot be read ({cause}). Give it as UTF-8 TSV or Parquet."
+            f"{source.name} cannot be read ({cause}). Give it as UTF-8 TSV, CSV or Parquet."
         ) from error
-
-
-def _parse_text(name: str, content: bytes) -> pl.DataFrame:
-    # AIRR has no quoting, and qualities hold quote marks; but R quotes every name, the first included.
-    quote = '"' if b'"' in content[:4] else None
-    cells = pl.read_csv(content, separator="\t", infer_schema=False, quote_char=quote, has_header=False)
-    header = [(cell or "").strip() for cell in cells.row(0)]
-    if repeated := [column for column, count in Counter(header).items() if count > 1 and column]:
-        raise InputError(f"{name}, line 1: two columns are named {repeated[0]}. Rename or remove one.")
-    if not content.endswith((b"\n", b"\r")):
-        last_line = content[content.rfind(b"\n") + 1 :]
-        if last_line.strip() and last_line.count(b"\t") + 1 < len(header):
-            raise InputError(f"{name}, line {cells.height}: the file ends inside this row. Copy it again.")
-    cells.columns = [column or f"column_{number}" for number, column in enumerate(header, 1)]
-    return cells.slice(1).filter(pl.any_horizontal(pl.all().is_not_null()))

@@ -1,0 +1,257 @@
+"""AIRR columns for the tables of other tools. docs/inputs.md says where each comes from."""
+
+from collections.abc import Callable
+
+import polars as pl
+
+from clonaire.errors import InputError
+from clonaire.formats.calls import joined_alleles
+from clonaire.formats.columns import AIRR, FLAGS, NEVER_NA, find_column, key
+from clonaire.formats.counts import counts_in, header_counts
+
+_TRUTH = {
+    spelled: flag
+    for flag, word in (("T", "true"), ("F", "false"))
+    for spelled in (word, word.upper(), word.title(), word[0])
+}
+# MiXCR's cloneId names a row, not a lineage, and people's Quality is a grade.
+_FALSE_FRIENDS = ("cloneId", "Quality")
+_CHANGEO = {
+    "sequence": "SEQUENCE_INPUT",
+    "sequence_alignment": "SEQUENCE_IMGT",
+    "germline_alignment": "GERMLINE_IMGT",
+    "germline_alignment_d_mask": "GERMLINE_IMGT_D_MASK",
+    "productive": "FUNCTIONAL",
+    "vj_in_frame": "IN_FRAME",
+    "stop_codon": "STOP",
+    "duplicate_count": "DUPCOUNT",
+    "consensus_count": "CONSCOUNT",
+    "umi_count": "UMICOUNT",
+    "clone_id": "CLONE",
+    "cell_id": "CELL",
+}
+
+
+class _Table:
+    """A frame whose columns are found by any spelling of their names."""
+
+    def __init__(self, frame: pl.DataFrame) -> None:
+        self.frame = frame
+
+    def has(self, *names: str) -> bool:
+        return find_column(self.frame.columns, *names) is not None
+
+    def text(self, *names: str, blank: tuple[str, ...] = ()) -> pl.Series | None:
+        """The first of these columns that is there."""
+        column = find_column(self.frame.columns, *names)
+        return self.frame[column].cast(pl.String).replace(["NA", *blank], None) if column else None
+
+    def adding(self, **columns: pl.Series | None) -> pl.DataFrame:
+        """The frame, with those of these columns in front that it does not have yet."""
+        new = {name: cells for name, cells in columns.items() if cells is not None and name not in self.frame}
+        return self.frame.with_columns(**new).select([*new, *self.frame.columns]) if new else self.frame
+
+
+def to_airr(frame: pl.DataFrame, name: str) -> pl.DataFrame:
+    """The table with AIRR's names, flags and nulls. Messages call it `name`."""
+    frame = _respell(_unpair(frame), name)
+    for dialect in (_changeo, _imgt, _mixcr, _contigs, _cell_ranger_airr, _oas, _tagged_ids):
+        frame = dialect(_Table(frame))
+    frame = _plain_values(frame)
+    _refuse_t_cells(frame, name)
+    return frame
+
+
+def row_numbers(frame: pl.DataFrame) -> pl.Series:
+    """Ids for rows that have none."""
+    return pl.int_range(1, frame.height + 1, eager=True).cast(pl.String)
+
+
+def _respell(frame: pl.DataFrame, name: str) -> pl.DataFrame:
+    absent = {key(column): column for column in AIRR if column not in frame}
+    given: dict[str, str] = {}
+    for column in frame.columns:
+        if column in _FALSE_FRIENDS:
+            continue
+        if (airr := absent.get(key(column))) and given.setdefault(airr, column) != column:
+            raise InputError(
+                f"{name}: both {given[airr]} and {column} could be {airr}. Rename or remove one."
+            )
+    return frame.rename({column: airr for airr, column in given.items()})
+
+
+def _unpair(frame: pl.DataFrame) -> pl.DataFrame:
+    """A row for each chain, where a row holds a cell's two chains as in paired OAS."""
+    table = _Table(frame)
+    if table.has("sequence", "v_call") or not all(
+        table.has(f"sequence_{chain}", f"v_call_{chain}") for chain in ("heavy", "light")
+    ):
+        return frame
+    ids = table.text("sequence_id_heavy")
+    cells = row_numbers(frame) if ids is None else ids.str.extract(r"^(.+)_contig_\d+$")
+    if cells.drop_nulls().n_unique() < frame.height:
+        cells = row_numbers(frame)
+    frame = table.adding(cell_id=cells)
+    shared = [column for column in frame.columns if not column.lower().endswith(("_heavy", "_light"))]
+    chains = []
+    for end in ("_heavy", "_light"):
+        own = {column: column[: -len(end)] for column in frame.columns if column.lower().endswith(end)}
+        chain = frame.select(*(column for column in shared if column not in own.values()), *own)
+        chain = (
+            chain.with_row_index("\0").filter(pl.any_horizontal(pl.col(list(own)).is_not_null())).rename(own)
+        )
+        names = chain["cell_id"].cast(pl.String) + end
+        chains.append(chain if _Table(chain).has("sequence_id") else _Table(chain).adding(sequence_id=names))
+    return pl.concat(chains, how="diagonal_relaxed").sort("\0", maintain_order=True).drop("\0")
+
+
+def _changeo(table: _Table) -> pl.DataFrame:
+    """Change-O before it took up AIRR's names."""
+    if (
+        not table.has("SEQUENCE_INPUT", "SEQUENCE_IMGT", "DUPCOUNT", "CONSCOUNT")
+        and "CLONE" not in table.frame
+    ):
+        return table.frame
+    return table.adding(**{airr: table.text(old) for airr, old in _CHANGEO.items()})
+
+
+def _imgt(table: _Table) -> pl.DataFrame:
+    """HighV-QUEST's summary, alone or with what `archives` joins to it."""
+    if not table.has("V-GENE and allele"):
+        return table.frame
+
+    def read(convert: Callable[[pl.Series], pl.Series], *names: str) -> pl.Series | None:
+        cells = table.text(*names)
+        return None if cells is None else convert(cells)
+
+    def flag(true: str, false: str, *names: str) -> pl.Series | None:
+        words = read(lambda cells: cells.str.extract(r"^(\S+)"), *names)
+        return None if words is None else words.replace_strict({true: "T", false: "F"}, default=None)
+
+    if (headers := table.text("sequence_id")) is not None and headers.str.contains(" ").any():
+        ids, rest = headers.str.splitn(
+            " ", 2
+        ).struct.unnest()  # As from FASTA, so that the two can be joined.
+        table = _Table(table.frame.with_columns(sequence_id=ids, sequence_description=rest))
+    with_d, without_d = table.text("V-D-J-REGION"), table.text("V-J-REGION")
+    return table.adding(
+        **{f"{segment}_call": read(joined_alleles, f"{segment}-GENE and allele") for segment in "vdj"},
+        productive=flag("productive", "unproductive", "V-DOMAIN Functionality", "Functionality"),
+        vj_in_frame=flag("in-frame", "out-of-frame", "JUNCTION frame"),
+        rev_comp=flag("-", "+", "Orientation"),
+        junction_aa=read(lambda cells: cells.str.extract(r"^([A-Z*#.]+)"), "AA JUNCTION"),
+        sequence_alignment=None if with_d is None or without_d is None else with_d.fill_null(without_d),
+        v_sequence_alignment=table.text("V-REGION"),
+        j_sequence_alignment=table.text("J-REGION"),
+    )
+
+
+def _mixcr(table: _Table) -> pl.DataFrame:
+    """exportClones and exportAlignments, whose CDR3 is the junction."""
+    if not table.has("nSeqCDR3", "aaSeqCDR3", "targetSequences"):
+        return table.frame
+
+    def text(*names: str) -> pl.Series | None:
+        return table.text(*names, blank=("region_not_covered",))
+
+    def best_hit(segment: str) -> pl.Series | None:
+        hits = text(
+            *(form.format(segment) for form in ("best{}Hit", "all{}HitsWithScore", "all{}Hits", "best{}Gene"))
+        )
+        return None if hits is None else hits.str.replace(r"(\([\d.,]+\))?(,.*)?$", "")
+
+    def count(*names: str) -> pl.Series | None:
+        """A clone that was split shares out its reads, and so counts come as 12.0 or 11.5."""
+        if (cells := text(*names)) is None:
+            return None
+        return (
+            cells.cast(pl.Float64, strict=False)
+            .ceil()
+            .cast(pl.Int64, strict=False)
+            .cast(pl.String)
+            .fill_null(cells)
+        )
+
+    reads, clones, junction = text("descrR1", "descrsR1", "readId"), text("cloneId"), text("nSeqCDR3")
+    ids = row_numbers(table.frame) if clones is None else "clone." + clones
+    targets = text("targetSequences", "clonalSequence", "readSequence", "nSeqVDJRegion")
+    return table.adding(
+        sequence_id=ids if reads is None else reads.str.extract(r"^(\S+)"),
+        sequence=None if targets is None else _target_with_junction(targets, junction),
+        **{f"{segment}_call": best_hit(segment) for segment in "vdjc"},
+        junction=junction,
+        junction_aa=text("aaSeqCDR3"),
+        duplicate_count=count("readCount", "cloneCount"),
+        umi_count=count("uniqueMoleculeCount", "uniqueUMICount"),
+        cell_id=text("cellId", "tagValueCELL"),
+    )
+
+
+def _target_with_junction(targets: pl.Series, junctions: pl.Series | None) -> pl.Series:
+    """MiXCR lists stretches that it could not join, with commas and no word of the gaps between them."""
+    cells = pl.lit(targets)
+    at = pl.lit(0) if junctions is None else cells.str.find(pl.lit(junctions), literal=True).fill_null(0)
+    before, after = cells.str.head(at).str.extract("([^,]*)$"), cells.str.slice(at).str.extract("^([^,]*)")
+    return pl.select(before + after).to_series()
+
+
+def _contigs(table: _Table) -> pl.DataFrame:
+    """Cell Ranger's contig annotations. Its `cdr3` is a junction, and its `fwr1` and the like are protein."""
+    if not (table.has("contig_id") and table.has("cdr3_nt")) or table.has("junction"):
+        return table.frame
+    names: dict[str, str] = {}
+    for region in ("fwr1", "cdr1", "fwr2", "cdr2", "fwr3", "cdr3", "fwr4"):
+        airr = "junction" if region == "cdr3" else region
+        if (bases := find_column(table.frame.columns, f"{region}_nt")) and f"{airr}_aa" not in table.frame:
+            names |= {region: f"{airr}_aa", bases: airr}
+    table = _Table(table.frame.rename(names, strict=False))
+    chain = table.text("chain")
+    frame = table.adding(
+        sequence_id=table.text("contig_id"),
+        cell_id=table.text("barcode"),
+        locus=None if chain is None else chain.str.extract("^(IG[HKL]|TR[ABGD])$"),
+        **{f"{segment}_call": table.text(f"{segment}_gene") for segment in "vdjc"},
+        consensus_count=table.text("reads"),
+        umi_count=table.text("umis"),
+    )
+    # Before version 4 it wrote None for nothing.
+    texts = [name for name in NEVER_NA if frame.schema.get(name) == pl.String]
+    return frame.with_columns(pl.col(texts).replace("None", None))
+
+
+def _cell_ranger_airr(table: _Table) -> pl.DataFrame:
+    """Its duplicate_count holds UMIs."""
+    is_cell_ranger = table.has("is_cell") and table.has("cell_id")
+    return table.adding(umi_count=table.text("duplicate_count")) if is_cell_ranger else table.frame
+
+
+def _oas(table: _Table) -> pl.DataFrame:
+    if not table.has("Redundancy", "ANARCI_status"):
+        return table.frame
+    return table.adding(sequence_id=row_numbers(table.frame), duplicate_count=table.text("Redundancy"))
+
+
+def _tagged_ids(table: _Table) -> pl.DataFrame:
+    """Aligners pass on pRESTO's headers as ids."""
+    if table.frame.schema.get("sequence_id") != pl.String:
+        return table.frame
+    ids = table.frame["sequence_id"]
+    counts = header_counts(ids, [column for column in counts_in(ids) if column not in table.frame])
+    return table.frame.with_columns(count.cast(pl.String) for count in counts)
+
+
+def _plain_values(frame: pl.DataFrame) -> pl.DataFrame:
+    """R's NA and TRUE as AIRR has them. Looking is far cheaper than replacing, and most tables have none."""
+    texts = [frame[name] for name in NEVER_NA if frame.schema.get(name) == pl.String]
+    frame = frame.with_columns(cells.replace("NA", None) for cells in texts if (cells == "NA").any())
+    flags = [frame[cells.name] for cells in texts if cells.name in FLAGS]
+    return frame.with_columns(cells.replace(_TRUTH) for cells in flags if not cells.is_in(["T", "F"]).all())
+
+
+def _refuse_t_cells(frame: pl.DataFrame, name: str) -> None:
+    if frame.schema.get("v_call") != pl.String:
+        return
+    calls = frame["v_call"]
+    has_antibodies = any(part.str.contains("IG[HKL]").any() for part in (calls.head(100), calls))
+    if not has_antibodies and (genes := calls.str.extract(r"(TR[ABGD]V[\w-]*)").drop_nulls()).len():
+        raise InputError(f"{name} holds T-cell receptors ({genes[0]}). Give antibody (IGH, IGK, IGL) data.")
