@@ -86,7 +86,7 @@ event.register("numba:compile", _CompileNotice())  # type: ignore[no-untyped-cal
 
 def _compile(function: Function, *, allocates: bool) -> Function:
     """Python calls a cached copy. Kernels call a bare one, without the slow-to-compile glue for Python."""
-    options: dict[str, Any] = {
+    options: Any = {
         "error_model": "numpy",
         "fastmath": {"reassoc", "contract", "nsz"},  # Lets sums vectorise; infinities keep their meaning.
         "no_cfunc_wrapper": True,

@@ -16,7 +16,7 @@ from clonaire.germlines.reference import LOCI, Allele, Reference
 from clonaire.jit import Records, join_records
 from clonaire.model.fitting import add_lost_ds, fit_joins, fit_mutation, fit_trims
 from clonaire.model.parameters import End, Model
-from clonaire.model.shrinkage import fit_usage
+from clonaire.model.usage import fit_usage
 
 ROUNDS = (1500, 3000, 6000, 12_000)  # How many rearrangements each round looks at: early ones only aim.
 CHUNK = 750
@@ -94,5 +94,5 @@ def _usage(alleles: Sequence[Allele], rankings: Records, current: Model, default
     candidates = rankings.alleles[reads, ranks].astype(np.int64)
     likelihoods = rankings.probabilities[reads, ranks] / current.usage(alleles)[candidates]
     genes = np.unique([allele.gene for allele in alleles], return_inverse=True)[1]
-    usage = fit_usage(reads, candidates, likelihoods, genes, default.usage(alleles))
+    usage = fit_usage(reads, candidates, likelihoods, genes, current.usage(alleles), default.usage(alleles))
     return dict(zip((allele.name for allele in alleles), usage.tolist(), strict=True))
