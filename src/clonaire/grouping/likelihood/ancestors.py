@@ -12,7 +12,7 @@ from clonaire.sequences.alphabet import N
 from clonaire.sequences.bits import fill_planes
 
 VOTERS = 32  # More members would hardly change a consensus.
-_CLEAR_LEAD = 0.15
+_CLEAR_LEAD = 0.8  # A base is left unknown if a rival has this share of its votes.
 
 
 def pool(groups: tuple[Records, Ints], index: Index) -> Records:
@@ -73,6 +73,6 @@ def _winner(votes: Floats) -> int:
     for base in range(N):
         best = base if votes[base] > votes[best] else best
     for base in range(N):
-        if base != best and votes[base] > votes[best] - _CLEAR_LEAD:
+        if base != best and votes[base] >= _CLEAR_LEAD * votes[best]:
             return N
     return best

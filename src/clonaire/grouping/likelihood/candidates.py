@@ -24,12 +24,14 @@ _NEIGHBOURS = 20
 _KEPT = 4
 _SKIPPED = 6  # Bases at each end of the junction, which nearly all reads share.
 _MUTATION_WORDS = 4
+_MUCH_ELSE = 7.0
 
 SKETCH = record_type(
     junction=(np.uint64, 3),
     mutations=(np.uint64, _MUTATION_WORDS),  # One bit for each, by a hash of its site and base.
     surprise=np.float32,  # The evidence that an identical junction would give.
     mismatch=np.float32,  # What each difference takes from that.
+    log_size=np.float32,
     load=np.int16,  # The number of bits in `mutations`.
     length=np.int16,
     gene=np.int16,
@@ -38,12 +40,12 @@ SKETCH = record_type(
 
 
 def candidate_pairs(
-    profiles: Records, is_new: Flags, background: Background, seed: int, workers: Workers
+    profiles: Records, sizes: Ints, is_new: Flags, background: Background, seed: int, workers: Workers
 ) -> tuple[Ints, Ints]:
     """Each profile with the few that look most like relatives; each pair once, and one of the two is new."""
     sketches = records(SKETCH, profiles.size)
     _sketch(profiles, background.alleles, sketches)
-    sketches.is_new = is_new
+    sketches.is_new, sketches.log_size = is_new, np.log(sizes)
     partners, scores = np.full((profiles.size, _KEPT), -1), np.zeros((profiles.size, _KEPT), np.float32)
     orders = enumerate(_ORDERS, seed * len(_ORDERS))
     for found in workers.map(_best_neighbours, orders, sketches):
@@ -139,9 +141,10 @@ def _guess(first: Record, second: Record) -> np.float32:
     shared = 0
     for word in range(_MUTATION_WORDS):
         shared += popcount(first.mutations[word] & second.mutations[word])
-    by_chance = first.load * second.load / 100
-    score = (first.surprise + second.surprise) / 2 + min(2.5 * max(shared - by_chance, 0.0), 25.0)
-    score += 3.0 if first.gene == second.gene else -4.0
+    beyond_chance = min(2.5 * max(shared - first.load * second.load / 100, 0.0), 25.0)
+    apart_from_junction = beyond_chance + abs(first.log_size - second.log_size)
+    apart_from_junction += 3.0 if first.gene == second.gene else -4.0
+    score = (first.surprise + second.surprise) / 2 + apart_from_junction
     differing = _differing(first, second, np.uint64(0))
     mismatches, gap = popcount(differing), abs(first.length - second.length)
     if gap:
@@ -149,7 +152,9 @@ def _guess(first: Record, second: Record) -> np.float32:
         shifted, score = _differing(long, short, np.uint64(min(gap, 63))), score - 8 - gap / 2
         for place in range(0, 64, 6):
             mismatches = min(mismatches, popcount(differing & low_bits(place) | shifted & ~low_bits(place)))
-    return np.float32(score - mismatches * min(first.mismatch, second.mismatch))
+    score -= mismatches * min(first.mismatch, second.mismatch)
+    # Several indels hide a likeness of the junctions, so a pair with much else for it still gets a look.
+    return np.float32(max(score, (apart_from_junction - _MUCH_ELSE - gap) / 10))
 
 
 @kernel

@@ -4,102 +4,85 @@ import math
 
 import numpy as np
 
-from clonaire.annotation.layout import ANCHOR, FRAME_WIDTH
+from clonaire.annotation.layout import ANCHOR
 from clonaire.arrays import Floats
-from clonaire.grouping.likelihood.profiles import base_at
 from clonaire.grouping.likelihood.weighing import naive_site
 from clonaire.jit import Record, kernel, record_type
 from clonaire.model.parameters import CONTEXTS
 from clonaire.sequences.alphabet import N
 
 GRID = 8
-_WIDTH = FRAME_WIDTH - ANCHOR
-_INDELS_PER_MUTATION = 0.02
-_INDEL_ERRORS = 5e-4  # For each base.
+# V tells only roughly how far two junctions have come apart, so each trunk has a second lane, with branches
+# that are so much longer.
+_LANES, _FAST, _FAST_SHARE = 2 * GRID, 2.5, 0.1
 
 # Scratch space for one pair. A leading 2 is for its two profiles, and GRID for the lengths of the trunk.
 SIDES = record_type(
-    branches=(np.float32, (2, GRID)),  # The share of sites that mutated after the two parted.
-    kept=(np.float32, (2, GRID)),  # The share of a profile's mutations that lie on the trunk.
+    branches=(np.float32, (2, _LANES)),  # The share of sites that mutated after the two parted.
+    kept=(np.float32, (2, _LANES)),  # The share of a profile's mutations that lie on the trunk.
     v_odds=(np.float64, GRID),
     junction_odds=(np.float64, GRID),
-    running=(np.float64, GRID),
+    running=(np.float64, _LANES),
+    log_odds=(np.float64, _LANES),
     readiness=(np.float64, ANCHOR),  # Of each shared V mutation.
-    bases=(np.uint8, (2, _WIDTH)),
-    facing=(np.uint8, (2, _WIDTH)),  # The other's base at each site, or N at a gap.
 )
 
 
 @kernel
-def align_junctions(first: Record, second: Record, sides: Record) -> float:
-    """Set `bases` and `facing`, with one gap if the lengths differ. Return the log chance of that gap."""
-    for at in range(first.length):
-        sides.bases[0, at] = base_at(first, ANCHOR + at)
-    for at in range(second.length):
-        sides.bases[1, at] = base_at(second, ANCHOR + at)
-    longer = int(second.length > first.length)
-    size, gap = min(first.length, second.length), abs(first.length - second.length)
-    long, short = sides.bases[longer], sides.bases[1 - longer]
-    place = gain = best = 0
-    for at in range(size if gap else 0):
-        gain += int(short[at] == long[at]) - int(short[at] == long[at + gap])
-        if gain > best:
-            best, place = gain, at + 1
-    for at in range(place, place + gap):
-        sides.facing[longer, at] = N
-    for at in range(size):
-        across = at if at < place else at + gap
-        sides.facing[longer, across], sides.facing[1 - longer, at] = short[at], long[across]
-    return _log_gap_chance(gap, sides.branches[0, GRID // 2] + sides.branches[1, GRID // 2]) if gap else 0.0
+def add_junction_odds(first: Record, second: Record, mutability: Floats, alignment: Record, sides: Record) -> None:
+    """Set `junction_odds`, by predicting each junction from the other.
 
-
-@kernel
-def _log_gap_chance(gap: int, distance: float) -> float:
-    """Hypermutation adds or takes whole codons, as a rule; sequencers slip by a base."""
-    somatic = _INDELS_PER_MUTATION * distance * 0.3 * 0.7 ** (gap / 3 - 1) * (1.0 if gap % 3 == 0 else 0.1)
-    return math.log(somatic + _INDEL_ERRORS * 0.2 ** (gap - 1.0))
-
-
-@kernel
-def add_junction_odds(first: Record, second: Record, mutability: Floats, sides: Record) -> None:
-    """Set `junction_odds`: the geometric mean over the two ways to predict one junction from the other."""
-    for grid in range(GRID):
-        sides.running[grid] = 1
+    Both ways would agree if naive sites were independent. They are least so in the more mutated profile,
+    whose genes are in doubt, so its prediction counts for less.
+    """
+    for lane in range(_LANES):
+        sides.log_odds[lane] = 0
     for side in range(2):
-        _predict(second if side else first, side, mutability, sides)
-    strangers = math.exp(-(float(first.odds) + float(second.odds)) / 2)
+        for grid in range(GRID):
+            branch = sides.branches[side, grid]
+            sides.branches[side, GRID + grid] = branch * _FAST / (1 + 4 / 3 * branch * (_FAST - 1))
+            sides.kept[side, GRID + grid] = sides.kept[side, grid]
+    for side in range(2):
+        source, target = (second, first) if side else (first, second)
+        _predict(source, side, mutability, alignment, sides)
+        weight = target.mutated**2 / (source.mutated**2 + target.mutated**2)
+        for lane in range(_LANES):
+            sides.log_odds[lane] += weight * (math.log(sides.running[lane] + 1e-300) - target.odds)
     for grid in range(GRID):
-        sides.junction_odds[grid] = math.sqrt(sides.running[grid]) * strangers
+        usual, fast = math.exp(sides.log_odds[grid]), math.exp(sides.log_odds[GRID + grid])
+        sides.junction_odds[grid] = usual + _FAST_SHARE * (fast - usual)
 
 
 @kernel
-def _predict(profile: Record, side: int, mutability: Floats, sides: Record) -> None:
-    """Multiply `running` by the odds of the other's bases, given this profile, against random bases."""
+def _predict(profile: Record, side: int, mutability: Floats, alignment: Record, sides: Record) -> None:
+    """Set `running` to the odds of the other's bases, given this profile, against random bases."""
     bases, own, other, kept = (
-        sides.bases[side],
+        alignment.bases[side],
         sides.branches[side],
         sides.branches[1 - side],
         sides.kept[side],
     )
     one, third = np.float32(1), np.float32(1 / 3)
+    for lane in range(_LANES):
+        sides.running[lane] = 1
     context = (bases[0] & 3) << 2 | bases[1] & 3
     for at in range(profile.length):
         context = (context << 2 | bases[at + 2] & 3) & (CONTEXTS - 1) if at + 2 < profile.length else 0
-        base, seen = bases[at], sides.facing[side, at]
+        base, seen = bases[at], alignment.facing[side, at]
         if (base | seen) & N:
             continue
         germline, mutated, inserted = naive_site(profile, at)
         speed = mutability[context] if context else one
         change = np.float32(0.5 if base ^ seen == 2 else 0.25)  # Transitions flip the high bit.
         is_same, is_germline = np.float32(seen == base), np.float32(seen == germline and seen != base)
-        for grid in range(GRID):
+        for lane in range(_LANES):
             # Where the two parted, the site had this profile's base, or its germline, or a lost N base.
-            forth, reverted = _changed(other[grid], speed), mutated * (one - kept[grid])
-            lost = inserted * _changed(own[grid], speed)
+            forth, reverted = _changed(other[lane], speed), mutated * (one - kept[lane])
+            lost = inserted * _changed(own[lane], speed)
             same = (one - reverted - lost) * (one - forth) + (reverted + lost) * forth * third
             differing = (one - reverted - lost) * forth * change + lost * change * (one - forth * third)
             differing += reverted * (is_germline * (one - forth) + (one - is_germline) * forth * third)
-            sides.running[grid] *= 4 * (is_same * same + (one - is_same) * differing)
+            sides.running[lane] *= 4 * (is_same * same + (one - is_same) * differing)
 
 
 @kernel

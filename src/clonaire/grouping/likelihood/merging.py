@@ -1,12 +1,13 @@
 """Lineages from the distinct reads of one subject and locus.
 
-In each round every group joins the one other group for which its evidence is best, if that is enough, and the
-new groups are pooled. So a stray is judged against whole lineages in the end, and no single read can bridge
-two of them, as it would in single linkage: it joins one, and the two pooled profiles then decide.
+In each round every group joins the one other group for which its odds are best, if they are enough, and the
+new groups are pooled. So a stray is judged against whole lineages in the end, and no read can bridge two of
+them, as it would in single linkage: it joins one, and the two pooled profiles then decide.
 """
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
@@ -21,52 +22,79 @@ from clonaire.grouping.likelihood.candidates import candidate_pairs
 from clonaire.grouping.likelihood.pairs import pair_evidence
 from clonaire.jit import Records, join_records, take_records
 
-MARGIN = 4.5  # Nats beyond the log of the number of lineages that a read might resemble by chance.
+MARGIN = 4.5  # The log odds that a join must have. Real junctions converge more than the model knows.
+_JUNCTION_AT_LEAST = 3.0  # Nats of a join's evidence that V cannot stand in for.
 _PAIRS, _GROUPS = 8192, 1024  # In one task.
+
+
+@dataclass(frozen=True)
+class _Round:
+    """The groups as they stand."""
+
+    profiles: Records
+    sizes: Ints
+    background: Background
+
+    def log_odds(self, firsts: Ints, seconds: Ints, workers: Workers) -> Floats:
+        """That the two groups of each pair are of one lineage."""
+        ceiling = max(math.log(self.sizes.size) + MARGIN - _JUNCTION_AT_LEAST, MARGIN)
+        tasks = ((firsts[at : at + _PAIRS], seconds[at : at + _PAIRS]) for at in range(0, firsts.size + 1, _PAIRS))
+        evidence = workers.map(pair_evidence, tasks, self.profiles, self.background, ceiling)
+        return np.concatenate(list(evidence)) + log_prior_odds(self.sizes, firsts, seconds)
 
 
 def merge(reads: Records, annotator: Annotator, workers: Workers) -> Ints:
     """A label for each weighed profile. Their order, which breaks ties, must be that of a hash."""
     background = fit_background(reads, annotator)
-    labels, groups, is_new = np.arange(reads.size), reads, np.ones(reads.size, np.bool_)
-    last_needed = math.inf
+    labels, profiles, is_new = np.arange(reads.size), reads, np.ones(reads.size, np.bool_)
+    lone_at_full_look = reads.size
     for turn in count():
-        needed = math.log(groups.size) + MARGIN
-        if needed < last_needed - 0.5:  # Pairs that fell short may now be enough.
-            is_new[:], last_needed = True, needed
-        firsts, seconds = candidate_pairs(groups, is_new, background, turn, workers)
-        tasks = (
-            (firsts[at : at + _PAIRS], seconds[at : at + _PAIRS]) for at in range(0, firsts.size + 1, _PAIRS)
-        )
-        evidence = np.concatenate(list(workers.map(_weigh_pairs, tasks, groups, background, needed)))
-        enough = evidence > needed
-        if not enough.any():
+        groups = _Round(profiles, np.bincount(labels), background)
+        # As lone reads grow rare the prior odds rise, and pairs that fell short deserve another look.
+        lone = np.count_nonzero(groups.sizes == 1)
+        if lone < lone_at_full_look * (0.5 if is_new.any() else 0.8):
+            is_new[:], lone_at_full_look = True, lone
+        if not is_new.any():
             break
-        roots = _join_best(groups.size, firsts[enough], seconds[enough], evidence[enough])
-        is_root = roots == np.arange(groups.size)
+        pairs = candidate_pairs(profiles, groups.sizes, is_new, background, turn, workers)
+        roots = _join_best(groups, *pairs, workers)
+        is_root = roots == np.arange(roots.size)
         renumbered = (np.cumsum(is_root) - 1)[roots]
-        labels, groups, is_new = (
-            renumbered[labels],
-            take_records(groups, is_root),
-            np.bincount(renumbered) > 1,
-        )
-        pooled = workers.map(pool, _voters(reads, labels, is_new), annotator.index)
-        groups[is_new] = join_records(list(pooled))
+        labels, is_new = renumbered[labels], np.bincount(renumbered) > 1
+        if is_new.any():
+            profiles = take_records(profiles, is_root)
+            pooled = workers.map(pool, _voters(reads, labels, is_new), annotator.index)
+            profiles[is_new] = join_records(list(pooled))
     return labels
 
 
-def _weigh_pairs(pairs: tuple[Ints, Ints], groups: Records, background: Background, needed: float) -> Floats:
-    return pair_evidence(groups, *pairs, background, needed)
+def log_prior_odds(sizes: Ints, firsts: Ints, seconds: Ints) -> Floats:
+    """That the smaller of two groups is a part of the larger, before looking at their bases.
+
+    A read is the likelier to be of a lineage the larger that is, and the likelier to stand alone the more
+    reads do (Good and Turing). For two lone reads the odds are one to the number of lone reads.
+    """
+    smaller, larger = np.minimum(sizes[firsts], sizes[seconds]), np.maximum(sizes[firsts], sizes[seconds])
+    return np.asarray(np.log(larger / smaller / np.cumsum(np.bincount(sizes))[smaller]))
 
 
-def _join_best(size: int, firsts: Ints, seconds: Ints, evidence: Floats) -> Ints:
-    """The components that arise when each node keeps only its best link."""
-    order = np.argsort(-evidence, kind="stable")
-    firsts, seconds, best = firsts[order], seconds[order], np.full(size, order.size)
+def _join_best(groups: _Round, firsts: Ints, seconds: Ints, workers: Workers) -> Ints:
+    """The components that arise when each group joins its best partner, if it has one that is good enough.
+
+    A group that is a stranger to its partner's own choice waits for the next round: the partner is a bridge.
+    """
+    odds = groups.log_odds(firsts, seconds, workers)
+    order = np.flatnonzero(odds > MARGIN)
+    order = order[np.argsort(-odds[order], kind="stable")]
+    firsts, seconds, best = firsts[order], seconds[order], np.full(groups.sizes.size, order.size)
     for ends in (firsts, seconds):
         np.minimum.at(best, ends, np.arange(order.size))
-    best = best[best < order.size]
-    return connected_components(size, firsts[best], seconds[best])
+    choosers, partners = np.flatnonzero(best < order.size), np.arange(best.size)
+    partners[choosers] = (firsts + seconds)[best[choosers]] - choosers
+    followers = choosers[partners[partners[choosers]] != choosers]
+    waiting = followers[groups.log_odds(followers, partners[partners[followers]], workers) < 0]
+    partners[waiting] = waiting
+    return connected_components(best.size, choosers, partners[choosers])
 
 
 def _voters(reads: Records, labels: Ints, is_new: Flags) -> Iterator[tuple[Records, Ints]]:

@@ -11,7 +11,8 @@ import numpy as np
 from clonaire.annotation.layout import ANCHOR
 from clonaire.arrays import Floats, Ints
 from clonaire.grouping.likelihood.background import Background, differences
-from clonaire.grouping.likelihood.junctions import GRID, SIDES, add_junction_odds, align_junctions
+from clonaire.grouping.likelihood.gaps import ALIGNMENT, align_junctions
+from clonaire.grouping.likelihood.junctions import GRID, SIDES, add_junction_odds
 from clonaire.grouping.likelihood.profiles import V_WORDS, base_at, has_v
 from clonaire.jit import Record, Records, kernel, records
 from clonaire.sequences.bits import KNOWN, ONE, lowest_bit, popcount
@@ -21,20 +22,17 @@ _TRUNKS = np.array([0, 0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 1])
 _TRUNK_PRIOR = np.array([0.25, 0.1, 0.1, 0.1, 0.1, 0.1, 0.1, 0.15])
 _SHORTEST_BRANCH = 0.003  # Sequencing errors, and a mutation that V happened to escape.
 _CHIMERAS = 0.003  # The share of reads whose V comes from another molecule than their junction.
-_JUNCTION_AT_LEAST = 3.0
 _CALL_DIFFERENCE = 0.5  # Nats for each base between two alleles that are known as calls alone.
 
 
-def pair_evidence(
-    profiles: Records, firsts: Ints, seconds: Ints, background: Background, needed: float
-) -> Floats:
+def pair_evidence(pairs: tuple[Ints, Ints], profiles: Records, background: Background, ceiling: float) -> Floats:
     """The evidence, in nats, for each pair of weighed profiles of one locus.
 
-    A chimera has all the V mutations of a lineage that it is no part of. So what V can add levels off a
-    little short of `needed`, the evidence at which the caller will join, and the junction has to agree.
+    A chimera has all the V mutations of a lineage that it is no part of. So what V can add levels off at
+    `ceiling`, which the caller sets a little short of what it takes to join: the junction has to agree.
     """
-    evidence = np.empty(firsts.size)
-    _weigh_pairs(profiles, firsts, seconds, background, needed, records(SIDES, 1), evidence)
+    evidence, scratch = np.empty(pairs[0].size), (records(ALIGNMENT, 1), records(SIDES, 1))
+    _weigh_pairs(profiles, *pairs, background, ceiling, scratch, evidence)
     return evidence
 
 
@@ -44,30 +42,30 @@ def _weigh_pairs(
     firsts: Ints,
     seconds: Ints,
     background: Background,
-    needed: float,
-    scratch: Records,
+    ceiling: float,
+    scratch: tuple[Records, Records],
     evidence: Floats,
 ) -> None:
     for pair in range(firsts.size):
-        evidence[pair] = _evidence(
-            profiles[firsts[pair]], profiles[seconds[pair]], background, needed, scratch[0]
-        )
+        first, second = profiles[firsts[pair]], profiles[seconds[pair]]
+        evidence[pair] = _evidence(first, second, background, ceiling, scratch[0][0], scratch[1][0])
 
 
 @kernel
-def _evidence(first: Record, second: Record, background: Background, needed: float, sides: Record) -> float:
+def _evidence(first: Record, second: Record, background: Background, ceiling: float, alignment: Record, sides: Record) -> float:
     alleles = background.alleles
     as_first, as_second = _same_v(second, first.v, alleles), _same_v(first, second.v, alleles)
     same_v = (math.exp(as_first) + math.exp(as_second)) / 2
     _weigh_mutations(first, second, alleles[first.v if as_first >= as_second else second.v], sides)
-    gaps = align_junctions(first, second, sides)
-    add_junction_odds(first, second, background.junction_mutability, sides)
+    distance = float(sides.branches[0, GRID // 2] + sides.branches[1, GRID // 2])
+    gaps = align_junctions(first, second, distance, alignment)
+    add_junction_odds(first, second, background.junction_mutability, alignment, sides)
     related = of_v = of_junction = 0.0
     for trunk in range(GRID):
         v, junction = same_v * sides.v_odds[trunk], _TRUNK_PRIOR[trunk] * sides.junction_odds[trunk]
         related, of_v = related + v * junction, of_v + _TRUNK_PRIOR[trunk] * v
         of_junction += junction
-    unrelated = 1 + of_v * math.exp(_JUNCTION_AT_LEAST - needed)
+    unrelated = 1 + of_v / math.exp(ceiling)
     return gaps + math.log((related + _CHIMERAS * of_junction) / unrelated + 1e-300)
 
 
