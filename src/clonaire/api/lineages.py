@@ -1,24 +1,36 @@
 """Group the rows of an AIRR table into clonal lineages."""
 
+import logging
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
 from inspect import signature
 from typing import Protocol, TypedDict, Unpack
 
 import polars as pl
 
 from clonaire.errors import InputError, UsageError
+from clonaire.executors import Workers
 from clonaire.formats.calls import first_allele, first_locus
 from clonaire.formats.cells import number_cells, text_cells
 from clonaire.formats.files import PathLike, check_output
+from clonaire.formats.reads import clean_sequences
 from clonaire.formats.tables import TableLike, read_table, table_format, table_name, write_table
+from clonaire.germlines.reference import Reference
+from clonaire.germlines.store import load_reference
 from clonaire.grouping.components import number_clones
+from clonaire.grouping.likelihood.called import match_calls
+from clonaire.grouping.likelihood.method import group
+from clonaire.grouping.likelihood.table import realign
 from clonaire.grouping.mobille.distances import Distance
 from clonaire.grouping.mobille.method import Mobille
 from clonaire.grouping.threshold import Threshold
+from clonaire.model.parameters import Model
+from clonaire.model.store import load_model
+from clonaire.progress import progress_bar
 
 
 class Method(Protocol):
-    """A way to group reads. The parameters of its constructor are its settings."""
+    """A way to group reads by their calls. The parameters of its constructor are its settings."""
 
     def columns(self, present: Collection[str]) -> list[str]:
         """The columns that it needs beside `v_call` and `j_call`, in a table that has those present."""
@@ -30,15 +42,29 @@ class Method(Protocol):
         """
 
 
-METHODS: dict[str, Callable[..., Method]] = {"mobille": Mobille, "threshold": Threshold}
+@dataclass(frozen=True)
+class Likelihood:
+    """The settings of the default method. It aligns the reads anew, and so takes rows without calls too."""
+
+    germlines: PathLike | Reference = "human"
+    model: PathLike | Model = "default"
+
+
+METHODS: dict[str, Callable[..., Method | Likelihood]] = {
+    "likelihood": Likelihood,
+    "mobille": Mobille,
+    "threshold": Threshold,
+}
 
 # What decides the numbers of lineages of equal size.
-_CONTENT = ("block", "junction", "junction_aa", "cdr3_aa", "v_call", "j_call")
+_CONTENT = ("junction", "junction_aa", "cdr3_aa", "v_call", "j_call")
 
 
 class Settings(TypedDict, total=False):
     """The settings of all methods. Each takes only its own, and None stands for the default."""
 
+    germlines: PathLike | Reference | None
+    model: PathLike | Model | None
     threshold: float | None
     identity: float | None
     min_copies: int | None
@@ -55,8 +81,10 @@ def lineages(
     table: TableLike,
     out: PathLike | None = None,
     *,
-    method: str = "mobille",
+    method: str = "likelihood",
+    threads: int | None = None,
     force: bool = False,
+    progress: bool = False,
     **settings: Unpack[Settings],
 ) -> pl.DataFrame:
     """The same rows in the same order, with `clone_id`: 1 for the lineage with the most copies, and so on.
@@ -66,31 +94,91 @@ def lineages(
     grouper = _configure(method, settings)
     if out is not None:
         table_format(out)
-        check_output(out, force=force, inputs=[table])
+        check_output(out, force=force, inputs=[table, settings.get("model")])
     frame, name = read_table(table, ["v_call", "j_call"]), table_name(table)
-    if missing := [column for column in grouper.columns(frame.columns) if column not in frame.columns]:
-        raise InputError(
-            f"{name} has no column named {' or '.join(missing)}, which --method {method} needs with these "
-            "settings. Give a full AIRR table, such as `clonaire annotate` writes."
-        )
-    frame = frame.with_columns(clone_id=clone_ids(frame, grouper, name))
+    copies = _copies(frame, name)
+    with Workers(threads) as workers:
+        if isinstance(grouper, Likelihood):
+            labels = _by_likelihood(frame, name, grouper, workers, progress)
+        else:
+            _require(frame, name, grouper.columns(frame.columns), method)
+            labels = _by_calls(frame.with_columns(block=_blocks(frame), copies=copies), grouper)
+    frame = frame.with_columns(clone_id=clone_ids(frame, labels, copies))
     if out is not None:
         write_table(frame, out)
     return frame
 
 
-def clone_ids(frame: pl.DataFrame, grouper: Method, name: str) -> pl.Series:
-    """The `clone_id` column for a frame, which messages call `name`."""
-    called = first_allele(frame["v_call"]).is_not_null() & first_allele(frame["j_call"]).is_not_null()
-    ids = pl.repeat(None, frame.height, dtype=pl.UInt32, eager=True)
+def clone_ids(frame: pl.DataFrame, labels: pl.Series, copies: pl.Series) -> pl.Series:
+    """The `clone_id` column for rows that have these labels."""
+    content = frame.select(
+        _blocks(frame).alias("block"), *(name for name in _CONTENT if name in frame.columns)
+    )
+    return number_clones(labels, copies, content).cast(pl.String)
+
+
+def _by_calls(frame: pl.DataFrame, grouper: Method) -> pl.Series:
+    called, labels = _is_called(frame), pl.repeat(None, frame.height, dtype=pl.UInt32, eager=True)
     if called.any():
-        reads = frame.with_columns(block=_blocks(frame), copies=_copies(frame, name)).filter(called)
-        content = reads.select(column for column in _CONTENT if column in reads.columns)
-        ids.scatter(called.arg_true(), number_clones(grouper.group(reads), reads["copies"], content))
-    return ids.cast(pl.String)
+        labels.scatter(called.arg_true(), grouper.group(frame.filter(called)).rank("dense"))
+    return labels
 
 
-def _configure(method: str, settings: Mapping[str, object]) -> Method:
+def _by_likelihood(
+    frame: pl.DataFrame, name: str, settings: Likelihood, workers: Workers, progress: bool
+) -> pl.Series:
+    reference, model = load_reference(settings.germlines), load_model(settings.model)
+    if not {"sequence", "sequence_alignment"} & set(frame.columns):
+        _require(frame, name, ["junction"], "likelihood")
+    if frame.is_empty():
+        return pl.Series(dtype=pl.Int64)
+    sequences = _bases(frame, "sequence", name)
+    if sequences.is_null().all():
+        sequences = _bases(frame, "sequence_alignment", name)
+    rows = frame.select("v_call", "j_call", sequence=sequences, junction=_bases(frame, "junction", name))
+    _check_calls(rows, name, reference)
+    with progress_bar("Learning and aligning", rows.height, shown=progress) as advance:
+        evidence, annotator = realign(rows, reference, model, workers, advance)
+    for warning in annotator.warnings:
+        logging.getLogger("clonaire").warning(warning)
+    subjects = _subjects(frame).rank("dense").to_numpy()
+    with progress_bar("Grouping", rows.height, shown=progress) as advance:
+        return group([evidence], annotator, workers, subjects=subjects, advance=advance)
+
+
+def _bases(frame: pl.DataFrame, column: str, name: str) -> pl.Series:
+    if column not in frame.columns:
+        return pl.repeat(None, frame.height, dtype=pl.String, eager=True)
+    return clean_sequences(text_cells(frame[column]), name)
+
+
+def _check_calls(rows: pl.DataFrame, name: str, reference: Reference) -> None:
+    """Junctions cannot be weighed against the genes of another species, and no sequence would show that."""
+    bare = rows.filter(_is_called(rows) & rows["sequence"].is_null())
+    unknown = bare.filter(
+        match_calls(bare, reference).select(pl.any_horizontal(pl.all().is_null())).to_series()
+    )
+    if unknown.height > _is_called(rows).sum() / 2:
+        raise InputError(
+            f"{name} has no sequences for most rows, and {reference.name} lacks most of their genes, such as "
+            f"{unknown['v_call'][0]} with {unknown['j_call'][0]}. Give the --germlines that made the calls, "
+            "or use --method threshold."
+        )
+
+
+def _require(frame: pl.DataFrame, name: str, columns: list[str], method: str) -> None:
+    if missing := [column for column in columns if column not in frame.columns]:
+        raise InputError(
+            f"{name} has no column named {' or '.join(missing)}, which --method {method} needs with these "
+            "settings. Give a full AIRR table, such as `clonaire annotate` writes."
+        )
+
+
+def _is_called(frame: pl.DataFrame) -> pl.Series:
+    return first_allele(frame["v_call"]).is_not_null() & first_allele(frame["j_call"]).is_not_null()
+
+
+def _configure(method: str, settings: Mapping[str, object]) -> Method | Likelihood:
     if method not in METHODS:
         raise UsageError(f"There is no method {method!r}. Choose from {', '.join(METHODS)}.")
     given = {name: value for name, value in settings.items() if value is not None}
@@ -107,14 +195,17 @@ def _blocks(frame: pl.DataFrame) -> pl.Series:
     keys = pl.DataFrame({"locus": first_locus(frame["v_call"])})
     if "locus" in frame.columns:
         keys = keys.select(locus=pl.coalesce(text_cells(frame["locus"]).str.to_uppercase(), "locus"))
-    if "subject_id" in frame.columns:
-        # A subject may well have the initials NA.
-        keys = keys.with_columns(frame["subject_id"].cast(pl.String).str.strip_chars().fill_null(""))
-    return keys.to_struct().rank("dense")
+    return keys.with_columns(subject=_subjects(frame)).to_struct().rank("dense")
 
 
-def _copies(frame: pl.DataFrame, name: str) -> pl.Expr:
+def _subjects(frame: pl.DataFrame) -> pl.Series:
+    if "subject_id" not in frame.columns:
+        return pl.repeat("", frame.height, eager=True)
+    return frame["subject_id"].cast(pl.String).str.strip_chars().fill_null("")  # NA may well be initials.
+
+
+def _copies(frame: pl.DataFrame, name: str) -> pl.Series:
     """`duplicate_count`, with 1 where there is none."""
     if "duplicate_count" not in frame.columns:
-        return pl.lit(1, pl.Int64)
-    return pl.lit(number_cells(frame["duplicate_count"], name, most=10**12, whole=True).fill_null(1))
+        return pl.repeat(1, frame.height, dtype=pl.Int64, eager=True)
+    return number_cells(frame["duplicate_count"], name, most=10**12, whole=True).fill_null(1)

@@ -5,9 +5,10 @@ from typing import Annotated, Literal
 
 from cyclopts import Group, Parameter
 
-from clonaire.cli.options import Force, Input, Out, Quiet
+from clonaire.cli.options import Force, Input, Out, Quiet, Threads, limit_threads
 
 Distance = Literal["binary", "levenshtein", "kmer", "giana"]
+_LIKELIHOOD = Parameter(group=Group("With --method likelihood", sort_key=0))
 _THRESHOLD = Parameter(group=Group("With --method threshold", sort_key=1))
 _MOBILLE = Parameter(group=Group("With --method mobille", sort_key=2))
 
@@ -17,7 +18,9 @@ def lineages(
     /,
     *,
     out: Out,
-    method: Literal["mobille", "threshold"] = "mobille",
+    method: Literal["likelihood", "mobille", "threshold"] = "likelihood",
+    germlines: Annotated[str | None, _LIKELIHOOD] = None,
+    model: Annotated[str | None, _LIKELIHOOD] = None,
     threshold: Annotated[float | None, _THRESHOLD] = None,
     identity: Annotated[float | None, _MOBILLE] = None,
     min_copies: Annotated[int | None, _MOBILLE] = None,
@@ -28,6 +31,7 @@ def lineages(
     refine: Annotated[bool | None, _MOBILLE] = None,
     merge_singletons: Annotated[bool | None, _MOBILLE, Parameter(negative="")] = None,
     uniformity_tolerance: Annotated[float | None, _MOBILLE] = None,
+    threads: Threads = None,
     force: Force = False,
     quiet: Quiet = False,
 ) -> None:
@@ -36,11 +40,15 @@ def lineages(
     Parameters
     ----------
     table
-        An AIRR table with V calls, J calls and junctions.
+        An AIRR table with V and J calls, and sequences or junctions.
     out
         The same rows with `clone_id`, as .tsv, .tsv.gz or .parquet.
     method
-        How to group.
+        How to group. The default weighs how surprising each resemblance is, and needs no threshold.
+    germlines
+        A bundled set (`germlines list`), or a folder from `germlines build`. Default: human.
+    model
+        `default`, or a model file.
     threshold
         The largest share of junction bases in which two linked reads differ. Default: 0.15.
     identity
@@ -62,13 +70,18 @@ def lineages(
     uniformity_tolerance
         How much less uniform a singleton may make a cluster. Default: 0.05.
     """
+    limit_threads(threads)
     from clonaire.api.lineages import lineages
 
     ids = lineages(
         table,
         out,
         method=method,
+        threads=threads,
         force=force,
+        progress=not quiet,
+        germlines=germlines,
+        model=model,
         threshold=threshold,
         identity=identity,
         min_copies=min_copies,

@@ -29,7 +29,9 @@ SIDES = record_type(
 
 
 @kernel
-def add_junction_odds(first: Record, second: Record, mutability: Floats, alignment: Record, sides: Record) -> None:
+def add_junction_odds(
+    first: Record, second: Record, mutability: Floats, alignment: Record, sides: Record
+) -> None:
     """Set `junction_odds`, by predicting each junction from the other.
 
     Both ways would agree if naive sites were independent. They are least so in the more mutated profile,

@@ -22,7 +22,7 @@ from clonaire.grouping.likelihood.candidates import candidate_pairs
 from clonaire.grouping.likelihood.pairs import pair_evidence
 from clonaire.jit import Records, join_records, take_records
 
-MARGIN = 4.5  # The log odds that a join must have. Real junctions converge more than the model knows.
+MARGIN = 3.5  # The log odds that a join must have. Real junctions converge more than the model knows.
 _JUNCTION_AT_LEAST = 3.0  # Nats of a join's evidence that V cannot stand in for.
 _PAIRS, _GROUPS = 8192, 1024  # In one task.
 
@@ -38,9 +38,11 @@ class _Round:
     def log_odds(self, firsts: Ints, seconds: Ints, workers: Workers) -> Floats:
         """That the two groups of each pair are of one lineage."""
         ceiling = max(math.log(self.sizes.size) + MARGIN - _JUNCTION_AT_LEAST, MARGIN)
-        tasks = ((firsts[at : at + _PAIRS], seconds[at : at + _PAIRS]) for at in range(0, firsts.size + 1, _PAIRS))
+        tasks = (
+            (firsts[at : at + _PAIRS], seconds[at : at + _PAIRS]) for at in range(0, firsts.size + 1, _PAIRS)
+        )
         evidence = workers.map(pair_evidence, tasks, self.profiles, self.background, ceiling)
-        return np.concatenate(list(evidence)) + log_prior_odds(self.sizes, firsts, seconds)
+        return np.asarray(np.concatenate(list(evidence)) + log_prior_odds(self.sizes, firsts, seconds))
 
 
 def merge(reads: Records, annotator: Annotator, workers: Workers) -> Ints:

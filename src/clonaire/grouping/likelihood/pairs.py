@@ -25,7 +25,9 @@ _CHIMERAS = 0.003  # The share of reads whose V comes from another molecule than
 _CALL_DIFFERENCE = 0.5  # Nats for each base between two alleles that are known as calls alone.
 
 
-def pair_evidence(pairs: tuple[Ints, Ints], profiles: Records, background: Background, ceiling: float) -> Floats:
+def pair_evidence(
+    pairs: tuple[Ints, Ints], profiles: Records, background: Background, ceiling: float
+) -> Floats:
     """The evidence, in nats, for each pair of weighed profiles of one locus.
 
     A chimera has all the V mutations of a lineage that it is no part of. So what V can add levels off at
@@ -52,7 +54,9 @@ def _weigh_pairs(
 
 
 @kernel
-def _evidence(first: Record, second: Record, background: Background, ceiling: float, alignment: Record, sides: Record) -> float:
+def _evidence(
+    first: Record, second: Record, background: Background, ceiling: float, alignment: Record, sides: Record
+) -> float:
     alleles = background.alleles
     as_first, as_second = _same_v(second, first.v, alleles), _same_v(first, second.v, alleles)
     same_v = (math.exp(as_first) + math.exp(as_second)) / 2

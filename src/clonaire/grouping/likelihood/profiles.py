@@ -78,7 +78,7 @@ def hash_profiles(profiles: Records) -> Words:
 def _hash_profiles(profiles: Records, hashes: Words) -> None:
     for row in range(profiles.size):
         profile = profiles[row]
-        state = mix(np.uint64(profile.length + (profile.v << 16)))
+        state = mix(np.uint64(profile.length + (profile.v << 16) + (int(1000 * profile.v_rarity) << 32)))
         for plane in range(3):
             for word in range(WORDS):
                 state = mix(state ^ profile.planes[plane, word])

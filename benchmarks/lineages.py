@@ -1,0 +1,161 @@
+"""Lineages by likelihood: python benchmarks/lineages.py [accuracy|real|donors|junctions|speed]"""
+
+import sys
+import tempfile
+from pathlib import Path
+from statistics import mean
+
+import polars as pl
+from harness import CLONAIRE, DATA, own_germlines, print_table, score, timed
+
+import clonaire
+from clonaire.formats.reads import open_reads
+from clonaire.formats.tables import read_table, write_table
+
+SETS = {
+    "simulated/lineages_normal": "99.9 / 99.6",
+    "simulated/lineages_dense": "99.5 / 98.5",
+    "paper/clonal_40": "99 exact",
+    "paper/clonal_80": "96 exact",
+    "clones/partis_single": "pairwise F 80, recall 90",
+    "clones/partis_paired_igh": "",
+}
+OURS = {
+    "ours, seed 11": {},
+    "ours, with indels, errors and non-productive reads": {
+        "indel_rate": 0.2,
+        "error_rate": 0.005,
+        "nonproductive": 0.1,
+    },
+    "ours, one lineage with errors": {"protocol": "lineage", "indel_rate": 0.2, "error_rate": 0.005},
+    "ours, kappa alone": {"locus": "IGK"},
+}
+DONORS = ("human/bulk454", "human/tigger_airrdb", "paper/s22", "paper/ohm_laursen", "human/oas_1000")
+FIGURES = ("pairwise_precision", "pairwise_recall", "pairwise_f", "closeness_f", "exact")
+HEADER = ["Set", "Precision", "Recall", "Pairwise F", "Closeness F", "Exact", "Target"]
+
+
+def germlines(name):
+    return own_germlines(name)[1] if name.startswith(("paper/", "simulated/")) else "human"
+
+
+def grouped(reads, reference="human", columns="*"):
+    return clonaire.lineages(
+        clonaire.annotate(reads, germlines=reference).select(columns), germlines=reference
+    )
+
+
+def scored(table, truth, folder):
+    write_table(table.select("sequence_id", "clone_id"), folder / "found.tsv")
+    figures = score("clones", folder / "found.tsv", truth)
+    return [figures[name] for name in FIGURES]
+
+
+def known(name, folder, columns="*"):
+    table = grouped(DATA / f"{name}.fasta.gz", germlines(name), columns)
+    return scored(table, DATA / f"{name}.truth.tsv.gz", folder)
+
+
+def accuracy_rows(folder, columns="*"):
+    names = [f"mobille/{path.name.split('.')[0]}" for path in (DATA / "mobille").glob("*.fasta.gz")]
+    twelve = zip(*(known(name, folder, columns) for name in names), strict=True)
+    yield "mobille, mean of twelve", *(round(mean(figures), 3) for figures in twelve), "99.98 / 99.7"
+    for name, target in SETS.items():
+        yield name, *known(name, folder, columns), target
+    for name, settings in OURS.items():
+        simulation = clonaire.simulate(reads=30_000, seed=11, **settings)
+        write_table(simulation.truth.select("sequence_id", "clone_id"), folder / "truth.tsv")
+        yield name, *scored(grouped(simulation.reads, columns=columns), folder / "truth.tsv", folder), ""
+
+
+def accuracy(folder):
+    print_table(HEADER, accuracy_rows(folder))
+
+
+def junctions(folder):
+    """The same sets from calls and junctions alone. The targets are not for this case."""
+    rows = accuracy_rows(folder, ["sequence_id", "v_call", "j_call", "junction"])
+    print_table(HEADER[:-1], (row[:-1] for row in rows))
+
+
+def pooled(names):
+    """Real reads, grouped as if they were of one subject, with the file that each came from."""
+    files = [
+        pl.concat(open_reads(DATA / f"{name}.fasta.gz")()).select("sequence", source=pl.lit(name))
+        for name in names
+    ]
+    reads = pl.concat(files)
+    return reads.with_columns(grouped(reads.select("sequence"))["clone_id"])
+
+
+def trace(table, source):
+    own = table.filter(source=source)
+    sizes = own["clone_id"].drop_nulls().value_counts(sort=True)["count"]
+    strangers = table.filter(pl.col("clone_id").is_in(own["clone_id"].implode()), pl.col("source") != source)
+    return source, own.height, sizes[0], sizes.len() - 1, own["clone_id"].null_count(), strangers.height
+
+
+def real(folder):
+    truth = read_table(DATA / "clones/real_mix.truth.tsv.gz").select("sequence_id", source="clone_id")
+    mix = grouped(DATA / "clones/real_mix.fasta.gz").join(truth, on="sequence_id")
+    rows = [("real_mix", *trace(mix, name)) for name in ("PW57", "PW99", "10E8")]
+    for name in ("paper/pw99", "paper/pw57", "human/cap256_vrc26"):
+        rows.append(("bulk454", *trace(pooled(["human/bulk454", name]), name)))
+    print_table(
+        ["Among", "Lineage", "Reads", "In its largest part", "Splits", "Not grouped", "False members"], rows
+    )
+    alone = mix.with_columns(alone=pl.col("clone_id").is_null() | pl.col("clone_id").is_unique())
+    alone = alone.filter(pl.col("source").is_unique())["alone"]
+    print(f"\nAlone in real_mix: {alone.mean():.2%} of the {alone.len():,} reads listed as unrelated.")
+
+
+def donors(folder):
+    table = pooled(DONORS).drop_nulls("clone_id")
+    parts = table.group_by("clone_id", "source").len()
+    mixed = parts.filter(pl.col("clone_id").is_duplicated())
+    strangers = mixed.group_by("clone_id").agg(pl.col("len").sum() - pl.col("len").max())["len"]
+    row = table.height, table["clone_id"].n_unique(), strangers.len(), strangers.sum()
+    print_table(
+        ["Reads of five studies", "Lineages", "That span two studies", "Reads misplaced in them"], [row]
+    )
+
+
+def speed(folder):
+    files, reference = own_germlines("simulated/")
+    timed(
+        *CLONAIRE,
+        "germlines",
+        "build",
+        "--v",
+        files[0],
+        "--d",
+        files[1],
+        "--j",
+        files[2],
+        "-o",
+        folder / "reference",
+    )
+    options = [
+        "-o",
+        folder / "out.tsv",
+        "--germlines",
+        folder / "reference",
+        "--threads",
+        1,
+        "--force",
+        "--quiet",
+    ]
+    rows = []
+    for name in ("lineages_normal", "lineages_dense", "lineages_single"):
+        table = folder / f"{name}.tsv"
+        write_table(clonaire.annotate(DATA / f"simulated/{name}.fasta.gz", germlines=reference), table)
+        timed(*CLONAIRE, "lineages", table, *options)  # Compiles, if need be.
+        cost = timed(*CLONAIRE, "lineages", table, *options)
+        rows.append((name, f"{cost.cpu:.1f}", f"{cost.megabytes:.0f}"))
+    print_table(["Set", "CPU s", "MB"], rows)
+
+
+if __name__ == "__main__":
+    tables = {table.__name__: table for table in (accuracy, real, donors, junctions, speed)}
+    with tempfile.TemporaryDirectory() as scratch:
+        tables[sys.argv[1] if len(sys.argv) > 1 else "accuracy"](Path(scratch))
