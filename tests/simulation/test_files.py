@@ -96,7 +96,16 @@ def test_pairs_read_the_amplicon_with_errors_that_their_qualities_foretell(tmp_p
         assert wrong[chances == chance].mean() == pytest.approx(chance, 0.25)
 
 
-@pytest.mark.parametrize("layout", ["bulk", "cells", "pairs", "umi-pairs"])
+def test_race_puts_the_umi_a_linker_and_a_leader_before_the_whole_v():
+    result = simulate(reads=50, layout="race-umi", error_rate=0)
+    assert result.primers["sequence_id"].str.starts_with("reverse").all()
+    for read, row in zip(result.reads.to_dicts(), result.truth.to_dicts(), strict=True):
+        assert read["r2"] == (row["umi"] + "TCTTGGG" + row["amplicon"])[:300]
+        assert read["r1"] == reverse_complement(row["amplicon"])[:300]
+        assert 70 <= row["amplicon"].index(row["molecule"][:-20]) < 170
+
+
+@pytest.mark.parametrize("layout", ["bulk", "cells", "pairs", "umi-pairs", "race-umi"])
 def test_a_study_too_small_to_fill_its_samples_still_has_their_files(tmp_path, layout):
     result = simulate(tmp_path / "s", protocol="study", reads=2, layout=layout)
     assert all((tmp_path / name).is_file() for name in result.samples[:, -1])

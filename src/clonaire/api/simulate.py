@@ -10,6 +10,7 @@ import polars as pl
 
 from clonaire.errors import UsageError
 from clonaire.formats.files import PathLike, Source, check_output, finished_file
+from clonaire.formats.pairs import fastq_text
 from clonaire.formats.reads import fasta_text, read_batches
 from clonaire.formats.tables import TableLike, compress, encode_part, read_table, write_parts, write_table
 from clonaire.germlines.reference import Reference
@@ -135,15 +136,11 @@ class _Files:
             with ExitStack() as stack:
                 streams = [stack.enter_context(finished_file(path)) for path in paths]
                 for reads, truth in simulation.batches(sample):
-                    parts = [_fastq(reads, "r1"), _fastq(reads, "r2")] if self._raw else [fasta_text(reads)]
+                    mates = (bytes(compress(fastq_text(reads, mate))) for mate in ("r1", "r2"))
+                    parts = mates if self._raw else [fasta_text(reads)]
                     for stream, part in zip(streams, parts, strict=True):
                         stream.write(part)
                     yield truth
-
-
-def _fastq(pairs: pl.DataFrame, mate: str) -> bytes:
-    entries = pl.format("@{}\n{}\n+\n{}\n", "sequence_id", mate, f"{mate}_quality")
-    return bytes(compress(pairs.select(entries.str.join("").cast(pl.Binary)).item()))
 
 
 def _write_batches(batches: Iterable[pl.DataFrame], path: Path) -> None:

@@ -47,7 +47,7 @@ def simulate(
     locus
         IGH (the default), IGK, IGL, or several joined by commas.
     layout
-        Whole sequences, the two chains of single cells, or raw read pairs without or with UMIs.
+        Whole sequences, the two chains of single cells, or raw read pairs: plain, with UMIs, or from 5' RACE.
     mutation_rate
         The mean share of bases that are mutated. Default: from 0 to 0.15, by lineage.
     mutations

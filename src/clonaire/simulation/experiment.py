@@ -18,6 +18,7 @@ from clonaire.simulation.sequencing import (
     add_errors,
     amplify,
     design_primers,
+    random_leaders,
     random_umis,
     read_pairs,
 )
@@ -49,8 +50,10 @@ class _Tables:
         self.samples = sample_sheet(settings)
         # The first codon of a constant region begins with the last base of J.
         self._stubs = [allele.sequence[1 : _CONSTANT_BASES + 1] for allele in reference.c]
+        self._is_race = settings.layout == "race-umi"
+        self._leaders = random_leaders(np.random.default_rng([settings.seed, 2]), len(reference.v))
         self.primers = design_primers(
-            [reference.v[row].completed for row in self._lineages["v"].unique().sort()],
+            [reference.v[row].completed for row in self._lineages["v"].unique().sort() if not self._is_race],
             [self._stubs[row] for row in self._tips["c"].unique().sort() if row >= 0]
             + [j.completed for j in reference.j if j.locus in settings.loci and (self._tips["c"] < 0).any()],
         )
@@ -117,10 +120,11 @@ class _Tables:
     def _pairs(self, rng: Generator, molecules: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
         """With UMIs each molecule is read several times, and the truth has a row for each pair."""
         germline = pl.col("naive_sequence") + pl.col("stub")
+        leader = _look_up(self._leaders, "v") if self._is_race else None
         molecules = molecules.with_columns(
-            amplicon=amplify(pl.col("molecule"), germline, self.primers), umi=pl.lit(None, pl.String)
+            amplicon=amplify(pl.col("molecule"), germline, self.primers, leader), umi=pl.lit(None, pl.String)
         )
-        if self._settings.layout == "umi-pairs":
+        if self._settings.has_umis:
             molecules = molecules.with_columns(
                 umi=random_umis(rng, molecules.height), molecule_id="sequence_id"
             )
@@ -129,7 +133,9 @@ class _Tables:
             molecules = molecules.with_columns(
                 sequence_id=numbered("p", pair, self._tips.height * PAIRS_PER_UMI)
             )
-        mates = read_pairs(rng, molecules["amplicon"], molecules["umi"], self._settings.error_rate)
+        mates = read_pairs(
+            rng, molecules["amplicon"], molecules["umi"], self._settings.error_rate, is_race=self._is_race
+        )
         return molecules.select("sequence_id", **mates), molecules
 
     def _truth(self, molecules: pl.DataFrame) -> pl.DataFrame:
@@ -137,7 +143,7 @@ class _Tables:
         extras: list[tuple[bool, list[str | pl.Expr]]] = [
             (settings.protocol == "study", ["sample", "subject", "timepoint", "expanded"]),
             (settings.layout == "cells", [self._cell_id().alias("cell_id")]),
-            (settings.layout == "umi-pairs", ["molecule_id", "umi"]),
+            (settings.has_umis, ["molecule_id", "umi"]),
             (settings.raw, ["molecule", "amplicon"]),
             (settings.error_rate > 0 and not settings.raw, ["errors", "molecule"]),
         ]
@@ -161,9 +167,7 @@ class _Tables:
     def _sequence_id(self) -> pl.Expr:
         if self._settings.layout == "cells":  # As Cell Ranger names contigs.
             return pl.format("{}_contig_{}", self._cell_id(), pl.col("row") % 2 + 1)
-        return numbered(
-            "m" if self._settings.layout == "umi-pairs" else "r", pl.col("row"), self._tips.height
-        )
+        return numbered("m" if self._settings.has_umis else "r", pl.col("row"), self._tips.height)
 
     def _cell_id(self) -> pl.Expr:
         return numbered("cell", pl.col("row") // 2, self._tips.height // 2)

@@ -14,6 +14,8 @@ from clonaire.sequences.packed import Packed, allocate, pack, to_series
 from clonaire.simulation.draws import scatter
 
 READ_LENGTH, PRIMER_LENGTH, UMI_LENGTH, PAIRS_PER_UMI = 300, 20, 12, 5
+LINKER = "TCTTGGG"  # The end of a template-switch oligo.
+_LEADER_LENGTHS = (70, 170)  # With the untranslated region.
 _PRIMER_MISMATCHES = 3
 _POOR_CHANCE = 0.2  # That a base of poor quality is wrong.
 _POOR_SHARE = 0.9  # Of all errors.
@@ -27,9 +29,9 @@ class Primers(NamedTuple):
 
     def table(self) -> pl.DataFrame:
         """The primers as they would be ordered, and as the reads show them."""
-        forward, reverse = (pl.Series(sorted(set(side.values()))) for side in self)
+        forward, reverse = (pl.Series(sorted(set(side.values())), dtype=pl.String) for side in self)
         return pl.concat(
-            pl.DataFrame({"sequence_id": [f"{side}{n + 1}" for n in range(len(found))], "sequence": found})
+            pl.select(sequence_id=pl.format(side + "{}", pl.int_range(1, len(found) + 1)), sequence=found)
             for side, found in (("forward", forward), ("reverse", _reverse_complement(reverse)))
         )
 
@@ -46,24 +48,38 @@ def add_errors(rng: Generator, sequences: pl.Series, rate: float) -> tuple[pl.Se
     return to_series(reads), np.diff(np.searchsorted(np.sort(wrong), reads.offsets))
 
 
-def amplify(molecule: pl.Expr, germline: pl.Expr, primers: Primers) -> pl.Expr:
-    """The molecule with its ends overwritten by the primers that bind its germline."""
+def amplify(molecule: pl.Expr, germline: pl.Expr, primers: Primers, leader: pl.Expr | None) -> pl.Expr:
+    """The molecule with its ends overwritten by the primers that bind its germline.
+
+    RACE has no V primer: it keeps the molecule's start and the leader before it.
+    """
+    primed = germline.str.head(PRIMER_LENGTH).replace(primers.forward)
     return pl.concat_str(
-        germline.str.head(PRIMER_LENGTH).replace(primers.forward),
+        primed if leader is None else leader + molecule.str.head(PRIMER_LENGTH),
         molecule.str.slice(PRIMER_LENGTH).str.head(-PRIMER_LENGTH),
         germline.str.tail(PRIMER_LENGTH).replace(primers.reverse),
     )
 
 
 def random_umis(rng: Generator, count: int) -> pl.Series:
-    umis = allocate(np.full(count, UMI_LENGTH))
-    umis.data[:] = LETTERS[rng.integers(4, size=umis.data.size)]
-    return to_series(umis)
+    return _random_bases(rng, np.full(count, UMI_LENGTH))
 
 
-def read_pairs(rng: Generator, amplicons: pl.Series, umis: pl.Series, rate: float) -> dict[str, pl.Series]:
-    """R1 is the UMI, if any, and the amplicon backwards; R2 reads it from the V primer on."""
-    fragments = amplicons + _reverse_complement(umis.fill_null(""))
+def random_leaders(rng: Generator, count: int) -> list[str]:
+    return _random_bases(rng, rng.integers(*_LEADER_LENGTHS, count)).to_list()
+
+
+def _random_bases(rng: Generator, lengths: Ints) -> pl.Series:
+    strings = allocate(lengths)
+    strings.data[:] = LETTERS[rng.integers(4, size=strings.data.size)]
+    return to_series(strings)
+
+
+def read_pairs(
+    rng: Generator, amplicons: pl.Series, umis: pl.Series, rate: float, *, is_race: bool
+) -> dict[str, pl.Series]:
+    """R1 reads the amplicon backwards and R2 forwards. A UMI comes first in R1, or for RACE in R2."""
+    fragments = umis + LINKER + amplicons if is_race else amplicons + _reverse_complement(umis.fill_null(""))
     columns = {}
     for mate, text in (("r1", _reverse_complement(fragments)), ("r2", fragments)):
         columns[mate], columns[f"{mate}_quality"] = _read(rng, pack(text.str.head(READ_LENGTH)), rate)

@@ -19,10 +19,11 @@ Protocol: TypeAlias = Literal[
     "polyclonal",
     "spike",
 ]
-Layout: TypeAlias = Literal["bulk", "cells", "pairs", "umi-pairs"]
+Layout: TypeAlias = Literal["bulk", "cells", "pairs", "umi-pairs", "race-umi"]
 
 MOBILLE = ("monoclonal", "biallelic", "oligoclonal", "polyclonal")
 IGSCUEAL = ("igscueal-plain", "igscueal", "igscueal-clones")
+_RAW = ("pairs", "umi-pairs", "race-umi")
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,11 @@ class Settings:
 
     @property
     def raw(self) -> bool:
-        return self.layout in ("pairs", "umi-pairs")
+        return self.layout in _RAW
+
+    @property
+    def has_umis(self) -> bool:
+        return "umi" in self.layout
 
 
 _DEFAULTS: dict[str, dict[str, Any]] = {
@@ -91,7 +96,7 @@ def settle(protocol: Protocol, **options: Any) -> Settings:
         defaults.pop("mutations", None)
     if "locus" in given:
         defaults.pop("layout", None)
-    if given.get("layout") in ("pairs", "umi-pairs"):
+    if given.get("layout") in _RAW:
         defaults["error_rate"] = 0.005
     settings = Settings(protocol, **(defaults | given))
     if settings.layout == "cells" and settings.loci != ["IGH"]:
