@@ -1,0 +1,128 @@
+"""`prepare`: raw reads to distinct sequences with counts."""
+
+import os
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+from pathlib import Path
+from typing import TypeAlias
+
+import polars as pl
+
+from clonaire.errors import InputError, UsageError
+from clonaire.executors import Workers
+from clonaire.formats.files import PathLike, Source, check_output
+from clonaire.formats.pairs import read_pairs
+from clonaire.formats.prepared import check_suffix, write_prepared
+from clonaire.formats.primers import read_primers
+from clonaire.germlines.reference import Reference
+from clonaire.germlines.store import load_reference
+from clonaire.preparation.finishing import Recipe
+from clonaire.preparation.guide import make_guide
+from clonaire.preparation.primers import make_primers
+from clonaire.preparation.protocols import Protocol, describe_library
+from clonaire.preparation.sample import Prepared, prepare_batches
+from clonaire.progress import progress_bar
+
+Paths: TypeAlias = PathLike | Sequence[PathLike]
+
+
+def prepare(
+    r1: Paths,
+    r2: Paths | None = None,
+    out: PathLike | None = None,
+    *,
+    protocol: Protocol | None = None,
+    primers: Paths | None = None,
+    umi: str | None = None,
+    primer_length: int | None = None,
+    min_reads: int = 1,
+    min_quality: int = 3,
+    germlines: PathLike | Reference = "human",
+    threads: int | None = None,
+    force: bool = False,
+    progress: bool = False,
+) -> Prepared:
+    """The distinct `sequences` of one sample with their counts, and the `fates` of its reads.
+
+    `r1` and `r2` are a file each, or lists in the same order if the sample was sequenced more than once.
+    """
+    firsts, seconds = _listed(r1), _listed(r2)
+    if not firsts or len(seconds) not in (0, len(firsts)):
+        raise UsageError(f"There are {len(firsts)} R1 and {len(seconds)} R2 files. Give each R1 its R2.")
+    if out is not None:
+        check_suffix(out)
+        check_output(out, force=force, inputs=[*firsts, *seconds, *_listed(primers)])
+    recipe = make_recipe(
+        load_reference(germlines),
+        protocol=protocol,
+        primers=primers,
+        umi=umi,
+        primer_length=primer_length,
+        min_reads=min_reads,
+        min_quality=min_quality,
+    )
+    files = list(zip_longest(firsts, seconds))
+    with Workers(threads) as workers:
+        prepared = prepare_sample(files, recipe, workers, name=str(firsts[0]), progress=progress)
+    if not prepared.fates["reads"].sum():
+        raise InputError(f"{firsts[0]} holds no sequences. Check that it is the file you meant.")
+    if out is not None:
+        write_prepared(prepared.sequences, out)
+    return prepared
+
+
+def make_recipe(
+    reference: Reference,
+    *,
+    protocol: Protocol | None = None,
+    primers: Paths | None = None,
+    umi: str | None = None,
+    primer_length: int | None = None,
+    min_reads: int = 1,
+    min_quality: int = 3,
+) -> Recipe:
+    """Check the options and read the primers, once for all the samples of a study."""
+    library = describe_library(
+        protocol,
+        umi=umi,
+        has_primers=bool(primers),
+        primer_length=primer_length,
+        min_reads=min_reads,
+        min_quality=min_quality,
+    )
+    sequences = [primer for path in _listed(primers) for primer in read_primers(path)]
+    return Recipe(
+        library,
+        make_primers(sequences, [allele.sequence for allele in reference.c]),
+        make_guide([allele.sequence for allele in reference.v]),
+    )
+
+
+def prepare_sample(
+    files: Sequence[tuple[PathLike, PathLike | None]],
+    recipe: Recipe,
+    workers: Workers,
+    *,
+    name: str,
+    progress: bool = False,
+) -> Prepared:
+    """One sample from all its (R1, R2) files. An empty sample gives no sequences, and no error."""
+    paths = [Path(path).resolve() for pair in files for path in pair if path is not None]
+    if repeated := [path for path in paths if paths.count(path) > 1]:
+        raise UsageError(f"{repeated[0]} is given twice. Give each R1 and each R2 once.")
+    if recipe.library.patterns[1] and any(r2 is None for _, r2 in files):
+        raise UsageError(f"{name} has no R2, where the UMI should be. Give R2, or a --umi pattern for R1.")
+    sources = [(Source(r1), None if r2 is None else Source(r2)) for r1, r2 in files]
+    with progress_bar(f"Preparing {name}", shown=progress) as advance:
+
+        def batches() -> Iterator[pl.DataFrame]:
+            for r1, r2 in sources:
+                for batch in read_pairs(r1, r2):
+                    advance(batch.height)
+                    yield batch
+
+        return prepare_batches(batches(), recipe, workers, name)
+
+
+def _listed(paths: Paths | None) -> list[PathLike]:
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths or ())

@@ -1,0 +1,73 @@
+"""From pairs to the sequences that annotation gets."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from clonaire.arrays import Bytes, Ints
+from clonaire.jit import kernel
+from clonaire.preparation.calls import Pairs, string
+from clonaire.preparation.fates import LAST_KEPT, NO_PRIMER, TOO_SHORT, count_fates
+from clonaire.preparation.guide import Guide
+from clonaire.preparation.merging import merge_pairs
+from clonaire.preparation.primers import NOT_FOUND, Primers, find_primers
+from clonaire.preparation.protocols import Library
+from clonaire.sequences.packed import Packed, cut, to_series
+
+# `key` and `check` are a hash of the sequence, in 128 bits.
+ROW_TYPES = {"key": pl.UInt64, "check": pl.UInt64, "umi": pl.UInt64, "reads": pl.Int64, "kept": pl.Boolean}
+_FEWEST_KNOWN = 30
+_A, _C, _G, _T, _N = b"ACGTN"
+
+
+class Recipe(NamedTuple):
+    """All that is the same for every sample of a study."""
+
+    library: Library
+    primers: Primers
+    guide: Guide
+
+
+class Finished(NamedTuple):
+    sequences: Packed
+    rows: pl.DataFrame  # One for each sequence, with the columns of ROW_TYPES.
+    fates: Ints
+
+
+def finish(pairs: Pairs, recipe: Recipe) -> Finished:
+    """Merge the mates, take out the primers, and write N for the poor bases."""
+    library, primers = recipe.library, recipe.primers
+    fragments, fates = merge_pairs(pairs.mates, recipe.guide)
+    cuts = find_primers(fragments, primers)
+    lacks_primers = (cuts == NOT_FOUND).all(axis=1) & bool(primers.longest)
+    cuts[cuts == NOT_FOUND] = primers.longest if library.primer_length is None else library.primer_length
+    sequences, known = (
+        cut(fragments, cuts[:, 0], np.diff(fragments.offsets) - cuts[:, 1]),
+        np.empty_like(fates),
+    )
+    _spell(sequences, library.min_quality, known)
+    fates[known < _FEWEST_KNOWN] = TOO_SHORT
+    fates[lacks_primers] = NO_PRIMER
+    text = to_series(sequences)
+    columns = text.hash(1), text.hash(2), pairs.umis, pairs.reads, fates <= LAST_KEPT
+    rows = pl.DataFrame(dict(zip(ROW_TYPES, columns, strict=True)))
+    return Finished(sequences, rows, count_fates(fates, pairs.reads))
+
+
+@kernel
+def _spell(sequences: Packed, min_quality: int, known: Ints) -> None:
+    for row in range(known.size):
+        known[row] = _spell_one(string(sequences, row), np.uint8(min_quality << 2))
+
+
+@kernel
+def _spell_one(calls: Bytes, least: np.uint8) -> int:
+    """Turn calls into letters in place, and count those that are not N."""
+    known = 0
+    for at in range(calls.size):
+        call = calls[at]
+        letter = (_T if call & 1 else _G) if call & 2 else (_C if call & 1 else _A)
+        calls[at] = letter if call >= least else _N
+        known += call >= least
+    return known
