@@ -1,5 +1,7 @@
 """Finding the J gene after a V, and the constant region after that."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from clonaire.annotation.diagonals import largest, position_of
@@ -15,12 +17,12 @@ from clonaire.sequences.bits import HIGH, KNOWN, LOW, ONE, ZERO, fill_planes, po
 
 _SLACK = 6  # The longest indel that we look for in J.
 _FARTHEST = 240  # From the end of V to the anchor of J.
+_LOST = 18  # How far past its anchor a J may be trimmed.
 _OVERLAP = 12  # How far the local alignment of V may reach into J by chance.
 
-# The search scores FWR4, and then as many of three stretches before the anchor as help: J is often trimmed.
-_FWR4, _NEAR, _MIDDLE, _FAR = (
-    np.uint64(2**high - 2**low) for high, low in ((64, J_SEARCH_LEAD), (J_SEARCH_LEAD, 24), (24, 16), (16, 0))
-)
+# The search takes the best run of these stretches of its 64 bases: J is trimmed, and may hold an indel.
+_STRETCHES = tuple(np.uint64(2**end - 2**start) for start, end in pairwise((0, 16, 24, 30, 40, 52, 64)))
+_UNFINISHED = 12  # The cost of a run that stops before the end of J while the read goes on.
 
 _C_MISMATCH, _C_DROP, _C_ENOUGH = 3, 12, 9
 
@@ -38,7 +40,8 @@ J_SEARCH = record_type(
 @kernel
 def lay_j(read: Bytes, genes: Records, mismatch: int, search: Record, frame: Record) -> int:
     """Find the J among the genes of the frame's locus, lay its gaps, and return the gene or -1."""
-    first = max(frame.v_fit_end - _OVERLAP, frame.v_gap_end, J_SEARCH_LEAD)
+    earliest = max(frame.v_fit_end - _OVERLAP, frame.v_gap_end, J_SEARCH_LEAD + _LOST)
+    first = earliest - _LOST  # Of the places for the anchor.
     last = min(frame.end + 20, ANCHOR + MAX_JUNCTION - _SLACK, frame.v_fit_end + _FARTHEST)
     if last <= first:
         return -1
@@ -55,7 +58,7 @@ def lay_j(read: Bytes, genes: Records, mismatch: int, search: Record, frame: Rec
     if allele < 0:
         return -1
     scoring = Scoring(MATCH, mismatch, GAP_OPEN, GAP_EXTEND, START_BONUS)
-    return allele if _align_j(read, genes[allele], anchor, first, scoring, search, frame) else -1
+    return allele if _align_j(read, genes[allele], anchor, earliest, scoring, search, frame) else -1
 
 
 @kernel
@@ -66,8 +69,8 @@ def _fill_windows(frame: Record, first: int, last: int, search: Record) -> None:
         bits, windows = search.planes[plane], search.windows[plane]
         for at in range(last - first):
             windows[at] = window(bits, first + at - J_SEARCH_LEAD)
-    for at in range(min(J_SEARCH_LEAD, last - first)):  # What V has explained is no evidence for a J.
-        search.windows[KNOWN, at] &= ~ZERO << np.uint64(J_SEARCH_LEAD - at)
+    for at in range(min(J_SEARCH_LEAD + _LOST, last - first)):  # What V has explained is no evidence for a J.
+        search.windows[KNOWN, at] &= ~ZERO << np.uint64(J_SEARCH_LEAD + _LOST - at)
 
 
 @kernel
@@ -79,16 +82,15 @@ def _score_windows(
     for at in range(scores.size):
         both = known & knowns[at]
         differing = (high ^ highs[at] | low ^ lows[at]) & both
-        score = max(_score_bits(both & _FAR, differing & _FAR, mismatch), 0)
-        score = max(_score_bits(both & _MIDDLE, differing & _MIDDLE, mismatch) + score, 0)
-        score = max(_score_bits(both & _NEAR, differing & _NEAR, mismatch) + score, 0)
-        score += _score_bits(both & _FWR4, differing & _FWR4, mismatch)
-        scores[at] = score - _oddity(span + at, is_heavy)
-
-
-@kernel
-def _score_bits(known: np.uint64, differing: np.uint64, mismatch: int) -> int:
-    return MATCH * popcount(known) - (MATCH + mismatch) * popcount(differing)
+        run = best = 0
+        for stretch in _STRETCHES:
+            best = max(best, run - _UNFINISHED)
+            run = (
+                max(run, 0)
+                + MATCH * popcount(both & stretch)
+                - (MATCH + mismatch) * popcount(differing & stretch)
+            )
+        scores[at] = max(best, run) - _oddity(span + at, is_heavy)
 
 
 @kernel
@@ -100,11 +102,11 @@ def _oddity(span: int, is_heavy: bool) -> int:
 
 @kernel
 def _align_j(
-    read: Bytes, gene: Record, anchor: int, first: int, scoring: Scoring, search: Record, frame: Record
+    read: Bytes, gene: Record, anchor: int, earliest: int, scoring: Scoring, search: Record, frame: Record
 ) -> bool:
     """Align from the far end of J inwards, which puts a gap in a run of bases outside the junction."""
     size, mirror = gene.end - gene.start, anchor + ANCHOR - 1
-    start, end = max(mirror - gene.end - _SLACK, first), min(mirror - gene.start + 1 + _SLACK, frame.end)
+    start, end = max(mirror - gene.end - _SLACK, earliest), min(mirror - gene.start + 1 + _SLACK, frame.end)
     query, mirrored = search.query[: max(end - start, 0)], search.mirrored_pairs[:size]
     for at in range(query.size):
         query[at] = frame.bases[end - 1 - at]

@@ -27,7 +27,8 @@ from clonaire.sequences.alphabet import N
 # Scores are log odds in quarters of a nat.
 MATCH, GAP_OPEN, GAP_EXTEND, START_BONUS = 5, 36, 1, 20
 _BAND_SLACK = 9
-_MAX_BAND = 2 * (MAX_SHIFT + _BAND_SLACK) + 2
+_WIDE_SLACK = 40  # For a V that still ends early: a long indel may have left too little to show its diagonal.
+_MAX_BAND = 2 * (MAX_SHIFT + _WIDE_SLACK) + 2
 _MAX_PEAKS = 6
 _LONGEST_USUAL_TRIM = 15
 
@@ -135,17 +136,20 @@ def _lay_gapped(
             break
         gene = index.v[candidate]
         lowest, highest = matching_diagonals(strand, diagonal, index, candidate)
-        lane, width = lowest - MARGIN + gene.own_start - _BAND_SLACK, highest - lowest + 2 * _BAND_SLACK + 1
         template, pairs = (
             gene.bases[gene.own_start : gene.own_end],
             aligner.pairs[: gene.own_end - gene.own_start],
         )
-        gapped = align_in_band(template, read, lane, width, scoring, aligner.cells[:], pairs)
-        if gapped > score:
-            score, allele = gapped, candidate
+        for slack in (_BAND_SLACK, _WIDE_SLACK):
+            lane, width = lowest - MARGIN + gene.own_start - slack, highest - lowest + 2 * slack + 1
+            gapped = align_in_band(template, read, lane, width, scoring, aligner.cells[:], pairs)
             start, end = paired_range(pairs)
-            frame.v_start, frame.v_fit_end = gene.own_start + start, gene.own_start + end
-            lay_pairs(read, pairs[start:end], frame.v_start, frame)
+            if gapped > score:
+                score, allele = gapped, candidate
+                frame.v_start, frame.v_fit_end = gene.own_start + start, gene.own_start + end
+                lay_pairs(read, pairs[start:end], frame.v_start, frame)
+            if min(ANCHOR, frame.end) - frame.v_fit_end < _BAND_SLACK:
+                break
     return allele
 
 

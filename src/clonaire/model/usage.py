@@ -48,7 +48,7 @@ def fit_usage(
         expected = np.sqrt(means * expected)
         expected *= (gene_reads / sum_by(genes, expected))[genes]
         present = (present + 1 - posterior[:, 0]) / 2
-    return expected
+    return np.asarray(expected)
 
 
 def _fits(alleles: Ints, rivals: Floats, options: Floats) -> Floats:
