@@ -209,3 +209,16 @@ def test_refusals(write):
     cell_ranger(write, "mixed")
     with pytest.raises(InputError, match="shares no contig_id"):
         resolve_inputs([write("mixed/filtered_contig.fasta", ">other\nACGT\n")])
+
+
+def test_a_subject_is_not_split_by_its_spelling(write):
+    sheet = f"sample,subject,file\na,Zo\u00eb,{write('a', '')}\nb,Zoe\u0308,{write('b', '')}\n"
+    assert [one.subject_id for one in resolve_inputs([write("sheet", sheet)])] == ["Zo\u00eb"] * 2
+    with pytest.raises(InputError, match=r"row 3: subject 'zoë' differs from 'Zoë' in row 2"):
+        resolve_inputs([write("sheet", sheet.replace("Zoe", "zoe"))])
+
+
+@pytest.mark.parametrize("count", ["7.000", "7,000", "7.5"])
+def test_an_unclear_count_is_refused(write, count):
+    with pytest.raises(InputError, match=f"row 1: duplicate_count is '{count}'"):
+        resolve_inputs([write("t", f"sequence\tduplicate_count\nACGT\t{count}\n")])

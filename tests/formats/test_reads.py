@@ -83,6 +83,7 @@ def test_bad_files_get_one_clear_line(tmp_path, content, message):
         ("a;size=12", {"duplicate_count": 12}),
         ("a;size=12;sample=b", {"duplicate_count": 12}),
         ("MIG.1 UMI:ACGTACGT:7", {"consensus_count": 7}),
+        ("raw UMI:ACGTACGTACGT:998877665544", {}),
         ("a|PRCOUNT=3|DUPCOUNT=2x insert_size=300", {}),
     ],
 )

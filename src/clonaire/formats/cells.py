@@ -15,6 +15,8 @@ def number_cells(column: pl.Series, table: str, *, most: float, whole: bool = Fa
     cells = text_cells(column)
     numbers = cells.cast(pl.Float64, strict=False)
     right = numbers.is_between(0, most) & ((numbers == numbers.floor()) | (not whole))
+    if whole:  # 7.000 is seven thousand in much of Europe.
+        right &= ~cells.str.contains(r"^[1-9]\d{0,2}\.000$")
     if (wrong := cells.is_not_null() & ~right.fill_null(False)).any():
         row = wrong.arg_true()[0]
         raise InputError(

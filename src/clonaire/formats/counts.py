@@ -4,11 +4,13 @@ from collections.abc import Iterable
 
 import polars as pl
 
-_NUMBERS = r"(\d{1,15}(?:,\d{1,15})*)(?:[|;\s]|$)"
-_TAGS = {
-    "duplicate_count": r"(?:[|;\s]DUPCOUNT=|;size=)",
-    "consensus_count": r"(?:[|;\s]CONSCOUNT=|\bUMI:[ACGTN]+:)",
-    "umi_count": r"[|;\s]UMICOUNT=",
+_END = r"(?:[|;\s]|$)"
+_NUMBERS = r"(\d{1,15}(?:,\d{1,15})*)" + _END
+_PATTERNS = {
+    "duplicate_count": [r"(?i)(?:[|;\s]DUPCOUNT=|;size=)" + _NUMBERS],
+    # In raw reads MIGEC puts the UMI's qualities there, which can be digits too, but are more.
+    "consensus_count": [r"(?i)[|;\s]CONSCOUNT=" + _NUMBERS, r"\bUMI:[ACGTN]+:(\d{1,7})" + _END],
+    "umi_count": [r"(?i)[|;\s]UMICOUNT=" + _NUMBERS],
 }
 
 
@@ -16,12 +18,13 @@ def counts_in(headers: pl.Series) -> list[str]:
     """The columns that at least one header gives a count for."""
     if not headers.str.contains_any(["count=", ";size=", "umi:"], ascii_case_insensitive=True).any():
         return []
-    return [column for column, tag in _TAGS.items() if headers.str.contains(f"(?i){tag}{_NUMBERS}").any()]
+    return [
+        name for name, forms in _PATTERNS.items() if any(headers.str.contains(form).any() for form in forms)
+    ]
 
 
 def header_counts(headers: pl.Series, columns: Iterable[str]) -> list[pl.Series]:
     """Null where a header has none. pRESTO lists a count for each mate, and the lower one holds for both."""
-    cells = {column: headers.str.extract(f"(?i){_TAGS[column]}{_NUMBERS}") for column in columns}
-    return [
-        cell.str.split(",").cast(pl.List(pl.Int64)).list.min().alias(name) for name, cell in cells.items()
-    ]
+    cells = {name: pl.coalesce(headers.str.extract(form) for form in _PATTERNS[name]) for name in columns}
+    counts = {name: cell.str.split(",").cast(pl.List(pl.Int64)).list.min() for name, cell in cells.items()}
+    return pl.select(**counts).get_columns() if counts else []

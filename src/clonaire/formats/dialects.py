@@ -245,7 +245,9 @@ def _plain_values(frame: pl.DataFrame) -> pl.DataFrame:
     texts = [frame[name] for name in NEVER_NA if frame.schema.get(name) == pl.String]
     frame = frame.with_columns(cells.replace("NA", None) for cells in texts if (cells == "NA").any())
     flags = [frame[cells.name] for cells in texts if cells.name in FLAGS]
-    return frame.with_columns(cells.replace(_TRUTH) for cells in flags if not cells.is_in(["T", "F"]).all())
+    return frame.with_columns(
+        cells.str.strip_chars().replace(_TRUTH) for cells in flags if not cells.is_in(["T", "F"]).all()
+    )
 
 
 def _refuse_t_cells(frame: pl.DataFrame, name: str) -> None:

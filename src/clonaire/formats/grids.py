@@ -195,10 +195,11 @@ def _under_header(name: str, names: list[str], line: int, cells: pl.DataFrame) -
 
 
 def _idle_rows(cells: pl.DataFrame, names: list[str]) -> pl.Series:
-    """Blank rows, and the header again where files were joined. The first column rules out nearly all."""
-    first = cells.to_series().str.strip_chars().fill_null("")
-    suspects = ((first == "") | (first == names[0])).arg_true()
-    texts = [column.str.strip_chars().fill_null("") for column in cells[suspects]]
-    is_blank = pl.all_horizontal(text == "" for text in texts)
-    is_header = pl.all_horizontal(text == name for text, name in zip(texts, names, strict=True))
-    return suspects.filter(pl.select(is_blank | is_header).to_series())
+    """Blank rows, and the header again where files were joined. The first full column rules out the rest."""
+    blank = repeats = pl.int_range(cells.height, eager=True)
+    for column, name in zip(cells, names, strict=True):
+        blank = blank.filter(column.gather(blank).str.strip_chars().fill_null("") == "")
+        repeats = repeats.filter(column.gather(repeats).fill_null("") == name)
+        if blank.is_empty() and repeats.is_empty():
+            break
+    return pl.concat([blank, repeats])

@@ -45,6 +45,8 @@ def parse_sheet(grid: Grid, folder: Path) -> tuple[list[Row], list[Fault]]:
     """The rows, with paths taken from `folder`, and their faults. The files are not opened."""
     cells = grid.cells.select(pl.all().cast(pl.String).str.strip_chars().replace("", None))
     given = {ours: theirs for ours, names in SHEET.items() if (theirs := find_column(cells.columns, *names))}
+    # An accent can be typed in two ways that look alike. Only a path must keep its own.
+    cells = cells.with_columns(pl.exclude([given[name] for name in _FILES if name in given]).str.normalize())
     extra = [column for column in cells.columns if column not in given.values()]
     rows = []
     for number, line in zip(grid.rows, cells.iter_rows(named=True), strict=True):
@@ -56,7 +58,7 @@ def parse_sheet(grid: Grid, folder: Path) -> tuple[list[Row], list[Fault]]:
         rows.append(Row(number, own.get("sample", ""), own.get("subject"), own.get("timepoint"), files, more))
     faults = [Fault(0, text) for text in _header_faults(given, extra, rows)]
     if "sample" in given:
-        faults += _sample_faults(rows)
+        faults += [*_sample_faults(rows), *_spelling_faults(rows)]
     if given.keys() & {"file", "r1"}:
         faults += _file_faults(rows)
     return rows, faults
@@ -89,6 +91,20 @@ def _sample_faults(rows: list[Row]) -> Iterator[Fault]:
                     row.number,
                     f"sample {row.sample!r} has {column} {value!r} here and {first[1]!r} in row {first[0]}. "
                     "Correct one, or give the two samples different names.",
+                )
+
+
+def _spelling_faults(rows: list[Row]) -> Iterator[Fault]:
+    """P1 and p1 may be one subject or two, and a wrong guess would split lineages or join them."""
+    firsts: dict[tuple[str, str], tuple[int, str]] = {}
+    for row in rows:
+        for column, name in (("sample", row.sample), ("subject", row.subject or "")):
+            number, first = firsts.setdefault((column, "".join(name.casefold().split())), (row.number, name))
+            if name != first:
+                yield Fault(
+                    row.number,
+                    f"{column} {name!r} differs from {first!r} in row {number} only by case or spaces. "
+                    "Spell them alike, or clearly apart.",
                 )
 
 
