@@ -26,5 +26,5 @@ def counts_in(headers: pl.Series) -> list[str]:
 def header_counts(headers: pl.Series, columns: Iterable[str]) -> list[pl.Series]:
     """Null where a header has none. pRESTO lists a count for each mate, and the lower one holds for both."""
     cells = {name: pl.coalesce(headers.str.extract(form) for form in _PATTERNS[name]) for name in columns}
-    counts = {name: cell.str.split(",").cast(pl.List(pl.Int64)).list.min() for name, cell in cells.items()}
-    return pl.select(**counts).get_columns() if counts else []
+    lists = [cell.str.split(",").cast(pl.List(pl.Int64)).alias(name) for name, cell in cells.items()]
+    return [pl.select(counts.list.min()).to_series() for counts in lists]
