@@ -1,6 +1,7 @@
 """A reference and a model that were fitted to one sample, ready to annotate its reads."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -14,7 +15,7 @@ from clonaire.genotype.discovery import NewAllele, find_new_alleles
 from clonaire.genotype.misfit import foreign_share, misfit_warning
 from clonaire.genotype.pileup import pile_up
 from clonaire.germlines.extend import add_variants
-from clonaire.germlines.reference import Reference
+from clonaire.germlines.reference import LOCI, Reference
 from clonaire.jit import Records, join_records, take_records
 from clonaire.model.parameters import Model
 from clonaire.sequences.packed import pack
@@ -25,6 +26,7 @@ class Annotator:
     reference: Reference  # With the new alleles.
     model: Model
     index: Index
+    rearrangements: Mapping[str, int] = field(default_factory=dict)  # That were learned from, by locus.
     new_alleles: tuple[NewAllele, ...] = ()
     warnings: tuple[str, ...] = ()
 
@@ -45,7 +47,8 @@ def fit_annotator(sample: pl.Series, reference: Reference, default: Model, worke
     else:
         frames = take_records(frames, rows)
     model = learn(frames, index, reference, default, workers)
-    return Annotator(reference, model, apply_model(index, reference, model), new_alleles, warnings)
+    sizes = {name: int((frames.locus == number).sum()) for number, name in enumerate(LOCI)}
+    return Annotator(reference, model, apply_model(index, reference, model), sizes, new_alleles, warnings)
 
 
 def locate_rearrangements(sample: pl.Series, index: Index, workers: Workers) -> Records:

@@ -8,7 +8,7 @@ from clonaire.annotation.annotator import Annotator
 
 _SCALE = 10_000  # Probabilities are added as integers, so that the order of the reads cannot matter.
 _LEAST_SHARE = 1 / 8  # Of its gene, as in TIgGER.
-_SURE = 0.9
+_SURE, _COMMON = 0.9, 0.005
 _LEAST_DOUBTFUL = 10  # Reads' worth of probability, for an allele whose calls are not sure.
 _SEVERAL_LENGTHS, _MANY_LENGTHS = 3, 8
 
@@ -42,7 +42,13 @@ def genotype_table(counts: Iterable[pl.DataFrame], annotator: Annotator) -> pl.D
     has_fair_share = (pl.col("gene_share") >= _LEAST_SHARE) | (
         (pl.col("read_share") >= _LEAST_SHARE) & (lengths >= _SEVERAL_LENGTHS)
     )
-    is_supported = is_sure | (pl.col("probability") * pl.col("reads") >= _LEAST_DOUBTFUL)
+    is_supported = (
+        # Now and then an N region spells out a D by chance.
+        is_sure & ((pl.col("segment") != "D") | (lengths >= _SEVERAL_LENGTHS) | (pl.col("usage") >= _COMMON))
+        | (pl.col("probability") * pl.col("reads") >= _LEAST_DOUBTFUL)
+        # A short D is seldom the best call for any one read, but shows in the sample as a whole.
+        | (pl.col("rearrangements") >= _LEAST_DOUBTFUL) & (pl.col("gene_share") >= 2 * _LEAST_SHARE)
+    )
     # Mutation can mimic an allele, but rarely leaves the rest of the gene untouched.
     is_plain = is_sure & (lengths >= _MANY_LENGTHS) & (pl.col("unmutated") >= pl.col("reads") / 4)
     return (
@@ -101,6 +107,7 @@ def _describe_alleles(annotator: Annotator) -> pl.DataFrame:
     is_new = pl.col("log_bayes_factor").is_not_null()
     return table.with_row_index("order").with_columns(
         gene_share=pl.col("usage") / pl.col("usage").sum().over("gene"),
+        rearrangements=pl.col("usage") * pl.col("locus").replace_strict(annotator.rearrangements, default=0),
         new=is_new,
         sequence=pl.when(is_new).then("sequence"),
     )

@@ -2,30 +2,24 @@
 
 import numpy as np
 
-from clonaire.annotation.index import Index
-from clonaire.annotation.layout import ANCHOR
+from clonaire.annotation.layout import FRAME_WIDTH
 from clonaire.arrays import Bytes, Flags, Ints
 from clonaire.genotype.pileup import differing, distances
 from clonaire.jit import Records
 from clonaire.sequences.alphabet import N
 
-_J_SITES = np.arange(-6, 27)  # From the anchor.
 _LENGTH_SLACK = 2  # Sequencing errors change the length of a lineage's junction by a base or two.
+_LONG_RUN = 4
 _PARENT_EXCESS = 2.5  # A chimera is at least so many times rarer than each of its parents.
 
 
-def junction_kinds(frames: Records, rows: Ints, index: Index) -> Ints:
+def junction_kinds(frames: Records, rows: Ints) -> Ints:
     """A number that the reads of one lineage share, give or take errors, and most other reads do not.
 
     It is the junction's length. That varies little in light chains, so there the J gene counts too.
     """
-    anchors = frames.j_anchor[rows]
-    kinds, light = np.maximum(anchors - ANCHOR, 0), np.flatnonzero(frames.locus[rows] > 0)
-    if light.size:
-        bases = frames.bases[rows[light, None], anchors[light, None] + _J_SITES]
-        genes = index.j.bases[:, ANCHOR - 1 - _J_SITES]
-        kinds[light] += 300 * np.argmax((bases[:, None] == genes).sum(axis=-1), axis=1)
-    return np.asarray(kinds)
+    j_genes = np.where(frames.locus[rows] > 0, frames.j_template[rows], 0)
+    return np.asarray(frames.j_anchor[rows] + FRAME_WIDTH * j_genes)
 
 
 def in_largest_lineage(kinds: Ints, is_carrier: Flags) -> Flags:
@@ -42,8 +36,10 @@ def is_chimera(bases: Bytes, reads: int, alleles: Bytes, allele_reads: Ints) -> 
 
 
 def is_slippage(bases: Bytes, rival: Bytes) -> bool:
-    """Whether two sequences differ only in the lengths of runs of one base, which 454 often miscounts."""
+    """Whether miscounted runs of one base, which are common in 454 reads, could turn the rival into this."""
     is_known = (bases | rival) < N
     first, second = (row[np.append(True, row[1:] != row[:-1])] for row in (bases[is_known], rival[is_known]))
     shared = min(first.size, second.size)
-    return not distances(first[:shared], second[:shared])
+    runs = np.cumsum(np.append(True, bases[1:] != bases[:-1]))
+    extends_runs = (np.bincount(runs)[runs[differing(bases, rival)]] >= _LONG_RUN).all()
+    return bool(extends_runs or not distances(first[:shared], second[:shared]))

@@ -14,35 +14,46 @@ from clonaire.sequences.alphabet import N, decode
 
 def name_allele(bases: Bytes, carriers: Records, genes: Records, reference: Reference) -> Variant | None:
     """Name it after its nearest relative, which also gives the bases that no read could show."""
-    reads, known = carriers.bases[:, :WIDTH], genes.bases[:, :WIDTH]
-    bases = _with_end(bases, reads)
-    differs = differing(known, bases)
+    reads, end = carriers.bases[:, :WIDTH], None
+    # In a light chain J follows V so closely that its bases would pass for V's.
+    if carriers.locus[0] == 0:
+        bases, end = _with_end(bases, reads)
+    parent = _choose_parent(bases, reads, genes, reference)
+    gene, allele = genes[parent], reference.v[parent]
+    sites = np.flatnonzero(differing(gene.bases[:WIDTH], bases))
+    if not sites.size or sites[0] < gene.own_start or sites[-1] >= gene.own_end:
+        return None
+    changes = dict(zip(gene.column[sites].tolist(), decode(bases[sites]), strict=True))
+    if allele.borrowed_end:
+        return substitute(allele, changes)
+    cut = 0 if end is None else max(int(gene.own_end) - end, 0)
+    return substitute(allele, changes, cut=cut, added=decode(bases[gene.own_end :]).partition("N")[0])
+
+
+def _choose_parent(bases: Bytes, reads: Bytes, genes: Records, reference: Reference) -> int:
+    """The nearest allele, a base that it lacks counting a little. Bases in doubt break ties."""
+    known, counts = genes.bases[:, :WIDTH], count_bases(reads)
     is_own = (genes.own_start[:, None] <= SITES) & (genes.own_end[:, None] > SITES)
-    apart = (
-        differs.sum(axis=1) + ((bases < N) & ~is_own).sum(axis=1) / 4
-    )  # Whole alleles make better parents.
-    apart[(differs & ~is_own).any(axis=1)] = np.inf
-    counts = count_bases(reads)
+    apart = distances(known, bases) + ((bases < N) & ~is_own).sum(axis=1) / 4
     commonest = np.where(counts.any(axis=0), counts.argmax(axis=0), N).astype(np.uint8)
-    parent = min(
-        np.flatnonzero(apart == apart.min()).tolist(),
+    nearest: list[int] = np.flatnonzero(apart == apart.min()).tolist()
+    return min(
+        nearest,
         key=lambda at: (distances(known[at], commonest), -is_own[at].sum(), obscurity(reference.v[at].name)),
     )
-    sites = np.flatnonzero(differs[parent])
-    if not sites.size or differs[parent].sum() > 2 * differs.sum(axis=1).min():
-        return None
-    changes = dict(zip(genes.column[parent, sites].tolist(), decode(bases[sites]), strict=True))
-    allele, beyond = reference.v[parent], bases[genes.own_end[parent] :]
-    return substitute(allele, changes, "" if allele.borrowed_end else decode(beyond).partition("N")[0])
 
 
-def _with_end(bases: Bytes, reads: Bytes) -> Bytes:
-    """Go on into the junction while most of the reads that agree so far clearly agree on one more base."""
+def _with_end(bases: Bytes, reads: Bytes) -> tuple[Bytes, int | None]:
+    """Go on into the junction while most of the reads that agree so far clearly agree on one more base.
+
+    Also return where the allele ends, if the reads then clearly disagree.
+    """
     bases = bases.copy()
-    for site in range(max(np.flatnonzero(bases < N)[-1] + 1, ANCHOR), WIDTH):
+    for site in range(max(np.flatnonzero(bases < N)[-1] + 1, ANCHOR + 3), WIDTH):
         reads = reads[reads[:, site - 1] == bases[site - 1]]
         counts = np.bincount(reads[:, site], minlength=N)[:N]
-        if counts.max() <= counts.sum() / 2 + np.sqrt(counts.sum()):
-            break
+        doubt = np.sqrt(counts.sum())
+        if counts.max() <= 0.55 * counts.sum() + doubt:
+            return bases, site if counts.max() + doubt < 0.45 * counts.sum() else None
         bases[site] = counts.argmax()
-    return bases
+    return bases, None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clonaire.annotation.index import Index
-from clonaire.annotation.layout import FOUND
+from clonaire.annotation.layout import ANCHOR, FOUND
 from clonaire.arrays import Bytes, Flags, Floats, Ints
 from clonaire.genotype.artefacts import in_largest_lineage, is_chimera, is_slippage, junction_kinds
 from clonaire.genotype.evidence import Sites, mutation_rates, weigh_allele
@@ -63,10 +63,12 @@ class Trial:
         best = self.pileup.distances[near]
         for other in alleles[known:][is_related[known:]]:
             best = np.minimum(best, distances(reads, other))
-        is_carrier, kinds = distances(reads, bases) < best, junction_kinds(self.frames, rows, self.index)
+        is_carrier, kinds = distances(reads, bases) < best, junction_kinds(self.frames, rows)
         is_free = ~in_largest_lineage(kinds, is_carrier)
         free_kinds = kinds[is_carrier & is_free]
-        if free_kinds.size < LEAST_READS or np.unique((free_kinds + 1) // 3).size < _LEAST_KINDS:
+        if free_kinds.size < LEAST_READS or np.unique((free_kinds - ANCHOR + 1) // 3).size < _LEAST_KINDS:
+            return None
+        if _is_contradicted(bases, reads[is_carrier]):
             return None
         contest = _Contest(bases, reads[is_free], best[is_free], *self._noise(apart[:known]))
         evidence = np.inf
@@ -118,8 +120,14 @@ class Trial:
         rows = np.flatnonzero(self._closest(bases)[frames.template] & (frames.failure == FOUND))
         reads = frames.bases[rows, :WIDTH]
         rows = rows[distances(reads, bases) < np.min([distances(reads, rival) for rival in rivals], axis=0)]
-        is_inside = in_largest_lineage(junction_kinds(frames, rows, self.index), rows >= 0)
+        is_inside = in_largest_lineage(junction_kinds(frames, rows), rows >= 0)
         return bool((~is_inside).sum() <= _LEAST_OUTSIDE * rows.size)
+
+
+def _is_contradicted(bases: Bytes, carriers: Bytes) -> bool:
+    """Whether its own reads hardly have some base of a proposal. Then it only resembles their source."""
+    seen = (carriers < N).sum(axis=0)
+    return bool(((seen >= LEAST_READS) & (differing(carriers, bases).sum(axis=0) > 0.8 * seen)).any())
 
 
 class _Contest:

@@ -13,16 +13,16 @@ _SHORTEST_BRANCH = 1e-6
 
 
 class Variant(NamedTuple):
-    """A V allele that differs from a known one by substitutions, and may go on for a few more bases."""
+    """A V allele that differs from a known one by substitutions, and may end a few bases earlier or later."""
 
     allele: Allele
     parent: Allele
 
 
-def substitute(parent: Allele, changes: Mapping[int, str], extension: str = "") -> Variant:
+def substitute(parent: Allele, changes: Mapping[int, str], *, cut: int = 0, added: str = "") -> Variant:
     """Put new bases at 0-based IMGT-gapped positions. The name is TIgGER's, such as IGHV1-8*02_G234T."""
     marks = "".join(f"_{parent.gapped[at]}{at + 1}{base}" for at, base in sorted(changes.items()))
-    gapped = "".join(changes.get(at, base) for at, base in enumerate(parent.gapped)) + extension
+    gapped = "".join(changes.get(at, base) for at, base in enumerate(parent.gapped[: -cut or None])) + added
     return Variant(replace(parent, name=parent.name + marks, gapped=gapped, aliases=()), parent)
 
 
@@ -51,7 +51,8 @@ def _graft(germline: GermlineTree, variant: Variant) -> GermlineTree:
     parents[moved[sister]], lengths[moved[sister]] = fork, _SHORTEST_BRANCH
     labels = (*old.labels[:tip], allele.name, *old.labels[tip:tips], parent.gene, *old.labels[tips:])
     own = germline.columns[sister]
-    columns = np.append(own, own[-1] + 1 + np.arange(len(allele.completed) - own.size))
+    size = len(allele.completed)
+    columns = np.append(own, own[-1] + 1 + np.arange(size))[:size]
     return GermlineTree(
         Tree(parents, lengths, labels),
         germline.model,
