@@ -51,7 +51,7 @@ def real_rows(out, model):
     both = (
         imgt.filter(pl.col("V-DOMAIN Functionality").str.starts_with("productive"))
         .select(
-            sequence_id=pl.col("Sequence ID").str.split(" ").list.first(),
+            "sequence_id",
             genes=pl.col("V-GENE and allele").str.extract_all(GENE),
             theirs=pl.col("AA JUNCTION").str.split(" ").list.first(),
         )

@@ -8,8 +8,11 @@ from clonaire.errors import InputError, UsageError
 if TYPE_CHECKING:
     from clonaire.api.annotate import annotate, annotate_file
     from clonaire.api.compare import compare
+    from clonaire.api.demo import demo
     from clonaire.api.germlines import build_germlines, list_germlines, show_germlines
     from clonaire.api.lineages import lineages
+    from clonaire.api.prepare import prepare
+    from clonaire.api.run import run
     from clonaire.api.simulate import simulate
 
 __version__ = "0.1.0"
@@ -20,15 +23,18 @@ __all__ = [
     "annotate_file",
     "build_germlines",
     "compare",
+    "demo",
     "lineages",
     "list_germlines",
+    "prepare",
+    "run",
     "show_germlines",
     "simulate",
 ]
 
 # Functions load on first use, so that `clonaire --help` waits for neither Numba nor Polars.
 _HOMES = {
-    **{name: name for name in ("annotate", "compare", "lineages", "simulate")},
+    **{name: name for name in ("annotate", "compare", "demo", "lineages", "prepare", "run", "simulate")},
     **dict.fromkeys(("build_germlines", "list_germlines", "show_germlines"), "germlines"),
     "annotate_file": "annotate",
 }

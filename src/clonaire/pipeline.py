@@ -1,7 +1,6 @@
-"""The stages in order, over batches of reads."""
+"""The two passes over a set of reads: one to check them and learn from them, one to annotate them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import polars as pl
@@ -16,49 +15,49 @@ from clonaire.formats.ids import UniqueIds, hash_ids
 from clonaire.formats.reads import Batches
 from clonaire.formats.tables import TableFormat, encode_part
 from clonaire.germlines.reference import Reference
+from clonaire.jit import Records
 from clonaire.placement.callers import Caller, Method, fit_caller
 from clonaire.progress import progress_bar
 from clonaire.sequences.hashing import hash_sequences
 from clonaire.sequences.packed import pack
 
 
-@dataclass(frozen=True)
-class Survey:
-    """What a first pass over the reads found."""
-
-    batches: Batches
-    id_hashes: list[Words]
-    caller: Caller
-
-    @property
-    def reads(self) -> int:
-        return sum(hashes.size for hashes in self.id_hashes)
-
-    def named_batches(self) -> Iterator[pl.DataFrame]:
-        """The reads again, with unique ids."""
-        return map(UniqueIds(self.id_hashes).rename, self.batches())
-
-
-def survey(
-    batches: Batches, reference: Reference, method: Method, workers: Workers, *, progress: bool
-) -> Survey:
-    """Check all of the input and learn from a sample of it, before anything is written."""
-    sample, id_hashes = Sample(), []
-    with progress_bar("Reading and learning", shown=progress):
-        for sequences, hashes, ids in workers.map(_hash_batch, batches()):
-            sample.add(sequences, hashes)
-            id_hashes.append(ids)
-        return Survey(batches, id_hashes, fit_caller(sample.sequences(), reference, method, workers))
+def survey(batches: Batches, sample: Sample, workers: Workers) -> list[Words]:
+    """Read everything once, so that bad input shows before any work. Return the hashes of the ids."""
+    id_hashes = []
+    for sequences, hashes, ids in workers.map(_hash_batch, batches()):
+        sample.add(sequences, hashes)
+        id_hashes.append(ids)
+    return id_hashes
 
 
 def _hash_batch(reads: pl.DataFrame) -> tuple[pl.Series, Words, Words]:
     return reads["sequence"], hash_sequences(pack(reads["sequence"])), hash_ids(reads["sequence_id"])
 
 
-def annotate_batch(reads: pl.DataFrame, caller: Caller) -> pl.DataFrame:
+class Ready(NamedTuple):
+    """One subject's reads with unique ids, and what has been learned from them."""
+
+    batches: Iterator[pl.DataFrame]
+    total: int
+    caller: Caller
+
+
+def get_ready(
+    batches: Batches, reference: Reference, method: Method, workers: Workers, *, progress: bool
+) -> Ready:
+    sample = Sample()
+    with progress_bar("Reading and learning", shown=progress):
+        ids = UniqueIds(survey(batches, sample, workers))
+        caller = fit_caller(sample.sequences(), reference, method, workers)
+    return Ready(map(ids.rename, batches()), ids.count, caller)
+
+
+def annotate_batch(reads: pl.DataFrame, caller: Caller) -> tuple[pl.DataFrame, Records]:
+    """The table, and the frames that the reads were laid in."""
     sequences = pack(reads["sequence"])
     frames = locate(sequences, caller.annotator.index)
-    return rearrangements(reads, sequences, frames, caller.call(frames), caller.annotator)
+    return rearrangements(reads, sequences, frames, caller.call(frames), caller.annotator), frames
 
 
 class Part(NamedTuple):
@@ -69,5 +68,5 @@ class Part(NamedTuple):
 
 
 def annotate_part(numbered: tuple[int, pl.DataFrame], caller: Caller, kind: TableFormat) -> Part:
-    table = annotate_batch(numbered[1], caller)
+    table, _ = annotate_batch(numbered[1], caller)
     return Part(encode_part(table, kind, header=numbered[0] == 0), count_fates(table))

@@ -9,12 +9,13 @@ from clonaire.annotation.layout import FAILURES
 FATES = ("productive", "not productive", *FAILURES[1:])
 
 
+def fate() -> pl.Expr:
+    """Every read has exactly one."""
+    return pl.coalesce("failure", pl.when("productive").then(pl.lit(FATES[0])).otherwise(pl.lit(FATES[1])))
+
+
 def count_fates(table: pl.DataFrame) -> pl.DataFrame:
-    """`fate` and `reads`: every read has exactly one fate."""
-    called = pl.when("productive").then(pl.lit(FATES[0])).otherwise(pl.lit(FATES[1]))
-    return (
-        table.select(fate=pl.coalesce("failure", called)).group_by("fate").agg(reads=pl.len().cast(pl.Int64))
-    )
+    return table.group_by(fate=fate()).agg(reads=pl.len().cast(pl.Int64))
 
 
 def add_fates(counts: Iterable[pl.DataFrame]) -> pl.DataFrame:

@@ -22,7 +22,7 @@ MAX_LISTED = 100
 V_SIDE, J_SIDE = 0, 1
 
 FOUND, EMPTY, TOO_LONG, NO_V, NO_J = range(5)
-FAILURES = (None, "empty sequence", f"longer than {MAX_READ_LENGTH} bases", "no V gene", "no J gene")
+FAILURES = (None, "empty sequence", "too long", "no V gene", "no J gene")
 
 FRAME = record_type(
     failure=np.int64,

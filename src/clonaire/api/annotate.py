@@ -12,7 +12,7 @@ from clonaire.formats.tables import table_format, write_parts
 from clonaire.germlines.reference import Reference
 from clonaire.germlines.store import load_reference
 from clonaire.model.parameters import Model
-from clonaire.pipeline import annotate_batch, annotate_part, survey
+from clonaire.pipeline import annotate_batch, annotate_part, get_ready
 from clonaire.placement.callers import load_method
 from clonaire.progress import progress_bar
 
@@ -31,9 +31,9 @@ def annotate(
     """
     batches, reference, method = open_reads(reads), load_reference(germlines), load_method(model)
     with Workers(threads) as workers:
-        found, tables = survey(batches, reference, method, workers, progress=progress), []
-        with progress_bar("Annotating", found.reads, shown=progress) as advance:
-            for table in workers.map(annotate_batch, found.named_batches(), found.caller):
+        ready, tables = get_ready(batches, reference, method, workers, progress=progress), []
+        with progress_bar("Annotating", ready.total, shown=progress) as advance:
+            for table, _ in workers.map(annotate_batch, ready.batches, ready.caller):
                 tables.append(table)
                 advance(table.height)
     return pl.concat(tables)
@@ -55,9 +55,9 @@ def annotate_file(
     batches, reference, method = open_reads(reads), load_reference(germlines), load_method(model)
 
     def parts(workers: Workers) -> Iterator[memoryview]:
-        found = survey(batches, reference, method, workers, progress=progress)
-        with progress_bar("Annotating", found.reads, shown=progress) as advance:
-            for part in workers.map(annotate_part, enumerate(found.named_batches()), found.caller, kind):
+        ready = get_ready(batches, reference, method, workers, progress=progress)
+        with progress_bar("Annotating", ready.total, shown=progress) as advance:
+            for part in workers.map(annotate_part, enumerate(ready.batches), ready.caller, kind):
                 fates.append(part.fates)
                 advance(int(part.fates["reads"].sum()))
                 yield part.encoded

@@ -13,6 +13,8 @@ from clonaire.cli.annotate import annotate
 from clonaire.cli.compare import compare
 from clonaire.cli.germlines import germlines
 from clonaire.cli.lineages import lineages
+from clonaire.cli.prepare import prepare
+from clonaire.cli.run import demo, run
 from clonaire.cli.simulate import simulate
 from clonaire.errors import InputError, UsageError
 
@@ -22,7 +24,7 @@ app = App(
     version=__version__,
     result_action="return_value",
 )
-for command in (annotate, lineages, germlines, simulate, compare):
+for command in (run, demo, annotate, lineages, prepare, germlines, simulate, compare):
     app.command(command)
 
 

@@ -6,10 +6,28 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import polars as pl
 
+    from clonaire.api.run import Run
+
 
 def print_fates(fates: "pl.DataFrame") -> None:
     total = int(fates["reads"].sum())
     width = len(f"{total:,}")
-    lines = [f"{total:,} read{'s' * (total != 1)}"]
+    lines = [_counted(total, "read")]
     lines += [f"  {reads:>{width},}  {reads / total:6.1%}  {fate}" for fate, reads in fates.rows() if reads]
     print(*lines, sep="\n", file=sys.stderr)
+
+
+def print_run(result: "Run") -> None:
+    print_fates(result.fates)
+    lineages, new_alleles = result.lineages, result.genotype.filter("new")["allele"].n_unique()
+    print(
+        f"{_counted(lineages.height, 'lineage')} in {_counted(result.samples.height, 'sample')}; "
+        f"{_counted(new_alleles, 'new allele')}",
+        f"Results are in {result.folder}",
+        sep="\n",
+        file=sys.stderr,
+    )
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -18,6 +18,7 @@ class UniqueIds:
     def __init__(self, hashes: Iterable[Words]) -> None:
         self._all = np.sort(np.concatenate(list(hashes)))
         self._repeated = np.unique(self._all[1:][self._all[1:] == self._all[:-1]], sorted=True)
+        self.count = self._all.size
         self._last_suffix: dict[str, int] = {}
 
     def rename(self, reads: pl.DataFrame) -> pl.DataFrame:

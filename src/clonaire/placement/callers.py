@@ -1,5 +1,6 @@
 """The choice between the default model and IgSCUEAL's."""
 
+import logging
 from typing import Literal, Protocol, TypeAlias
 
 import polars as pl
@@ -30,11 +31,15 @@ def load_method(model: PathLike | Model) -> Method:
     return "igscueal" if model == "igscueal" else load_model(model)
 
 
-def fit_caller(sample: pl.Series, reference: Reference, method: Method, workers: Workers) -> Caller:
+def fit_caller(
+    sample: pl.Series, reference: Reference, method: Method, workers: Workers, subject: str = ""
+) -> Caller:
     if method == "igscueal":
         from clonaire.placement.igscueal import igscueal_caller  # Few runs need its kernels.
 
         return igscueal_caller(reference, load_model())
     annotator = fit_annotator(sample, reference, method, workers)
+    for warning in annotator.warnings:
+        logging.getLogger("clonaire").warning(f"{subject}: {warning}" if subject else warning)
     frames = locate_rearrangements(sample, annotator.index, workers)
     return fit_default_caller(annotator, frames, call_reads(frames, annotator.index))

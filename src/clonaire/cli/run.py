@@ -1,0 +1,73 @@
+"""The `run` and `demo` commands."""
+
+from typing import Annotated
+
+from cyclopts import Group, Parameter
+
+from clonaire.cli.options import Force, Germlines, Input, ModelName, Out, Quiet, Threads, limit_threads
+from clonaire.cli.prepare import Primers, Umi
+from clonaire.cli.summary import print_run
+from clonaire.preparation.protocols import Protocol
+
+_RAW = Parameter(group=Group("For raw reads, as in `prepare`", sort_key=1))
+
+
+def run(
+    first: Annotated[Input, Parameter(name="INPUT")],
+    /,
+    *more: Input,
+    out: Out,
+    germlines: Germlines = "human",
+    model: ModelName = "default",
+    protocol: Annotated[Protocol | None, _RAW] = None,
+    primers: Annotated[Primers, _RAW] = None,
+    umi: Annotated[Umi, _RAW] = None,
+    primer_length: Annotated[int | None, _RAW] = None,
+    min_reads: Annotated[int | None, _RAW] = None,
+    min_quality: Annotated[int | None, _RAW] = None,
+    threads: Threads = None,
+    force: Force = False,
+    quiet: Quiet = False,
+) -> None:
+    """Do everything: V(D)J calls, genotypes and clonal lineages, in a folder of tables.
+
+    Parameters
+    ----------
+    first
+        Reads, a table, a Cell Ranger folder or a sample sheet.
+    more
+        Further inputs. Without a sheet, each is a subject of its own.
+    out
+        The folder for the results.
+    protocol
+        A common layout. The other options override it.
+    primer_length
+        How many bases to cut from an end where no primer is found.
+    min_reads
+        Leave out molecules with fewer reads of their UMI.
+    min_quality
+        Bases that are poorer than this after merging become N.
+    """
+    options = dict(locals())
+    limit_threads(threads)
+    from clonaire.api.run import run
+
+    result = run([options.pop("first"), *options.pop("more")], progress=not options.pop("quiet"), **options)
+    if not quiet:
+        print_run(result)
+
+
+def demo(*, out: Out, threads: Threads = None, force: Force = False, quiet: Quiet = False) -> None:
+    """Simulate a small study and run it.
+
+    Parameters
+    ----------
+    out
+        The folder for the simulated reads and the results.
+    """
+    limit_threads(threads)
+    from clonaire.api.demo import demo
+
+    result = demo(out, threads=threads, force=force, progress=not quiet)
+    if not quiet:
+        print_run(result)

@@ -1,0 +1,1 @@
+"""Tables that sum up annotated and grouped reads."""

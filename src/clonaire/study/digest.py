@@ -1,0 +1,55 @@
+"""The few columns of every row that stay in memory until the summaries are made."""
+
+import polars as pl
+
+from clonaire.annotation.annotator import Annotator
+from clonaire.annotation.fates import fate
+from clonaire.formats.calls import first_locus, joined_alleles
+from clonaire.formats.cells import text_cells
+from clonaire.formats.reads import clean_sequences
+from clonaire.grouping.likelihood.called import from_calls
+from clonaire.grouping.likelihood.method import Evidence
+from clonaire.study.intake import READS
+
+UNUSABLE = "no usable calls"
+_TEXT = (
+    "sample_id",
+    "subject_id",
+    "locus",
+    "v_call",
+    "d_call",
+    "j_call",
+    "c_call",
+    "junction",
+    "junction_aa",
+)
+
+
+def digest(table: pl.DataFrame) -> pl.DataFrame:
+    """Of an annotated batch, or of one from `use_calls`."""
+
+    def column(name: str) -> pl.Expr:
+        return pl.col(name) if name in table else pl.lit(None).alias(name)
+
+    is_ours = table.schema.get("v_probability") == pl.Float64
+    productive = column("productive").cast(pl.String).str.to_uppercase().str.starts_with("T")
+    rows = table.with_columns(productive=productive).select(
+        *(column(name).cast(pl.String) for name in _TEXT),
+        "productive",
+        fate=fate(),
+        reads=READS,
+        copies=column("duplicate_count").cast(pl.Int64).fill_null(1),
+        mutation=1 - pl.col("v_identity") if is_ours else pl.lit(None, pl.Float64),
+    )
+    if is_ours:
+        return rows
+    calls = (joined_alleles(rows[name]).alias(name) for name in ("v_call", "d_call", "j_call"))
+    return rows.with_columns(*calls, pl.col("junction").str.to_uppercase(), locus=first_locus(rows["v_call"]))
+
+
+def use_calls(rows: pl.DataFrame, annotator: Annotator) -> tuple[pl.DataFrame, Evidence]:
+    """Rows with calls and junctions alone pass through, and say in `failure` if they cannot be grouped."""
+    given = rows["junction"] if "junction" in rows else rows["sequence"]
+    junctions = clean_sequences(text_cells(given), f"Sample {rows['sample_id'].first()!s}")
+    found = from_calls(rows.select("v_call", "j_call", junction=junctions), annotator.reference)
+    return rows.with_columns(failure=pl.when(pl.Series(found.length == 0)).then(pl.lit(UNUSABLE))), found

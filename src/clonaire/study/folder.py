@@ -1,0 +1,100 @@
+"""The folder of results. Its files appear together, when all are whole."""
+
+import hashlib
+import json
+import platform
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from clonaire import __version__
+from clonaire.errors import UsageError
+from clonaire.executors import Workers
+from clonaire.formats.files import STANDARD_STREAM, check_output
+from clonaire.formats.tables import encode_part, write_parts
+from clonaire.germlines.store import check_folder
+from clonaire.progress import progress_bar
+from clonaire.study.analysis import Analysis
+
+FORMAT_VERSION = 1
+RECORD, GERMLINES = "run.json", "germlines"
+TABLES = ("rearrangements.tsv", "lineages.tsv", "samples.tsv", "genotype.tsv")
+
+
+def check_run_folder(out: Path, *, force: bool, inputs: list[object]) -> None:
+    if out == STANDARD_STREAM or (out.exists() and not out.is_dir()):
+        raise UsageError(f"{out} is not a folder. Name a folder for the results.")
+    for name in (*TABLES, RECORD):
+        check_output(out / name, force=force, inputs=inputs)
+    check_folder(out / GERMLINES, force=force, inputs=[])
+    if any(
+        isinstance(path, str | Path) and Path(path).resolve() == (out / GERMLINES).resolve()
+        for path in inputs
+    ):
+        raise UsageError(f"{out / GERMLINES} is an input too. Choose another folder for the results.")
+
+
+@contextmanager
+def staged(out: Path) -> Iterator[Path]:
+    """A hidden folder to write the results in. They move to `out` at the end, the record last."""
+    is_new = not out.exists()
+    out.mkdir(parents=True, exist_ok=True)
+    try:
+        with tempfile.TemporaryDirectory(prefix=".partial-", dir=out) as stage:
+            yield Path(stage)
+            for name in (RECORD, *TABLES):
+                (out / name).unlink(missing_ok=True)
+            shutil.copytree(Path(stage, GERMLINES), out / GERMLINES, dirs_exist_ok=True)
+            for name in (*TABLES, RECORD):
+                if Path(stage, name).exists():
+                    Path(stage, name).replace(out / name)
+    finally:
+        if is_new and not any(out.iterdir()):
+            out.rmdir()
+
+
+def write_rearrangements(analysis: Analysis, path: Path, workers: Workers, *, progress: bool) -> None:
+    columns = list(dict.fromkeys(name for part in analysis.parts for name in (*part.columns, "clone_id")))
+
+    def tasks() -> Iterator[tuple[Path, pl.Series, bool]]:
+        start = 0
+        for number, part in enumerate(analysis.parts):
+            yield part.path, analysis.rows["clone_id"].slice(start, part.digest.height), number == 0
+            start += part.digest.height
+            advance(part.digest.height)
+
+    with progress_bar("Writing", analysis.rows.height, shown=progress) as advance:
+        write_parts(workers.map(_encode, tasks(), columns), path)
+
+
+def _encode(task: tuple[Path, pl.Series, bool], columns: list[str]) -> memoryview:
+    path, clone_ids, is_first = task
+    table = pl.read_ipc(path.read_bytes()).with_columns(clone_ids)
+    path.unlink()
+    lacking = (pl.lit(None, pl.String).alias(name) for name in columns if name not in table)
+    return encode_part(table.with_columns(lacking)[columns], "tsv", header=is_first)
+
+
+def write_record(path: Path, inputs: Iterable[Path], **entries: Any) -> None:
+    record = {
+        "format_version": FORMAT_VERSION,
+        "versions": {
+            "clonaire": __version__,
+            "python": platform.python_version(),
+            **{name: version(name) for name in ("numba", "numpy", "polars")},
+        },
+        "inputs": [{"path": str(file), "sha256": _checksum(file)} for file in dict.fromkeys(inputs)],
+        **entries,
+    }
+    path.write_text(json.dumps(record, indent=2, default=str, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
