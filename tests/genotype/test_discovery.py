@@ -90,6 +90,16 @@ def test_finds_light_chain_alleles_and_keeps_their_end(name):
     assert new.variant.allele.sequence == changed(allele.sequence, 120)
 
 
+@pytest.mark.parametrize(("ending", "expected"), [("GA", "GA"), ("TC", "")])
+def test_an_allele_may_be_longer_than_its_parent_but_not_by_p_nucleotides(ending, expected):
+    sample, whole = Repertoire(), changed(TARGET.sequence, 100)
+    for _ in range(300):
+        insert = mutated(sample.rng, "A" * sample.rng.integers(12, 36), 1)
+        sample.reads.append(whole + ending + insert + HUMAN.by_name["IGHJ4*02"].sequence)
+    (new,) = sample.fit().new_alleles
+    assert new.variant.allele.sequence == whole + expected
+
+
 def test_a_distant_gene_is_not_named_as_an_allele():
     assert Repertoire().add(300, sites=range(40, 280, 15)).new_sites() == []
 

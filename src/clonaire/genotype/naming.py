@@ -27,7 +27,15 @@ def name_allele(bases: Bytes, carriers: Records, genes: Records, reference: Refe
     if allele.borrowed_end:
         return substitute(allele, changes)
     cut = 0 if end is None else max(int(gene.own_end) - end, 0)
-    return substitute(allele, changes, cut=cut, added=decode(bases[gene.own_end :]).partition("N")[0])
+    return substitute(allele, changes, cut=cut, added=_added_bases(bases, gene.own_end))
+
+
+def _added_bases(bases: Bytes, start: int) -> str:
+    """Those past the parent's end, up to a complement of the base before, which may be a P nucleotide."""
+    end = start
+    while end < WIDTH and bases[end] not in (N, 3 - int(bases[end - 1])):
+        end += 1
+    return decode(bases[start:end])
 
 
 def _choose_parent(bases: Bytes, reads: Bytes, genes: Records, reference: Reference) -> int:
