@@ -50,7 +50,7 @@ def draw(layout, count, seed=1):
 
 
 def quietly(command):
-    return timed("sh", "-c", f"exec {command} >log 2>&1")
+    return timed("sh", "-c", f"{command} >log 2>&1 || {{ cat log >&2; exit 1; }}")
 
 
 def ours(*options):
@@ -106,7 +106,7 @@ def accuracy(molecules=20_000):
     print_table(["Layout", "Molecules", "Found", *right], rows())
 
 
-def presto(molecules=10_000):
+def presto(molecules=2_000):
     truth = draw("umi-pairs", molecules)
     for side in ("forward", "reverse"):
         primers = (f">{name}\n{bases}\n" for name, bases in read_fasta("sim.primers.fasta") if side in name)
@@ -123,11 +123,11 @@ def presto(molecules=10_000):
             "sequence", duplicate_count=pl.col("header").str.extract(r"DUPCOUNT=(\d+)").cast(pl.Int64)
         )
         right = exactly_right(between_primers(found) if tool == "ours" else found, truth, PRIMER)
-        cpu, wall, megabytes = zip(*costs[tool], strict=True)
-        cost = f"{sum(cpu):.1f}", f"{sum(wall):.1f}", f"{max(megabytes):.0f}"
+        cpu, wall, _ = zip(*costs[tool], strict=True)
+        cost = f"{sum(cpu):.1f}", f"{sum(wall):.1f}"
         return label, *cost, f"{found['duplicate_count'].sum():,}", f"{right:.2%}"
 
-    header = [f"{truth.height:,} pairs", "CPU s", "Wall s", "Peak MB", "Molecules", "Exactly right"]
+    header = [f"{truth.height:,} pairs", "CPU s", "Wall s", "Molecules", "Exactly right"]
     print_table(header, [row("clonaire", "ours"), row("pRESTO", "presto")])
 
 

@@ -93,6 +93,13 @@ def test_headers_carry_the_counts(tmp_path, files, capsys):
         prepare(*files, tmp_path / "b.fasta")
 
 
+@pytest.mark.parametrize(("umi", "copies"), [(None, 8), ("N{12}", 1)])
+def test_reads_that_were_collapsed_before_keep_their_number(tmp_path, umi, copies):
+    (tmp_path / "a.fasta").write_text(f">a|DUPCOUNT=7\n{INSERT}\n>b\n{INSERT}\n>c;size=2\nACG\n")
+    sequences, fates = prepare(tmp_path / "a.fasta", umi=umi)
+    assert (sequences.row(0)[2:4], fates["reads"].sum()) == ((copies, 8), 10)
+
+
 @pytest.mark.parametrize("protocol", ["race", "race-umi"])
 def test_an_empty_sample_is_an_error_only_when_it_is_alone(tmp_path, protocol):
     r1, r2 = tmp_path / "R1.fastq", tmp_path / "R2.fastq.gz"

@@ -13,9 +13,9 @@ _CURE = "Give R1 and R2 as the sequencer wrote them, neither filtered nor sorted
 
 
 def read_pairs(r1: Source, r2: Source | None) -> Iterator[pl.DataFrame]:
-    """Frames of `r1` and `r1_quality` and, for pairs, `r2` and `r2_quality`. Empty files give none."""
+    """Frames of `r1`, `r1_quality`, `copies` and, for pairs, `r2` and `r2_quality`. Empty files give none."""
     if r2 is None:
-        yield from (_as_mate(batch, "r1") for batch in _batches(r1))
+        yield from (_as_first(batch) for batch in _batches(r1))
         return
     streams, done = (_batches(r1), _batches(r2)), 0
     waiting = [pl.DataFrame(), pl.DataFrame()]
@@ -32,7 +32,7 @@ def read_pairs(r1: Source, r2: Source | None) -> Iterator[pl.DataFrame]:
                 f"{r1.name} and {r2.name}, read {done + row + 1:,}: {first['sequence_id'][row]!r} and "
                 f"{second['sequence_id'][row]!r} are not mates. {_CURE}"
             )
-        yield _as_mate(first, "r1").hstack(_as_mate(second, "r2"))
+        yield _as_first(first).with_columns(r2=second["sequence"], r2_quality=second["quality"])
         done += count
     if first.height or second.height:
         short, long = (r2, r1) if first.height else (r1, r2)
@@ -51,14 +51,16 @@ def _batches(source: Source) -> Iterator[pl.DataFrame]:
     return iter(()) if is_empty else read_batches(source, _BATCH_SIZE)
 
 
-def _as_mate(batch: pl.DataFrame, mate: str) -> pl.DataFrame:
-    return pl.DataFrame({mate: batch["sequence"], f"{mate}_quality": batch["quality"]})
+def _as_first(batch: pl.DataFrame) -> pl.DataFrame:
+    """Reads that were collapsed before have their number in R1's header."""
+    copies = pl.col("duplicate_count").fill_null(1) if "duplicate_count" in batch.columns else pl.lit(1)
+    return batch.select(r1="sequence", r1_quality="quality", copies=copies.cast(pl.Int64))
 
 
 def _first_stranger(first: pl.Series, second: pl.Series) -> int | None:
     """The first row whose names differ by more than a mate's number or pRESTO's tags."""
     if first.equals(second):
         return None
-    ending = r"([/._:-]R?[1-3])?(\|.*)?$"
+    ending = r"([/._:-]R?[1-3])?([|;].*)?$"
     differs = first.str.replace(ending, "") != second.str.replace(ending, "")
     return differs.arg_max() if differs.any() else None

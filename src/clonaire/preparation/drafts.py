@@ -20,7 +20,7 @@ def draft_molecules(pairs: Pairs) -> list[Pairs]:
     """Neither the drafts nor their order depend on the order of the pairs."""
     ranks = np.empty_like(pairs.umis)
     _rank(pairs.mates, _KEYS, ranks)
-    rows: Ints = np.lexsort((ranks, pairs.umis))
+    rows: Ints = np.lexsort((pairs.reads, ranks, pairs.umis))
     labels, shifts = np.empty_like(rows), np.zeros((rows.size, 2), np.int64)
     seeds, scratch = np.empty(_MOST_SEEDS, np.int64), make_scratch(longest(pairs.mates))
     _label(pairs.mates, rows, run_bounds(pairs.umis[rows]), seeds, scratch, labels, shifts)

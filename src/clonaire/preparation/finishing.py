@@ -13,9 +13,10 @@ from clonaire.preparation.guide import Guide
 from clonaire.preparation.merging import merge_pairs
 from clonaire.preparation.primers import NOT_FOUND, Primers, find_primers
 from clonaire.preparation.protocols import Library
+from clonaire.sequences.hashing import hash_sequences
 from clonaire.sequences.packed import Packed, cut, to_series
 
-# `key` and `check` are a hash of the sequence, in 128 bits.
+# Two hashes name a sequence. `key` is the same in every release, so it can also break ties in the order.
 ROW_TYPES = {"key": pl.UInt64, "check": pl.UInt64, "umi": pl.UInt64, "reads": pl.Int64, "kept": pl.Boolean}
 _FEWEST_KNOWN = 30
 _A, _C, _G, _T, _N = b"ACGTN"
@@ -49,8 +50,13 @@ def finish(pairs: Pairs, recipe: Recipe) -> Finished:
     _spell(sequences, library.min_quality, known)
     fates[known < _FEWEST_KNOWN] = TOO_SHORT
     fates[lacks_primers] = NO_PRIMER
-    text = to_series(sequences)
-    columns = text.hash(1), text.hash(2), pairs.umis, pairs.reads, fates <= LAST_KEPT
+    columns = (
+        hash_sequences(sequences),
+        to_series(sequences).hash(),
+        pairs.umis,
+        pairs.reads,
+        fates <= LAST_KEPT,
+    )
     rows = pl.DataFrame(dict(zip(ROW_TYPES, columns, strict=True)))
     return Finished(sequences, rows, count_fates(fates, pairs.reads))
 

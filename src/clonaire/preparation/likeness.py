@@ -12,7 +12,7 @@ PRIMER_ZONE = 32  # Several primers may amplify one molecule, so its reads can d
 SURE = 45  # A quality that takes two good reads.
 DISTINCT = 3  # So many sure differences are too many for PCR errors.
 _NOISE = 7  # Bases of this quality or less say nothing.
-_BASES_PER_DIFFERENCE = 20
+_BASES_PER_DIFFERENCE = 12  # Lenient, since qualities are often too hopeful.
 _LONGEST_SHIFT = 60
 
 

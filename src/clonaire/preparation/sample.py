@@ -37,7 +37,7 @@ def prepare_batches(batches: Iterable[pl.DataFrame], recipe: Recipe, workers: Wo
 
     def counted() -> Iterator[pl.DataFrame]:
         for batch in batches:
-            fates[NO_UMI] += batch.height  # Until they meet another fate.
+            fates[NO_UMI] += batch["copies"].sum()  # Until they meet another fate.
             yield batch
 
     if has_umis:
@@ -121,8 +121,8 @@ def _collapse(parts: Iterable[Finished], fates: Ints, *, has_umis: bool) -> pl.D
             columns.append(to_series(take_strings(load(file, [strings]), rows[start:end] - first)))
             first += strings.lengths.size
     return (
-        counts.select("copies", "reads", sequence=pl.concat(columns))
-        .sort("copies", "reads", "sequence", descending=[True, True, False])
+        counts.with_columns(sequence=pl.concat(columns))
+        .sort("copies", "reads", "key", "check", descending=True)
         .select(
             sequence_id=pl.format("seq{}", pl.int_range(1, pl.len() + 1)),
             sequence="sequence",

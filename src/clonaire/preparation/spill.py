@@ -48,7 +48,7 @@ class Buckets:
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file, self.count = file, 0
-        self._parts: list[list[tuple[Stored, Words]]] = [[] for _ in range(BUCKETS)]
+        self._parts: list[list[tuple[Stored, Words, Ints]]] = [[] for _ in range(BUCKETS)]
 
     def add(self, pairs: Pairs, bounds: Ints) -> None:
         self.count += pairs.umis.size
@@ -56,12 +56,12 @@ class Buckets:
         for parts, first, last in zip(self._parts, bounds, bounds[1:], strict=False):
             if last > first:
                 mates = Stored(position + int(pairs.mates.offsets[2 * first]), lengths[2 * first : 2 * last])
-                parts.append((mates, pairs.umis[first:last]))
+                parts.append((mates, pairs.umis[first:last], pairs.reads[first:last]))
 
     def __iter__(self) -> Iterator[Pairs]:
         for parts in filter(None, self._parts):
-            umis = np.concatenate([umis for _, umis in parts])
-            yield Pairs(load(self._file, [mates for mates, _ in parts]), umis, np.ones(umis.size, np.int64))
+            mates, umis, reads = zip(*parts, strict=True)
+            yield Pairs(load(self._file, mates), np.concatenate(umis), np.concatenate(reads))
 
 
 def join_pairs(file: IO[bytes], parts: Iterator[Pairs]) -> Pairs:

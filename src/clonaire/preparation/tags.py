@@ -36,7 +36,7 @@ def read_tags(batch: pl.DataFrame, library: Library) -> Pairs:
         _find_tags(calls, first, second, mates, tags, umis)
     found = (tags != _NOT_FOUND).all(axis=1)
     inserts = take_strings(calls, mates[found].ravel(), tags[found].ravel())
-    return Pairs(inserts, umis[found], np.ones(found.sum(), np.int64))
+    return Pairs(inserts, umis[found], batch["copies"].to_numpy()[found])
 
 
 def _compile(pattern: str) -> _Pattern:
