@@ -14,7 +14,7 @@ from clonaire.executors import Workers
 from clonaire.formats.reads import open_reads
 from clonaire.formats.tables import read_table, write_table
 from clonaire.germlines.store import load_reference
-from clonaire.pipeline import annotate_batch, survey
+from clonaire.pipeline import annotate_batch, get_ready
 from clonaire.placement.callers import load_method
 
 DONORS = ("simulated/donor", "simulated/heterozygous")
@@ -33,13 +33,13 @@ SPECIES = [
 def learn(name, reference):
     with Workers() as workers:
         reads = open_reads(DATA / f"{name}.fasta.gz")
-        return survey(reads, reference, load_method("default"), workers, progress=False)
+        return get_ready(reads, reference, load_method("default"), workers, progress=False)
 
 
 def annotate(name, reference):
     """The calls and the genotype."""
     found = learn(name, reference)
-    tables = [annotate_batch(reads, found.caller) for reads in found.named_batches()]
+    tables = [annotate_batch(reads, found.caller)[0] for reads in found.batches]
     return pl.concat(tables), genotype_table(map(count_alleles, tables), found.caller.annotator)
 
 
