@@ -11,6 +11,7 @@ from clonaire.formats.reads import read_batches, read_fasta
 from clonaire.formats.tables import read_table
 from clonaire.germlines.reference import Reference
 from clonaire.germlines.store import load_reference
+from clonaire.jit import _CACHED
 from clonaire.simulation import history, mutate
 
 HUMAN = load_reference("human")
@@ -145,7 +146,8 @@ def test_a_lineage_is_spiked_into_a_background(tmp_path):
 def test_each_kernel_is_compiled_once(tmp_path):
     for protocol in ("repertoire", "study", "monoclonal", "igscueal-plain"):
         simulate(tmp_path / protocol, protocol=protocol)
-    assert len(history._spell.signatures) == len(mutate._descend.signatures) == 1
+    for kernel in (history._spell, mutate._descend):
+        assert len(_CACHED[kernel.__wrapped__].signatures) == 1
 
 
 def test_earlier_files_are_replaced_only_by_force(tmp_path):
