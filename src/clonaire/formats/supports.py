@@ -1,0 +1,44 @@
+"""Cells of the form `label:support,...`, as in `v_placement` and `v_candidates`."""
+
+import polars as pl
+
+from clonaire.errors import InputError
+from clonaire.formats.cells import text_cells
+
+WHOLE = (
+    1000  # Supports are held in thousandths, as they are written: whole numbers add up alike in any order.
+)
+_ITEM = r"[^,]+:(?:0(?:\.[0-9]+)?|1(?:\.0+)?)"
+
+
+def check_supports(column: pl.Series, table: str) -> None:
+    """`table` is what to call the table if a cell is of another form."""
+    cells = text_cells(column)
+    if (wrong := ~cells.str.contains(f"^{_ITEM}(?:,{_ITEM})*$")).any():
+        row = wrong.arg_true()[0]
+        raise InputError(
+            f"{table}, row {row + 1}: {column.name} is {cells[row]!r}. "
+            "Give label:support,... with supports from 0 to 1, or leave the cell empty."
+        )
+
+
+def split_supports(cells: pl.Series) -> pl.DataFrame:
+    """`row`, `label` and `support` in thousandths, for each item of each cell, in order."""
+    item = pl.col("item")
+    return (
+        pl.DataFrame({"item": cells.cast(pl.String).str.split(",")})
+        .with_row_index("row")
+        .explode("item")
+        .drop_nulls()
+        .select(
+            "row",
+            label=item.str.replace(":[^:]*$", "").str.strip_chars(),
+            support=(item.str.extract("[^:]*$", 0).cast(float) * WHOLE).round().cast(pl.Int64),
+        )
+    )
+
+
+def join_supports(label: pl.Expr, support: pl.Expr) -> pl.Expr:
+    """The cell for a group of rows, with supports in thousandths."""
+    decimals = (support % WHOLE).cast(pl.String).str.zfill(3)
+    return pl.format("{}:{}.{}", label, support // WHOLE, decimals).str.join(",")
