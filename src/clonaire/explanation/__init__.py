@@ -1,0 +1,1 @@
+"""One read: its alignment, its alternatives, and the evidence between them."""
