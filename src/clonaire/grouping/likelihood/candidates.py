@@ -72,7 +72,7 @@ def _sketch(profiles: Records, alleles: Records, sketches: Records) -> None:
                 sketch.mutations[bit >> np.uint64(6)] |= ONE << (bit & np.uint64(63))
                 sketch.load, mutated = sketch.load + 1, mutated & (mutated - ONE)
         sketch.surprise = known * math.log(4) - profile.odds
-        sketch.mismatch = min(1 - math.log(2 * profile.mutated + 0.02), 4.0)
+        sketch.mismatch = min(1 - math.log(2 * (profile.mutated + profile.doubt) + 0.02), 4.0)
         sketch.length, sketch.gene = profile.length, allele.gene
 
 

@@ -41,13 +41,14 @@ def add_junction_odds(
         sides.log_odds[lane] = 0
     for side in range(2):
         for grid in range(GRID):
-            branch = sides.branches[side, grid]
+            branch = sides.branches[side, grid] = sides.branches[side, grid] + (second if side else first).doubt
             sides.branches[side, GRID + grid] = branch * _FAST / (1 + 4 / 3 * branch * (_FAST - 1))
             sides.kept[side, GRID + grid] = sides.kept[side, grid]
     for side in range(2):
         source, target = (second, first) if side else (first, second)
         _predict(source, side, mutability, alignment, sides)
-        weight = target.mutated**2 / (source.mutated**2 + target.mutated**2)
+        noises = (source.mutated + source.doubt) ** 2, (target.mutated + target.doubt) ** 2
+        weight = noises[1] / (noises[0] + noises[1])
         for lane in range(_LANES):
             sides.log_odds[lane] += weight * (math.log(sides.running[lane] + 1e-300) - target.odds)
     for grid in range(GRID):

@@ -18,6 +18,7 @@ PROFILE = record_type(
     length=np.int16,  # Of the junction and the tail; 0 for a read that cannot be grouped.
     locus=np.int16,
     v=np.int16,
+    doubt=np.float32,  # The share of junction bases that a consensus may have wrong.
     # `weighing` sets the rest, and makes `v` the most probable allele.
     v_rarity=np.float32,  # log P(V bases | v) - log P(V bases)
     mutated=np.float32,  # The share of V that is mutated.
