@@ -22,7 +22,7 @@ def pool(groups: tuple[Records, Ints], index: Index) -> Records:
     votes, bases = np.empty((FRAME_WIDTH, N + 1), np.float32), np.empty(FRAME_WIDTH, np.uint8)
     _pool(members, bounds, index.v, votes, bases, ancestors)
     weigh(ancestors, index)
-    # A few members that lie far from their consensus may agree by chance; that is partly why they were joined.
+    # A few members that lie far from their consensus may agree by chance, which is partly why they joined.
     sizes = np.diff(bounds)
     spread = np.add.reduceat(members.mutated, bounds[:-1]) / sizes - ancestors.mutated
     ancestors.doubt = np.maximum(spread, 0) / np.sqrt(sizes)

@@ -22,6 +22,7 @@ _GENE_AND_BASES, _BASES, _FROM_V, _FROM_J, _MUTATIONS = range(5)
 _ORDERS = (_GENE_AND_BASES,) * 6 + (_BASES,) * 3 + (_FROM_V, _FROM_J) + (_MUTATIONS,) * 2
 _NEIGHBOURS = 20
 _KEPT = 4
+_STRIDES = np.array([67, 71, 73, 79, 83, 89, 97])  # Primes above any span, so that no site comes twice.
 _SKIPPED = 6  # Bases at each end of the junction, which nearly all reads share.
 _MUTATION_WORDS = 4
 _MUCH_ELSE = 7.0
@@ -91,23 +92,27 @@ def _best_neighbours(order: tuple[int, int], sketches: Records) -> tuple[Ints, I
 
 @kernel
 def _fill_keys(sketches: Records, kind: int, seed: int, keys: Words) -> None:
+    """Twelve bits of a hash of what neighbours must share, and then as many bases as fit."""
     salt = mix(np.uint64(seed + 1))
+    stride, offset = _STRIDES[seed % _STRIDES.size], np.int64(salt >> np.uint64(40))
     for row in range(sketches.size):
         sketch = sketches[row]
-        span = min(max(sketch.length - TAIL - 2 * _SKIPPED, 1), 64)
-        key = ZERO if kind == _BASES else np.uint64(sketch.gene & 511)
+        span = min(max(sketch.length - TAIL - 2 * _SKIPPED, 3), 64)
+        gene = 0 if kind == _BASES else sketch.gene
+        length = sketch.length if kind <= _BASES else 0
+        key, room = mix(salt + np.uint64(gene << 16 | length)), 26
         if kind == _MUTATIONS:
-            key = key << np.uint64(24) | _first_mutations(sketch, salt)
-        elif kind in (_GENE_AND_BASES, _BASES):
-            key = key << np.uint64(8) | np.uint64(sketch.length & 255)
-        for step in range(15 if kind == _MUTATIONS else 23):
-            if kind in (_FROM_V, _FROM_J):
-                at = np.uint64(step + 2 if kind == _FROM_V else max(span - 3 - step, 0))
-            else:
-                at = (mix(salt + np.uint64(step)) >> np.uint64(32)) * np.uint64(span) >> np.uint64(32)
-            base = (sketch.junction[HIGH] >> at & ONE) << ONE | sketch.junction[LOW] >> at & ONE
-            key = key << np.uint64(2) | base
-        keys[row] = key << np.uint64(9) if kind in (_BASES, _FROM_V, _FROM_J) else key
+            key, room = key << np.uint64(24) | _first_mutations(sketch, salt), 14
+        at, step = offset % span, stride % span
+        if kind == _FROM_V:
+            at, step = 2, 1
+        elif kind == _FROM_J:
+            at, step = span - 3, span - 1
+        for _ in range(room):
+            bit = np.uint64(at)
+            base = (sketch.junction[HIGH] >> bit & ONE) << ONE | sketch.junction[LOW] >> bit & ONE
+            key, at = key << np.uint64(2) | base, at + step - span * (at + step >= span)
+        keys[row] = key
 
 
 @kernel

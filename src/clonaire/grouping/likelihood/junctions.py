@@ -41,7 +41,9 @@ def add_junction_odds(
         sides.log_odds[lane] = 0
     for side in range(2):
         for grid in range(GRID):
-            branch = sides.branches[side, grid] = sides.branches[side, grid] + (second if side else first).doubt
+            branch = sides.branches[side, grid] = (
+                sides.branches[side, grid] + (second if side else first).doubt
+            )
             sides.branches[side, GRID + grid] = branch * _FAST / (1 + 4 / 3 * branch * (_FAST - 1))
             sides.kept[side, GRID + grid] = sides.kept[side, grid]
     for side in range(2):

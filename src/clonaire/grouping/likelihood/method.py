@@ -17,11 +17,12 @@ import polars as pl
 from clonaire.annotation.annotator import Annotator
 from clonaire.arrays import Ints
 from clonaire.executors import Workers
+from clonaire.germlines.reference import LOCI
 from clonaire.grouping.components import run_bounds
 from clonaire.grouping.likelihood.merging import merge
-from clonaire.grouping.likelihood.profiles import from_frames, hash_profiles
+from clonaire.grouping.likelihood.profiles import PROFILE, from_frames, hash_profiles
 from clonaire.grouping.likelihood.weighing import weigh
-from clonaire.jit import Records, join_records, take_records
+from clonaire.jit import Records, records, take_records
 from clonaire.sequences.packed import masked_series
 
 Evidence: TypeAlias = Records  # One PROFILE for each read, not yet weighed.
@@ -46,22 +47,33 @@ def group(
 
     `advance` is told how many reads have been dealt with; its figures add up to the number of reads.
     """
-    profiles = join_records(parts)
-    blocks = profiles.locus + (0 if subjects is None else subjects.astype(np.int64) << 16)
-    hashes, rows = hash_profiles(profiles), np.flatnonzero(profiles.length)
+    loci = np.concatenate([np.where(part.length > 0, part.locus, -1) for part in parts])
+    blocks = loci + (0 if subjects is None else subjects.astype(np.int64) * len(LOCI))
+    hashes, rows = np.concatenate([hash_profiles(part) for part in parts]), np.flatnonzero(loci >= 0)
     rows = rows[np.lexsort((hashes[rows], blocks[rows]))]
-    labels, bounds = np.full(profiles.size, -1), run_bounds(blocks[rows])
-    advance(profiles.size - rows.size)
-    for start, end in pairwise(bounds):
-        block = rows[start:end]
-        copies = run_bounds(hashes[block])
-        distinct, weighed = block[copies[:-1]], []
-        chunks = (
-            take_records(profiles, distinct[at : at + _CHUNK]) for at in range(0, distinct.size, _CHUNK)
-        )
-        for chunk in workers.map(weigh, chunks, annotator.index):
-            weighed.append(chunk)
-            advance(chunk.size)
-        labels[block] = start + np.repeat(merge(join_records(weighed), annotator, workers), np.diff(copies))
-        advance(block.size - distinct.size)
-    return masked_series("label", labels, labels >= 0)
+    copies = run_bounds(hashes[rows] + blocks[rows].astype(np.uint64))
+    distinct = rows[copies[:-1]]
+    reads = _gather(parts, distinct)
+    advance(loci.size - reads.size)
+
+    starts = range(0, reads.size, _CHUNK)
+    chunks = workers.map(weigh, (reads[start : start + _CHUNK] for start in starts), annotator.index)
+    for start, chunk in zip(starts, chunks, strict=True):
+        reads[start : start + _CHUNK] = chunk
+        advance(chunk.size)
+    found = np.empty(reads.size, np.int64)
+    for start, end in pairwise(run_bounds(blocks[distinct])):
+        found[start:end] = start + merge(reads[start:end], annotator, workers)
+    labels = np.zeros(loci.size, np.int64)
+    labels[rows] = np.repeat(found, np.diff(copies))
+    return masked_series("label", labels, loci >= 0)
+
+
+def _gather(parts: Sequence[Evidence], rows: Ints) -> Records:
+    """Those rows of all the parts in a row, without first making a copy of the whole."""
+    gathered, order = records(PROFILE, rows.size), np.argsort(rows)
+    starts = np.cumsum([0] + [part.size for part in parts])
+    bounds = pairwise(np.searchsorted(rows[order], starts))
+    for part, start, (first, last) in zip(parts, starts, bounds, strict=False):
+        gathered[order[first:last]] = take_records(part, rows[order[first:last]] - start)
+    return gathered

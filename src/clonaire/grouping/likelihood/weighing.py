@@ -18,6 +18,7 @@ from clonaire.sequences.alphabet import N
 # known by its call alone, it thus takes the read to be as mutated as a typical memory cell.
 _STAND_IN = 10
 _LEVELS = 7
+_UNLIKELY_D = 0.03  # Laying out a D is slow, and one below this is lost in the rounding.
 
 
 def weigh(profiles: Records, index: Index) -> Records:
@@ -43,6 +44,9 @@ def _weigh(profiles: Records, index: Index, frames: Records, posterior: Posterio
         profile.mutated = rate / (1 + rate * 4 / 3)
         if has_v(profile):
             profile.v, profile.v_rarity = side.alleles[best], rarity
+        weights = posterior.d[0].entries
+        for entry in range(entries):
+            weights[entry] *= weights[entry] > _UNLIKELY_D
         naive_profile(posterior, index, total, entries, naive)
         for at in range(NAIVE_WIDTH):
             profile.naive[at] = _squeeze(naive[at], frame.bases[ANCHOR + at]) if at < side.width else 0
