@@ -47,6 +47,7 @@ def candidate_pairs(
     sketches = records(SKETCH, profiles.size)
     _sketch(profiles, background.alleles, sketches)
     sketches.is_new, sketches.log_size = is_new, np.log(sizes)
+    sketches.surprise -= math.log(np.count_nonzero(sizes == 1) + 1)  # The prior odds against a join.
     partners, scores = np.full((profiles.size, _KEPT), -1), np.zeros((profiles.size, _KEPT), np.float32)
     orders = enumerate(_ORDERS, seed * len(_ORDERS))
     for found in workers.map(_best_neighbours, orders, sketches):
@@ -142,7 +143,7 @@ def _meet_neighbours(sketches: Records, partners: Ints, scores: Floats) -> None:
 
 @kernel
 def _guess(first: Record, second: Record) -> np.float32:
-    """A rough and generous figure for the evidence. Only pairs above zero are kept."""
+    """A rough and generous figure for the log odds of a join. Only pairs above zero are kept."""
     shared = 0
     for word in range(_MUTATION_WORDS):
         shared += popcount(first.mutations[word] & second.mutations[word])
