@@ -23,6 +23,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Record: TypeAlias = Any
 Records: TypeAlias = Any
 
+_CACHE_LINE = 64
 _SOURCE_ROOT = Path(__file__).parent.parent
 _OWN_IMPORT = re.compile(r"^from (clonaire[\w.]+) import", re.MULTILINE)
 _CACHED: dict[Callable[..., Any], Any] = {}
@@ -43,18 +44,35 @@ def allocating_kernel(function: Function) -> Function:
 
 
 def record_type(**fields: Any) -> np.dtype[np.void]:
-    """A structured type; each field is a scalar type or a (type, shape) pair."""
-    return np.dtype(list(fields.items()), align=True)
+    """A structured type; each field is a scalar type or a (type, shape) pair.
+
+    Long arrays start on a cache line, since vector instructions that straddle two are much slower.
+    """
+    formats, offsets, size, widest = [np.dtype(field) for field in fields.values()], [], 0, 1
+    for field in formats:
+        alignment = _CACHE_LINE if field.itemsize >= 32 * _CACHE_LINE else field.alignment
+        offsets.append(size + -size % alignment)
+        size, widest = offsets[-1] + field.itemsize, max(widest, alignment)
+    layout: Any = {
+        "names": list(fields),
+        "formats": formats,
+        "offsets": offsets,
+        "itemsize": size + -size % widest,
+    }
+    return cast(np.dtype[np.void], np.dtype(layout, align=True))
 
 
 def records(dtype: np.dtype[np.void], count: int) -> Records:
     """A zeroed structured array whose fields are attributes, in Python as they are in kernels."""
-    return np.zeros(count, dtype).view(np.recarray)
+    memory = np.zeros(count * dtype.itemsize + _CACHE_LINE, np.uint8)
+    return np.recarray(count, dtype, memory, -memory.ctypes.data % _CACHE_LINE)
 
 
 def join_records(parts: Sequence[Records]) -> Records:
     """One new array. NumPy would copy field by field, which is many times slower than copying the bytes."""
-    return np.concatenate([_opaque(part) for part in parts]).view(parts[0].dtype).view(np.recarray)
+    joined = records(parts[0].dtype, sum(part.size for part in parts))
+    np.concatenate([_opaque(part) for part in parts], out=_opaque(joined))
+    return joined
 
 
 def take_records(table: Records, rows: Any) -> Records:

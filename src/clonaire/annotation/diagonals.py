@@ -9,8 +9,7 @@ from clonaire.annotation.index import MAX_ALLELES, SEED, Index
 from clonaire.annotation.layout import GENE_WIDTH, GENE_WORDS, MAX_READ_LENGTH
 from clonaire.arrays import Ints, Words
 from clonaire.jit import Record, Records, kernel, record_type
-from clonaire.sequences.alphabet import N
-from clonaire.sequences.bits import HIGH, KNOWN, LOW, ZERO, fill_planes, popcount, window
+from clonaire.sequences.bits import HIGH, KNOWN, LOW, ONE, ZERO, fill_planes, popcount, window
 
 MAX_SHIFT = 64  # The longest insertion or deletion that we look for.
 MARGIN = GENE_WIDTH + MAX_SHIFT
@@ -24,25 +23,27 @@ STRAND = record_type(
 )
 SCORES = record_type(words=(np.int64, (GENE_WORDS, MAX_ALLELES)), totals=(np.int64, MAX_ALLELES))
 
-_LOW_HALF = np.uint64(2**32 - 1)
+STRIDE = 4
+_BYTE, _LOW_HALF = np.uint64(255), np.uint64(2**32 - 1)
 _SURE_MATCHES = 21  # Of 32 bases; chance gives that once in a million.
 
 
 @kernel
-def vote(strand: Record, seed_starts: Ints, seed_places: Ints) -> int:
-    """Let each word of the read vote for the diagonals on which some V has it. Return the most votes."""
+def vote(strand: Record, seed_starts: Ints, seed_places: Ints, first: int, last: int) -> int:
+    """Let words of the read vote for the diagonals on which some V has them. Return the most votes.
+
+    Of every STRIDE words, those from `first` up to `last` vote.
+    """
     votes = strand.votes[: strand.length + 2 * MARGIN]
-    for at in range(votes.size):
-        votes[at] = 0
-    word, next_whole = ZERO, SEED - 1
-    for at in range(strand.length):
-        code = strand.codes[at]
-        word = (word << np.uint64(2) | np.uint64(code & 3)) & np.uint64(4**SEED - 1)
-        if code == N:
-            next_whole = at + SEED
-        if at >= next_whole:
-            for entry in range(seed_starts[word], seed_starts[word + np.uint64(1)]):
-                votes[np.uint64(at + MARGIN - seed_places[entry])] += 1
+    for start in range(MARGIN, MARGIN + strand.length, 32):
+        high, low, known = _read_word(strand, start)
+        for phase in range(first, last):
+            for at in range(phase, 32, STRIDE):
+                shift = np.uint64(at)
+                if known >> shift & _BYTE == _BYTE:
+                    word = (high >> shift & _BYTE) << np.uint64(SEED) | low >> shift & _BYTE
+                    for entry in range(seed_starts[word], seed_starts[word + ONE]):
+                        votes[np.uint64(start + at - seed_places[entry])] += 1
     return largest(votes)
 
 
@@ -63,7 +64,10 @@ def position_of(values: Ints, value: int) -> int:
 
 
 @kernel
-def pad_planes(strand: Record) -> None:
+def prepare_strand(strand: Record) -> None:
+    """Clear the votes, and turn the codes into planes."""
+    for at in range(strand.length + 2 * MARGIN):
+        strand.votes[at] = 0
     for word in range(MARGIN // 64, (strand.length + 2 * MARGIN) // 64 + 2):
         strand.planes[KNOWN, word] = ZERO
     fill_planes(strand.codes[: strand.length], strand.planes, MARGIN // 64)

@@ -17,7 +17,7 @@ SEED = 8  # Bases in the words that vote for a V diagonal.
 INVERTED_SEED = 10  # Inverted Ds are weighed only for reads that share a word this long with one.
 J_SEARCH_LEAD = 30  # J is searched for with 64 bases, so many of them before the anchor.
 MAX_ALLELES = 8192
-MAX_LANES = 16_400
+FIRST_LANE, MAX_LANES = 16, 16_464  # Both are whole cache lines of floats.
 MAX_C_GENES = 64
 C_WIDTH = 300
 WINDOW = 320  # The longest stretch between the sure parts of V and J.
@@ -80,7 +80,7 @@ class Index(NamedTuple):
         Ints  # The places of word w in V alleles are seed_places[seed_starts[w] : seed_starts[w + 1]].
     )
     seed_places: Ints
-    inverted_seeds: Flags
+    inverted_seeds: Bytes  # One bit for each word.
 
 
 def index_reference(reference: Reference) -> Index:
@@ -109,7 +109,7 @@ def _check_size(reference: Reference) -> None:
     sizes = {
         "V alleles": (len(reference.v), MAX_ALLELES),
         "J alleles": (len(reference.j), MAX_ALLELES),
-        "bases of D": (sum(len(allele.sequence) + 2 for allele in reference.d), MAX_LANES // 2 - 2),
+        "bases of D": (sum(len(allele.sequence) + 2 for allele in reference.d), MAX_LANES // 2 - 128),
         "constant genes": (len(constant_genes(reference)), MAX_C_GENES),
     }
     for what, (size, limit) in sizes.items():
@@ -165,7 +165,7 @@ def _j_genes(alleles: Sequence[Allele]) -> Records:
 def _d_lanes(alleles: Sequence[Allele]) -> Records:
     forward = [encode(allele.sequence) for allele in alleles]
     entries = forward + [np.where(codes == N, N, 3 - codes)[::-1] for codes in forward]
-    starts = np.cumsum([1] + [codes.size + 1 for codes in entries])
+    starts = np.cumsum([FIRST_LANE] + [codes.size + 1 for codes in entries])
     lanes = records(LANES, 2)
     lanes.alleles, lanes.starts[:, : starts.size], lanes.bases = len(alleles), starts, N
     for codes, start in zip(entries, starts, strict=False):
@@ -186,29 +186,27 @@ def _constants(reference: Reference) -> Records:
     return constants
 
 
+def _bits(bases: Bytes) -> Flags:
+    return np.ascontiguousarray([bases & 2 > 0, bases & 1 > 0, bases != N])
+
+
 def _planes(bases: Bytes) -> Words:
-    bits = np.ascontiguousarray([bases & 2 > 0, bases & 1 > 0, bases != N])
-    return np.packbits(bits, axis=-1, bitorder="little").view(np.uint64)
-
-
-def _words(bases: Bytes, size: int) -> tuple[Ints, Ints]:
-    """Each word without an N, as a number, and the position of its last base."""
-    count = bases.shape[-1] - size + 1
-    words, unknown = np.zeros((*bases.shape[:-1], count), np.int64), np.zeros(1, np.bool_)
-    for at in range(size):
-        part = bases[..., at : at + count]
-        words, unknown = words << 2 | part, unknown | (part == N)
-    return words[~unknown], np.nonzero(~unknown)[-1] + size - 1
+    return np.packbits(_bits(bases), axis=-1, bitorder="little").view(np.uint64)
 
 
 def _seeds(bases: Bytes) -> tuple[Ints, Ints]:
-    words, places = _words(bases, SEED)
+    # A seed is a byte of each bit plane, and stands at its first base.
+    bits = np.lib.stride_tricks.sliding_window_view(_bits(bases), SEED, axis=-1)
+    high, low, known = np.packbits(bits, axis=-1, bitorder="little")[..., 0].astype(np.int64)
+    words, places = (high << 8 | low)[known == 255], np.nonzero(known == 255)[-1]
     words, places = np.divmod(np.unique(words * GENE_WIDTH + places, sorted=True), GENE_WIDTH)
     return np.searchsorted(words, np.arange(4**SEED + 1)).astype(np.uint32), places.astype(np.uint16)
 
 
-def _inverted_seeds(lanes: Records) -> Flags:
+def _inverted_seeds(lanes: Records) -> Bytes:
     first = lanes.starts[0, lanes.alleles[0]]
+    inverted = lanes.bases[0, first : 2 * first + INVERTED_SEED]
+    words = np.lib.stride_tricks.sliding_window_view(inverted, INVERTED_SEED)
     seeds = np.zeros(4**INVERTED_SEED, np.bool_)
-    seeds[_words(lanes.bases[0, first : 2 * first + INVERTED_SEED], INVERTED_SEED)[0]] = True
-    return seeds
+    seeds[words[(words != N).all(axis=1)] @ 4 ** np.arange(INVERTED_SEED)[::-1]] = True
+    return np.packbits(seeds, bitorder="little")

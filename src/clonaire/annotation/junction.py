@@ -2,31 +2,34 @@
 
 import numpy as np
 
-from clonaire.annotation.index import MAX_LANES, WINDOW
+from clonaire.annotation.index import FIRST_LANE, MAX_LANES, WINDOW
 from clonaire.annotation.layout import J_SIDE, V_SIDE
 from clonaire.annotation.sides import dot, site_odds
 from clonaire.arrays import Floats
+from clonaire.germlines.reference import MAX_D_LENGTH
 from clonaire.jit import Record, Records, kernel, record_type
-from clonaire.sequences.alphabet import N
+from clonaire.sequences.alphabet import A, C, G, N, T
 
-_NEGLIGIBLE = 1e-7  # Of the best way into the window: a D cannot start where V is still that much better.
+_NEGLIGIBLE = 1e-6  # Of the best way into the window: a D cannot start where V is still that much better.
 # The lanes are single precision for speed. These bounds keep them clear of overflow and of slow denormals.
 _FLOOR, _CEILING = np.float32(1e-12), np.float32(1e30)
 
-# One pass over the D lanes, from one side.
+_BLOCK = 64  # Lanes are swept in whole blocks, which spares the loop a slow remainder.
+
+# One pass over the D lanes, from one side. A state is the weight with which this side's gene, an N region and
+# a D up to some lane explain the window up to some position.
 SWEEP = record_type(
-    lanes=np.int64,
+    odds=(np.float32, (5, MAX_LANES)),  # That each lane gave each base.
+    states=(np.float32, (2, MAX_LANES)),  # Before and after the current position.
+    ending=(np.float32, MAX_LANES),  # Over all positions, times the weight of the other side.
+    traced=(np.float32, (WINDOW + 1, MAX_D_LENGTH + 1)),  # All states of one D. Column i + 1 is its base i.
+    leaving=(np.float64, WINDOW + 1),  # The weight of that D ending at each position.
     first=np.int64,  # The window positions that a D may cover.
     last=np.int64,
     unit=np.float64,  # What the states were divided by.
-    odds=(np.float32, (5, MAX_LANES)),  # That each lane gave each base.
-    # Row i, lane t: this side's gene, an N region and a D up to lane t explain i bases of the window.
-    states=(np.float32, (WINDOW + 1) * MAX_LANES),
 )
 
-D_WEIGHTS = record_type(
-    without=np.float64, entries=(np.float64, MAX_LANES // 2), lanes=(np.float32, MAX_LANES)
-)
+D_WEIGHTS = record_type(without=np.float64, entries=(np.float64, MAX_LANES // 2))
 
 
 @kernel
@@ -39,16 +42,18 @@ def sum_junction(
     if entries:
         firsts = _first_entry(sides[V_SIDE], sweeps[V_SIDE]), _first_entry(sides[J_SIDE], sweeps[J_SIDE])
         for near in range(2):
-            sweep = sweeps[near]
-            sweep.lanes = lanes[near].starts[entries]
+            sweep, used = sweeps[near], lanes[near].starts[entries] - FIRST_LANE
+            count = FIRST_LANE + used + -used % _BLOCK
             sweep.first, sweep.last = firsts[near], sides[near].width - firsts[1 - near]
-            _fill_odds(lanes[near], entries, rate, sweep)
-            _sweep(sides[near], lanes[near], sweep, sides[1 - near].crossed[:])
+            _fill_odds(lanes[near], entries, count, rate, sweep)
+            _sweep(sides[near], sides[1 - near], sweeps[1 - near].unit, lanes[near], count, sweep)
     total = 0.0
     for near in range(2):
         total, d.without = _close(sides[near], locus.inserts[near], locus.direct[:])
     if entries:
-        _weigh_entries(sides[J_SIDE], lanes[V_SIDE], entries, sweeps[V_SIDE], total, d)
+        _weigh_entries(
+            lanes[V_SIDE], entries, sweeps[V_SIDE], sweeps[V_SIDE].unit * sweeps[J_SIDE].unit / total, d
+        )
     return total
 
 
@@ -75,48 +80,62 @@ def _first_entry(side: Record, sweep: Record) -> int:
 
 
 @kernel
-def _fill_odds(lanes: Record, entries: int, rate: np.float32, sweep: Record) -> None:
+def _fill_odds(lanes: Record, entries: int, count: int, rate: np.float32, sweep: Record) -> None:
+    odds = sweep.odds
+    for lane in range(count):
+        a, c = site_odds(lanes, lane, A, rate), site_odds(lanes, lane, C, rate)
+        g, t = site_odds(lanes, lane, G, rate), site_odds(lanes, lane, T, rate)
+        odds[A, lane], odds[C, lane], odds[G, lane], odds[T, lane], odds[N, lane] = a, c, g, t, 1
     for base in range(N + 1):
-        odds = sweep.odds[base]
-        for lane in range(sweep.lanes):
-            odds[lane] = site_odds(lanes, lane, base, rate)
-        for entry in range(entries + 1):
-            odds[lanes.starts[entry] - 1] = 0  # No path leads from one allele into the next.
+        for entry in range(entries):
+            odds[base, lanes.starts[entry] - 1] = 0  # No path leads from one allele into the next,
+        for lane in range(lanes.starts[entries] - 1, count):
+            odds[base, lane] = 0  # nor on to those that are not weighed.
 
 
 @kernel
-def _sweep(side: Record, lanes: Record, sweep: Record, crossed: Floats) -> None:
+def _sweep(side: Record, other: Record, other_unit: float, lanes: Record, count: int, sweep: Record) -> None:
     """Along each diagonal, the sum over both trims of D is a linear recurrence."""
-    count = sweep.lanes
-    before = sweep.states[sweep.first * count : (sweep.first + 1) * count]
     for lane in range(count):
-        before[lane] = 0
+        sweep.states[sweep.first & 1, lane] = sweep.ending[lane] = 0
+    ending = sweep.ending[FIRST_LANE:count]
     for at in range(sweep.first, sweep.last):
-        after = sweep.states[(at + 1) * count : (at + 2) * count]
-        entering = max(np.float32(side.entering[at] / sweep.unit), _FLOOR)
-        odds, scale = sweep.odds[side.bases[side.start + at]], np.float32(side.scale[at])
-        after[0] = 0
-        leaving = _advance(before, entering, scale, odds[1:], lanes.opens[1:], lanes.closes[1:], after[1:])
-        crossed[side.width - at - 1] = leaving * sweep.unit
-        before = after
+        after, beyond = sweep.states[~at & 1, FIRST_LANE:count], side.width - at - 1
+        before = sweep.states[at & 1, FIRST_LANE - 1 :]
+        other.crossed[beyond] = _advance(side, at, lanes, FIRST_LANE - 1, sweep, before, after)
+        onwards = np.float32(other.entering[beyond] / other_unit)
+        if onwards > _FLOOR:
+            for lane in range(ending.size):
+                ending[lane] += after[lane] * onwards
+
+
+@kernel
+def trace_entry(side: Record, lanes: Record, entry: int, sweep: Record) -> int:
+    """Repeat the sweep for one D, and keep its states in `traced` and `leaving`. Return its length."""
+    gap = lanes.starts[entry] - 1
+    length = lanes.starts[entry + 1] - gap - 2
+    for lane in range(length):
+        sweep.traced[sweep.first, lane] = 0
+    for at in range(sweep.first, sweep.last):
+        sweep.leaving[at + 1] = _advance(
+            side, at, lanes, gap, sweep, sweep.traced[at], sweep.traced[at + 1, 1 : length + 1]
+        )
+    return int(length)
 
 
 @kernel
 def _advance(
-    before: Floats,
-    entering: np.float32,
-    scale: np.float32,
-    odds: Floats,
-    opens: Floats,
-    closes: Floats,
-    after: Floats,
+    side: Record, at: int, lanes: Record, gap: int, sweep: Record, before: Floats, after: Floats
 ) -> float:
-    leaving = np.float32(0)
+    """Take in one base, for the lanes after lane `gap`. Return the weight of a D ending here."""
+    entering, scale = max(np.float32(side.entering[at] / sweep.unit), _FLOOR), np.float32(side.scale[at])
+    odds = sweep.odds[side.bases[side.start + at], gap + 1 :]
+    opens, closes, leaving = lanes.opens[gap + 1 :], lanes.closes[gap + 1 :], np.float32(0)
     for lane in range(after.size):
         state = (before[lane] + entering * opens[lane]) * (odds[lane] * scale)
         after[lane] = state = state if state < _CEILING else _CEILING
         leaving += state * closes[lane]
-    return float(leaving)
+    return float(leaving * sweep.unit)
 
 
 @kernel
@@ -134,19 +153,7 @@ def _close(side: Record, inserts: Floats, direct: Floats) -> tuple[float, float]
 
 
 @kernel
-def _weigh_entries(
-    j_side: Record, lanes: Record, entries: int, sweep: Record, total: float, d: Record
-) -> None:
-    weights = d.lanes[: sweep.lanes]
-    for lane in range(weights.size):
-        weights[lane] = 0
-    for end in range(sweep.first + 1, sweep.last + 1):
-        onwards = j_side.entering[j_side.width - end] / total
-        if onwards * j_side.crossed[j_side.width - end] > 1e-5:
-            states, weight = sweep.states[end * sweep.lanes :], np.float32(onwards * sweep.unit)
-            for lane in range(weights.size):
-                weights[lane] += states[lane] * weight
+def _weigh_entries(lanes: Record, entries: int, sweep: Record, unit: float, d: Record) -> None:
     for entry in range(entries):
-        d.entries[entry] = 0
-        for lane in range(lanes.starts[entry], lanes.starts[entry + 1] - 1):
-            d.entries[entry] += weights[lane] * lanes.closes[lane]
+        first, last = lanes.starts[entry], lanes.starts[entry + 1] - 1
+        d.entries[entry] = dot(sweep.ending[first:last], lanes.closes[first:last]) * unit

@@ -8,10 +8,10 @@ from clonaire.annotation.diagonals import largest, position_of
 from clonaire.annotation.frames import gap_range, lay_pairs, paired_range
 from clonaire.annotation.index import J_SEARCH_LEAD, WINDOW
 from clonaire.annotation.layout import ANCHOR, FRAME_WIDTH, GENE_WIDTH, MAX_JUNCTION
-from clonaire.annotation.locate_v import GAP_EXTEND, GAP_OPEN, MATCH, START_BONUS
+from clonaire.annotation.locate_v import GAP_EXTEND, GAP_OPEN, MATCH, START_BONUS, hints_at_gap
 from clonaire.arrays import Bytes, Ints, Words
 from clonaire.jit import Record, Records, kernel, record_type
-from clonaire.sequences.align import UNPAIRED, Scoring, align_in_band
+from clonaire.sequences.align import UNPAIRED, Scoring, align_in_band, align_ungapped
 from clonaire.sequences.alphabet import N
 from clonaire.sequences.bits import HIGH, KNOWN, LOW, ONE, ZERO, fill_planes, popcount, window
 
@@ -112,7 +112,8 @@ def _align_j(
         query[at] = frame.bases[end - 1 - at]
     lowest = end - 1 - mirror + gene.start - _SLACK
     template = gene.bases[gene.start : gene.end]
-    align_in_band(template, query, lowest, 2 * _SLACK + 1, scoring, search.cells[:], mirrored)
+    if not _pair_ungapped(template, query, lowest + _SLACK, ANCHOR - gene.start, scoring, mirrored):
+        align_in_band(template, query, lowest, 2 * _SLACK + 1, scoring, search.cells[:], mirrored)
     outer, inner = paired_range(mirrored)
     if inner - outer < 8:
         return False
@@ -128,6 +129,20 @@ def _align_j(
     lay_pairs(read, pairs, frame.j_fit_start, frame)
     frame.j_gap_start = min(gap_range(frame, frame.j_fit_start, frame.j_end)[1], frame.j_end - 1)
     return True
+
+
+@kernel
+def _pair_ungapped(
+    template: Bytes, query: Bytes, offset: int, fwr4: int, scoring: Scoring, pairs: Ints
+) -> bool:
+    """Pair along one diagonal, if that takes in all of FWR4 with no hint of a gap."""
+    first, last = max(-offset, 0), min(template.size, query.size - offset)
+    if last <= first:
+        return False
+    start, end, _, dip = align_ungapped(template[first:last], query[first + offset :], scoring)
+    for at in range(pairs.size):
+        pairs[at] = at + offset if first <= at < first + end else UNPAIRED
+    return first + end >= fwr4 and not hints_at_gap(start, dip, scoring)
 
 
 @kernel

@@ -8,20 +8,20 @@ from clonaire.annotation.diagonals import (
     MARGIN,
     MAX_SHIFT,
     SCORES,
+    STRIDE,
     best_of_other_shape,
     largest,
     matching_diagonals,
-    pad_planes,
     position_of,
+    prepare_strand,
     score_diagonal,
     vote,
 )
 from clonaire.annotation.frames import count_differences, gap_range, lay_diagonal, lay_pairs, paired_range
 from clonaire.annotation.index import Index
 from clonaire.annotation.layout import ANCHOR, GENE_WIDTH
-from clonaire.arrays import Bytes
 from clonaire.jit import Record, Records, kernel, record_type
-from clonaire.sequences.align import Scoring, align_in_band, pair_score
+from clonaire.sequences.align import Scoring, align_in_band, align_ungapped
 from clonaire.sequences.alphabet import N
 
 # Scores are log odds in quarters of a nat.
@@ -29,6 +29,7 @@ MATCH, GAP_OPEN, GAP_EXTEND, START_BONUS = 5, 36, 1, 20
 _BAND_SLACK = 9
 _WIDE_SLACK = 40  # For a V that still ends early: a long indel may have left too little to show its diagonal.
 _MAX_BAND = 2 * (MAX_SHIFT + _WIDE_SLACK) + 2
+_CLEAR_VOTES = 14
 _MAX_PEAKS = 6
 _LONGEST_USUAL_TRIM = 15
 
@@ -43,23 +44,24 @@ ALIGNER = record_type(
 @kernel
 def best_strand(strands: Records, index: Index, aligner: Record) -> tuple[int, int, int]:
     """The strand, diagonal and allele that fit best without gaps, among the diagonals with many votes."""
-    tops = (
-        vote(strands[0], index.seed_starts, index.seed_places),
-        vote(strands[1], index.seed_starts, index.seed_places),
-    )
+    prepare_strand(strands[0])
+    prepare_strand(strands[1])
+    tops = (0, 0)
+    for first, last in ((0, 1), (1, STRIDE)):  # A few of the words are enough for most reads.
+        if max(tops[0], tops[1]) < _CLEAR_VOTES:
+            forward = vote(strands[0], index.seed_starts, index.seed_places, first, last)
+            tops = forward, vote(strands[1], index.seed_starts, index.seed_places, first, last)
     enough = max(2 * max(tops[0], tops[1]) // 3, 2)
     best, choice = 0, (0, 0, -1)
     for side in range(2):
         strand, top = strands[side], tops[side]
         votes, totals = strand.votes[: strand.length + 2 * MARGIN], aligner.scores.totals[: index.v.size]
-        for peak in range(_MAX_PEAKS):
+        for _ in range(_MAX_PEAKS):
             if top < enough:
                 break
-            if peak == 0:
-                pad_planes(strand)
             diagonal = position_of(votes, top)
             votes[diagonal] = -top  # Taken, but still known to the gapped search.
-            score_diagonal(strand, diagonal, index.v_planes, peak >= 0, aligner.scores)
+            score_diagonal(strand, diagonal, index.v_planes, True, aligner.scores)
             if largest(totals) > best:
                 best = largest(totals)
                 choice = (side, diagonal, position_of(totals, best))
@@ -73,16 +75,18 @@ def lay_v(strand: Record, diagonal: int, allele: int, index: Index, aligner: Rec
     read, gene, offset = strand.codes[: strand.length], index.v[allele], diagonal - MARGIN
     first, last = max(gene.own_start, -offset), min(gene.own_end, read.size - offset)
     template, query = gene.bases[first:last], read[first + offset : last + offset]
-    start, end, _, _ = _fit_ungapped(template, query, scoring_for(0.2))
-    differing, known = count_differences(template[start:end], query[start:end])
+    differing, known = count_differences(template, query)
+    if differing > known // 6:  # Either many mutations, or a part that does not belong.
+        start, end, _, _ = align_ungapped(template, query, scoring_for(0.2))
+        differing, known = count_differences(template[start:end], query[start:end])
     if known - 2 * differing < 12:
         return False
     scoring = scoring_for(differing / known)
-    start, end, score, dip = _fit_ungapped(template, query, scoring)
+    start, end, score, dip = align_ungapped(template, query, scoring)
     frame.v_start, frame.v_fit_end = first + start, first + end
     lay_diagonal(read, frame.v_start + offset, frame.v_start, frame)
     ends_early = frame.v_fit_end < min(max(ANCHOR, gene.end - _LONGEST_USUAL_TRIM), last - 6)
-    if ends_early or start > 0 or dip > 10 + 4 * scoring.mismatch:
+    if ends_early or hints_at_gap(start, dip, scoring):
         allele = _lay_gapped(strand, diagonal, allele, score, scoring, index, aligner, frame)
     for at in range(frame.v_start):
         frame.bases[at], frame.origin[at] = N, frame.origin[frame.v_start]
@@ -98,20 +102,9 @@ def scoring_for(mutated: float) -> Scoring:
 
 
 @kernel
-def _fit_ungapped(template: Bytes, query: Bytes, scoring: Scoring) -> tuple[int, int, int, int]:
-    """The start, end and score of the best stretch, and the deepest dip of the score up to its end."""
-    score = peak = scoring.start_bonus
-    start = dip = 0
-    best = (0, 0, 0, 0)
-    for at in range(template.size):
-        score += pair_score(template[at], query[at], scoring)
-        peak = max(peak, score)
-        dip = max(dip, peak - score)
-        if score <= 0:
-            score, start = 0, at + 1
-        elif score > best[2]:
-            best = (start, at + 1, score, dip)
-    return best
+def hints_at_gap(start: int, dip: int, scoring: Scoring) -> bool:
+    """Whether an ungapped alignment starts late, or passes through a stretch that does not fit."""
+    return start > 0 or dip > 10 + 4 * scoring.mismatch
 
 
 @kernel

@@ -1,6 +1,9 @@
 """What the unmutated sequence may have been, base by base, across a read's junction window."""
 
+import numpy as np
+
 from clonaire.annotation.index import Index
+from clonaire.annotation.junction import trace_entry
 from clonaire.annotation.layout import J_SIDE, V_SIDE
 from clonaire.annotation.weigh import Posterior
 from clonaire.arrays import Floats
@@ -25,7 +28,7 @@ def naive_profile(posterior: Posterior, index: Index, total: float, entries: int
     _add_genes(j_side, index.j, total, window[::-1])
     for entry in range(entries):
         if posterior.d[0].entries[entry] > _NEGLIGIBLE:
-            _add_d(posterior, index.d[V_SIDE], entry, total, window)
+            _add_d(posterior, index.d, entry, total, window)
     for at in range(v_side.width):
         window[at, N] = max(1 - window[at, 0] - window[at, 1] - window[at, 2] - window[at, 3], 0)
 
@@ -41,16 +44,15 @@ def _add_genes(side: Record, genes: Records, total: float, profile: Floats) -> N
 
 
 @kernel
-def _add_d(posterior: Posterior, lanes: Record, entry: int, total: float, profile: Floats) -> None:
+def _add_d(posterior: Posterior, lanes: Records, entry: int, total: float, profile: Floats) -> None:
     """The sweeps from the two sides meet at each base, which both have counted."""
     side, forward, backward = posterior.sides[V_SIDE], posterior.sweeps[V_SIDE], posterior.sweeps[J_SIDE]
-    first, last = lanes.starts[entry], lanes.starts[entry + 1] - 2
+    length, first = trace_entry(side, lanes[V_SIDE], entry, forward), lanes[V_SIDE].starts[entry]
+    trace_entry(posterior.sides[J_SIDE], lanes[J_SIDE], entry, backward)
+    bases = lanes[V_SIDE].bases[first:]
     for at in range(forward.first, forward.last):
         weight = forward.unit * backward.unit / (total * side.scale[at])
-        odds = forward.odds[side.bases[side.start + at]]
-        ahead, behind = (
-            forward.states[(at + 1) * forward.lanes :],
-            backward.states[(side.width - at) * forward.lanes :],
-        )
-        for lane in range(first, last + 1):
-            profile[at, lanes.bases[lane]] += weight * ahead[lane] * behind[first + last - lane] / odds[lane]
+        odds = forward.odds[side.bases[side.start + at], first:]
+        ahead, behind = forward.traced[at + 1, 1:], backward.traced[side.width - at]
+        for base in range(length):
+            profile[at, bases[base]] += weight * ahead[base] * behind[np.uint64(length - base)] / odds[base]

@@ -1,13 +1,15 @@
 """Choosing one explanation of a read from its posterior: the best, or one at random for learning."""
 
+from clonaire.annotation.index import MAX_LANES
+from clonaire.annotation.junction import trace_entry
 from clonaire.annotation.layout import J_SIDE, V_SIDE
 from clonaire.annotation.weigh import Posterior
 from clonaire.arrays import Floats
 from clonaire.jit import Record, kernel
 
 BEST = -1.0  # In place of a die, which is a number from 0 up to 1.
-DICE = 7  # For each read.
-SCRATCH = 1 << 16
+DICE = 8  # For each read.
+SCRATCH = MAX_LANES
 
 
 @kernel
@@ -53,14 +55,14 @@ def choose_path(
     if entries and d.without < (0.5 if dice[2] == BEST else dice[2]):
         entry = _choose_entry(d.entries[:entries], lanes.alleles, dice[2], d.without, scratch)
         call.d, call.d_inverted = entry % lanes.alleles, entry >= lanes.alleles
-        d_end, lane = _choose_d_end(posterior.sweeps[V_SIDE], j_side, lanes, entry, dice[3], scratch)
+        d_end, lane = _choose_d_end(posterior, lanes, entry, dice[6:], scratch)
         length = _choose_d_length(posterior.sweeps[V_SIDE], v_side, lanes, d_end, lane, dice[4], scratch)
         d_start, call.d_lane = d_end - length, lane + 1 - length
         v_end = _choose_end(v_side.ends[v], d_start, locus.inserts[V_SIDE], dice[5], scratch)
-        j_start = size - _choose_end(j_side.ends[j], size - d_end, locus.inserts[J_SIDE], dice[6], scratch)
+        j_start = size - _choose_end(j_side.ends[j], size - d_end, locus.inserts[J_SIDE], dice[3], scratch)
     else:
         v_end = _choose_direct_end(v_side.ends[v, : v_side.reach + 1], j_side, j, locus, dice[5], scratch)
-        j_start = size - _choose_end(j_side.ends[j], size - v_end, locus.direct[:], dice[6], scratch)
+        j_start = size - _choose_end(j_side.ends[j], size - v_end, locus.direct[:], dice[3], scratch)
         d_start = d_end = j_start
     start = v_side.start
     call.v_end, call.d_start, call.d_end, call.j_start = (
@@ -89,19 +91,17 @@ def merge_inverted(weights: Floats, alleles: int, merged: Floats) -> int:
 
 @kernel
 def _choose_d_end(
-    sweep: Record, j_side: Record, lanes: Record, entry: int, die: float, scratch: Floats
+    posterior: Posterior, lanes: Record, entry: int, dice: Floats, scratch: Floats
 ) -> tuple[int, int]:
     """Where in the window a D ends, and the lane of its last base."""
-    first, width = lanes.starts[entry], lanes.starts[entry + 1] - 1 - lanes.starts[entry]
-    closes = lanes.closes[first:]
-    for row in range(sweep.last - sweep.first):
-        end = sweep.first + row + 1
-        states, weights = sweep.states[end * sweep.lanes + first :], scratch[row * width :]
-        onwards = j_side.entering[j_side.width - end]
-        for lane in range(width):
-            weights[lane] = onwards * states[lane] * closes[lane]
-    row, lane = divmod(choose(scratch[: (sweep.last - sweep.first) * width], die), width)
-    return sweep.first + row + 1, first + lane
+    sweep, j_side, first = posterior.sweeps[V_SIDE], posterior.sides[J_SIDE], lanes.starts[entry]
+    length = trace_entry(posterior.sides[V_SIDE], lanes, entry, sweep)
+    for end in range(sweep.first + 1, sweep.last + 1):
+        scratch[end] = sweep.leaving[end] * j_side.entering[j_side.width - end]
+    end = sweep.first + 1 + choose(scratch[sweep.first + 1 : sweep.last + 1], dice[0])
+    for base in range(length):
+        scratch[base] = sweep.traced[end, base + 1] * lanes.closes[first + base]
+    return end, first + choose(scratch[:length], dice[1])
 
 
 @kernel

@@ -16,9 +16,6 @@ from clonaire.model.parameters import TRIMS, mutated_share
 from clonaire.sequences.alphabet import N
 
 MAX_CANDIDATES = 256
-_HOPELESS = (
-    25.0  # Nats behind the best allele before the window; the few bases in it cannot make up for that.
-)
 _BORROWED = 0.1  # A partial allele is less credible for a read that goes on where the allele is unknown.
 _ENDS_WITH_GENE = 10.0  # Reads are often cut to the very end of a gene, and rarely at any other given base.
 
@@ -59,14 +56,14 @@ def site_odds(gene: Record, site: int, base: int, rate: np.float32) -> np.float3
 def log_odds(gene: Record, side: Record, start: int, end: int, rate: np.float32) -> float:
     """The log odds that a gene gave a stretch of the read."""
     odds = 1.0
-    for site in range(max(start, 0), end):
+    for site in range(np.uint64(start), np.uint64(max(start, end))):  # Signed indices would not vectorise.
         odds *= float(site_odds(gene, site, side.bases[site], rate))
     return math.log(odds) if odds > 0 else -math.inf
 
 
 @kernel
-def weigh_side(side: Record, genes: Records, rate: np.float32) -> None:
-    """Fill `ends` and `total` for the candidates, and drop those that cannot matter."""
+def weigh_side(side: Record, genes: Records, rate: np.float32, hopeless: float) -> None:
+    """Fill `ends` and `total` for the candidates, but drop those `hopeless` nats behind before the window."""
     best, scores = -math.inf, side.posterior
     for candidate in range(side.count):
         scores[candidate] = _log_weight_before_window(genes[side.alleles[candidate]], side, rate)
@@ -75,7 +72,7 @@ def weigh_side(side: Record, genes: Records, rate: np.float32) -> None:
         side.total[at] = 0
     kept = side.reach = 0
     for candidate in range(side.count):
-        if scores[candidate] > best - _HOPELESS and kept < MAX_CANDIDATES:
+        if scores[candidate] > best - hopeless and kept < MAX_CANDIDATES:
             side.alleles[kept] = side.alleles[candidate]
             _weigh_ends(
                 genes[side.alleles[kept]], math.exp(scores[candidate] - best), rate, side, side.ends[kept]

@@ -5,16 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clonaire.annotation.diagonals import position_of
+from clonaire.annotation.frames import count_differences
 from clonaire.annotation.index import INVERTED_SEED, MAX_ALLELES, Index
 from clonaire.annotation.junction import D_WEIGHTS, SWEEP, sum_junction
 from clonaire.annotation.layout import ANCHOR, FOUND, GENE_WORDS, J_SIDE, V_SIDE
 from clonaire.annotation.sides import SIDE, weigh_side
-from clonaire.arrays import Bytes, Flags, Floats, Ints, Words
+from clonaire.arrays import Bytes, Floats, Ints, Words
 from clonaire.jit import Record, Records, kernel, records
 from clonaire.model.parameters import mutated_share
 from clonaire.sequences.alphabet import N
-from clonaire.sequences.bits import HIGH, KNOWN, LOW, ZERO, fill_planes, popcount
+from clonaire.sequences.bits import HIGH, KNOWN, LOW, ONE, ZERO, fill_planes, popcount
 
+_HOPELESS_V, _HOPELESS_J = 18.0, 45.0  # More of J than of V lies in the window, where it can catch up.
 _DOUBT = 8  # Bases at the inner end of a local alignment that may match by chance.
 
 
@@ -40,13 +43,13 @@ def weigh_read(frame: Record, index: Index, posterior: Posterior) -> tuple[float
     _open_v_side(frame, locus.n_odds[:, :], v_side)
     closest = _shortlist(v_side, index.completed_planes, locus, frame.template, posterior)
     rate = np.float32(_mutation_rate(index.v[closest], v_side))
-    weigh_side(v_side, index.v, rate)
+    weigh_side(v_side, index.v, rate, _HOPELESS_V)
     if frame.failure != FOUND:
         return float(rate), _close_lone_side(v_side), 0
     _open_j_side(frame, v_side, locus, j_side)
-    weigh_side(j_side, index.j, rate)
+    weigh_side(j_side, index.j, rate, _HOPELESS_J)
     entries = index.d[V_SIDE].alleles if locus.has_d else 0
-    if _has_seed(v_side.bases[v_side.start : v_side.start + v_side.width], index.inverted_seeds):
+    if entries and _has_seed(frame.bases[frame.v_fit_end - 3 : frame.j_fit_start + 3], index.inverted_seeds):
         entries *= 2
     total = sum_junction(posterior.sides, locus, index.d, entries, rate, posterior.sweeps, posterior.d[0])
     return float(rate), total, entries
@@ -106,29 +109,28 @@ def _shortlist(side: Record, v_planes: Words, locus: Record, template: int, post
             distances[allele] += popcount(
                 (high ^ highs[allele] | low ^ lows[allele] | ~knowns[allele]) & known
             )
-    closest = 0
+    least = distances[0]
     for allele in range(distances.size):
-        closest = allele if distances[allele] < distances[closest] else closest
-    limit, side.count = distances[closest] + 4 + distances[closest] // 10, 0
+        least = min(least, distances[allele])
+    limit, side.count = least + 4 + least // 10, 0
     for allele in range(distances.size):
         side.alleles[side.count] = first + allele
         side.count += (distances[allele] <= limit) | (first + allele == template)
-    return int(first + closest)
+    return int(first + position_of(distances, least))
 
 
 @kernel
 def _mutation_rate(gene: Record, side: Record) -> float:
     """The rate at which the gene would show as many mutations as it does, and half a mutation more."""
-    differing = 0.5
-    for site in range(side.start):
-        differing += ((gene.bases[site] | side.bases[site]) < N) & (gene.bases[site] != side.bases[site])
-    rate = differing / (side.start - side.first)
+    germline, read = gene.bases[side.first : side.start], side.bases[side.first : side.start]
+    differing, mutability = count_differences(germline, read)[0] + 0.5, gene.mutability[side.first :]
+    rate = differing / read.size
     for _ in range(3):
-        expected = 1e-9
-        for site in range(side.start):
-            is_known = (gene.bases[site] | side.bases[site]) < N
-            expected += mutated_share(np.float32(rate), gene.mutability[site]) * is_known
-        rate = min(rate * differing / expected, 2.0)
+        expected = np.float32(1e-9)
+        for site in range(read.size):
+            share = mutated_share(np.float32(rate), mutability[site])
+            expected += share if (germline[site] | read[site]) < N else np.float32(0)
+        rate = min(rate * differing / float(expected), 2.0)
     return float(rate)
 
 
@@ -147,9 +149,10 @@ def _close_lone_side(side: Record) -> float:
 
 
 @kernel
-def _has_seed(bases: Bytes, seeds: Flags) -> bool:
+def _has_seed(bases: Bytes, seeds: Bytes) -> bool:
     word, found = ZERO, False
     for at in range(bases.size):
         word = (word << np.uint64(2) | np.uint64(bases[at] & 3)) & np.uint64(4**INVERTED_SEED - 1)
-        found |= seeds[word] and at >= INVERTED_SEED - 1
+        is_listed = seeds[word >> np.uint64(3)] >> (word & np.uint64(7)) & ONE
+        found |= (is_listed == ONE) & (at >= INVERTED_SEED - 1)
     return found

@@ -78,4 +78,4 @@ def contexts(codes: Bytes) -> Ints:
 def mutated_share(rate: Any, mutability: Any) -> Any:
     """The chance that a site differs from its germline. Repeated hits level it off at three quarters."""
     hits = rate * mutability
-    return hits / (1 + hits * (4 / 3))
+    return hits / (np.float32(1) + hits * np.float32(4 / 3))  # Single precision stays single.

@@ -1,5 +1,6 @@
 """For each allele, the branch points near it that stand for alleles which the reference lacks."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -67,20 +68,21 @@ def _nearby_points(germlines: GermlineTree) -> tuple[Points, list[str], Floats, 
     priors = np.column_stack([np.zeros(tips), np.take_along_axis(weights, best, axis=1)])
     chosen = np.where(priors > 0, tips + np.column_stack([best[:, 0], best]), np.arange(tips)[:, None])
 
+    genes = {gene_of(name) for allele in germlines.alleles for name in allele.names}
     is_remote = distances.min(axis=0, initial=np.inf) > _GENE_RADIUS
     names = [
-        _label(germlines, branch, remote) for branch, remote in zip(branches.tolist(), is_remote, strict=True)
+        _label(germlines, branch, genes if remote else ())
+        for branch, remote in zip(branches.tolist(), is_remote, strict=True)
     ]
     points = Points(np.append(np.arange(tips), branches), np.append(np.zeros(tips), heights / scale))
     priors /= priors.sum(axis=1, keepdims=True) + 1e-300
     return points, [*tree.labels[:tips], *names], priors, chosen
 
 
-def _label(germlines: GermlineTree, branch: int, is_remote: bool) -> str:
+def _label(germlines: GermlineTree, branch: int, too_narrow: Collection[str]) -> str:
     """A point is no known allele, so it is named for its gene at most."""
     tree, first = germlines.tree, germlines.alleles[0]
-    genes = {gene_of(name) for allele in germlines.alleles for name in allele.names} if is_remote else ()
-    while branch >= 0 and gene_of(tree.labels[branch]) in genes:
+    while branch >= 0 and gene_of(tree.labels[branch]) in too_narrow:
         branch = tree.parents[branch]
     return gene_of(tree.labels[branch]) if branch >= 0 else first.locus + first.segment
 

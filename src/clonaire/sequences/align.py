@@ -37,6 +37,23 @@ def pair_score(first: int, second: int, scoring: Scoring) -> int:
 
 
 @kernel
+def align_ungapped(template: Bytes, query: Bytes, scoring: Scoring) -> tuple[int, int, int, int]:
+    """The start, end and score of the best stretch, and the deepest dip of the score up to its end."""
+    score = peak = scoring.start_bonus
+    start = dip = 0
+    best = (0, 0, 0, 0)
+    for at in range(template.size):
+        score += pair_score(template[at], query[at], scoring)
+        peak = max(peak, score)
+        dip = max(dip, peak - score)
+        if score <= 0:
+            score, start = 0, at + 1
+        elif score > best[2]:
+            best = (start, at + 1, score, dip)
+    return best
+
+
+@kernel
 def align_in_band(
     template: Bytes, query: Bytes, lowest: int, width: int, scoring: Scoring, cells: Ints, pairs: Ints
 ) -> int:
