@@ -2,12 +2,14 @@
 
 import tempfile
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
 from harness import DATA, own_germlines, print_table
 
 import clonaire
+from clonaire.annotation import annotator
 from clonaire.formats.reads import read_fasta
 from clonaire.formats.tables import read_table
 from clonaire.placement import default
@@ -49,21 +51,23 @@ def sure_genes(table, truth, complete):
     return np.array([sure.height - right, right])
 
 
+def with_known_alleles_alone(reads, reference):
+    """The product has no such mode, so its two ways beyond the reference are switched off here."""
+    with patch.object(default, "MISSING", 0.0), patch.object(annotator, "find_new_alleles", return_value=()):
+        return clonaire.annotate(reads, germlines=reference)
+
+
 def rows(folder):
     for name in SETS:
-        files, complete = own_germlines(name)
+        reads, (files, complete) = DATA / f"{name}.fasta.gz", own_germlines(name)
         truth, counts = read_table(DATA / f"{name}.truth.tsv.gz"), np.zeros((2, 2), int)
         for seed in SEEDS:
             reference = without_a_tenth(files, seed, folder)
-            for row, prior in enumerate((0.0, MISSING)):
-                default.MISSING = prior
-                counts[row] += sure_genes(
-                    clonaire.annotate(DATA / f"{name}.fasta.gz", germlines=reference), truth, complete
-                )
+            counts[0] += sure_genes(with_known_alleles_alone(reads, reference), truth, complete)
+            counts[1] += sure_genes(clonaire.annotate(reads, germlines=reference), truth, complete)
         yield f"`{name}`", *(f"{alone:,} → {placed:,} ({placed / alone:.1%})" for alone, placed in counts.T)
 
 
 if __name__ == "__main__":
-    MISSING = default.MISSING
     with tempfile.TemporaryDirectory() as folder:
-        print_table(["Set", "Wrong genes: known alleles alone → with placement", "Right genes"], rows(folder))
+        print_table(["Set", "Wrong genes: known alleles alone → default", "Right genes"], rows(folder))

@@ -32,7 +32,14 @@ class Annotator:
 
 
 def fit_annotator(sample: pl.Series, reference: Reference, default: Model, workers: Workers) -> Annotator:
-    """Learn from the sequences that `sampling.Sample` picked: first new alleles, then the model."""
+    """Learn from the sequences that `sampling.Sample` picked."""
+    return fit_sample(sample, reference, default, workers)[0]
+
+
+def fit_sample(
+    sample: pl.Series, reference: Reference, default: Model, workers: Workers
+) -> tuple[Annotator, Records]:
+    """First new alleles, then the model. Also gives the frames that it learned from."""
     index = index_reference(reference)
     frames = _locate_sample(sample, index, workers)
     rows = distinct_rearrangements(frames)
@@ -48,7 +55,9 @@ def fit_annotator(sample: pl.Series, reference: Reference, default: Model, worke
         frames = take_records(frames, rows)
     model = learn(frames, index, reference, default, workers)
     sizes = {name: int((frames.locus == number).sum()) for number, name in enumerate(LOCI)}
-    return Annotator(reference, model, apply_model(index, reference, model), sizes, new_alleles, warnings)
+    return Annotator(
+        reference, model, apply_model(index, reference, model), sizes, new_alleles, warnings
+    ), frames
 
 
 def locate_rearrangements(sample: pl.Series, index: Index, workers: Workers) -> Records:

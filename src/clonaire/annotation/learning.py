@@ -40,13 +40,13 @@ def learn(
     return model
 
 
-def call_in_chunks(frames: Records, index: Index, dice: Floats, workers: Workers) -> Calls:
-    chunks = [slice(start, start + CHUNK) for start in range(0, frames.size, CHUNK)]
-    parts = workers.map(_call_chunk, ((frames[rows], dice[rows]) for rows in chunks), index)
-    return Calls(*map(join_records, zip(*parts, strict=True)))
+def call_in_chunks(frames: Records, index: Index, dice: Floats | None, workers: Workers) -> Calls:
+    slices = (slice(start, start + CHUNK) for start in range(0, max(frames.size, 1), CHUNK))
+    chunks = ((frames[rows], None if dice is None else dice[rows]) for rows in slices)
+    return Calls(*map(join_records, zip(*workers.map(_call_chunk, chunks, index), strict=True)))
 
 
-def _call_chunk(chunk: tuple[Records, Floats], index: Index) -> Calls:
+def _call_chunk(chunk: tuple[Records, Floats | None], index: Index) -> Calls:
     return call_reads(chunk[0], index, chunk[1])
 
 
@@ -89,7 +89,7 @@ def _usage(alleles: Sequence[Allele], rankings: Records, current: Model, default
         return {}
     widest = rankings.listed.max()
     reads, ranks = np.nonzero(
-        (np.arange(widest) < rankings.listed[:, None]) & (rankings.probabilities[:, :widest] > 0)
+        (np.arange(widest) < rankings.listed[:, None]) & (rankings.probabilities[:, :widest] > 1e-4)
     )
     candidates = rankings.alleles[reads, ranks].astype(np.int64)
     likelihoods = rankings.probabilities[reads, ranks] / current.usage(alleles)[candidates]

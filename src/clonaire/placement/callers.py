@@ -5,8 +5,7 @@ from typing import Literal, Protocol, TypeAlias
 
 import polars as pl
 
-from clonaire.annotation.annotator import Annotator, fit_annotator, locate_rearrangements
-from clonaire.annotation.calls import call_reads
+from clonaire.annotation.annotator import Annotator, fit_sample
 from clonaire.annotation.columns import Placed
 from clonaire.executors import Workers
 from clonaire.formats.files import PathLike
@@ -38,8 +37,7 @@ def fit_caller(
         from clonaire.placement.igscueal import igscueal_caller  # Few runs need its kernels.
 
         return igscueal_caller(reference, load_model())
-    annotator = fit_annotator(sample, reference, method, workers)
+    annotator, frames = fit_sample(sample, reference, method, workers)
     for warning in annotator.warnings:
         logging.getLogger("clonaire").warning(f"{subject}: {warning}" if subject else warning)
-    frames = locate_rearrangements(sample, annotator.index, workers)
-    return fit_default_caller(annotator, frames, call_reads(frames, annotator.index))
+    return fit_default_caller(annotator, frames, workers)

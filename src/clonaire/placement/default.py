@@ -10,18 +10,23 @@ from clonaire.annotation.annotator import Annotator
 from clonaire.annotation.calls import Calls, call_reads, rank
 from clonaire.annotation.columns import Placed, support_column
 from clonaire.annotation.layout import ANCHOR, RANKING
+from clonaire.annotation.learning import call_in_chunks
+from clonaire.annotation.text import LISTED
 from clonaire.arrays import Floats, Ints
+from clonaire.executors import Workers
 from clonaire.jit import Record, Records, kernel, records
 from clonaire.model.parameters import mutated_share
 from clonaire.model.shrinkage import sum_by
 from clonaire.placement.neighbours import NEIGHBOURS, Neighbours, find_neighbours
 from clonaire.placement.points import Segment, weigh_site
+from clonaire.placement.strangers import find_strangers
 from clonaire.sequences.alphabet import N
 from clonaire.sequences.packed import Packed, pack
 
 # The prior that a read's allele is missing from the reference, and how many reads that prior is worth.
 MISSING = 0.01
 _MISSING_STRENGTH = 3.0
+_SAMPLE = 3000  # Rearrangements to learn it from.
 
 
 class _Tree(NamedTuple):
@@ -41,19 +46,23 @@ class DefaultCaller:
         for tree in self.trees:
             alleles, odds = _odds(tree, frames, calls, self.annotator)
             rankings, placements = calls.v if tree.segment == "V" else calls.j, records(RANKING, frames.size)
-            _share_out(alleles, odds, tree.missing, tree.neighbours.labels, rankings, placements)
+            support = np.zeros(tree.labels.offsets.size)
+            _share_out(alleles, odds, tree.missing, tree.neighbours.labels, rankings, support, placements)
             columns.append(support_column(f"{tree.segment.lower()}_placement", placements, tree.labels))
         return Placed(calls, columns)
 
 
-def fit_default_caller(annotator: Annotator, frames: Records, calls: Calls) -> DefaultCaller:
-    """Learn, from calls for distinct rearrangements, near which alleles the reference has gaps."""
-    trees = []
+def fit_default_caller(annotator: Annotator, frames: Records, workers: Workers) -> DefaultCaller:
+    """Learn, from distinct rearrangements, near which alleles the reference has gaps."""
+    trees, new = [], {found.variant.allele.name for found in annotator.new_alleles}
+    some = frames[:_SAMPLE]
+    calls = call_in_chunks(some, annotator.index, None, workers)
     segment: Segment
     for segment, genes in (("V", annotator.index.v), ("J", annotator.index.j)):
-        neighbours, labels = find_neighbours(annotator.reference, genes, segment)
+        strangers = find_strangers(frames, annotator) if segment == "V" else {}
+        neighbours, labels = find_neighbours(annotator.reference, genes, segment, new, strangers)
         tree = _Tree(segment, neighbours, pack(pl.Series(labels)), np.zeros(genes.size))
-        alleles, odds = _odds(tree, frames, calls, annotator)
+        alleles, odds = _odds(tree, some, calls, annotator)
         trees.append(tree._replace(missing=_fit_missing(alleles, odds.sum(axis=1), genes.size)))
     return DefaultCaller(annotator, tuple(trees))
 
@@ -112,9 +121,15 @@ def _fill_chances(gene: Record, site: int, base: int, rate: float, chances: Floa
 
 @kernel
 def _share_out(
-    alleles: Ints, odds: Floats, missing: Floats, labels: Ints, rankings: Records, placements: Records
+    alleles: Ints,
+    odds: Floats,
+    missing: Floats,
+    labels: Ints,
+    rankings: Records,
+    support: Floats,
+    placements: Records,
 ) -> None:
-    """Take the points' share out of the alleles' probabilities, and rank both by label."""
+    """Take the points' share out of the alleles' probabilities, and add both up by label."""
     for row in range(alleles.size):
         allele, ranking, weights = alleles[row], rankings[row], odds[row]
         if allele < 0:
@@ -122,19 +137,15 @@ def _share_out(
         total = 1 - missing[allele]
         for point in range(NEIGHBOURS):
             total += missing[allele] * weights[point]
+        for point in range(NEIGHBOURS):
+            support[labels[allele, point]] += missing[allele] * weights[point] / total
         for at in range(ranking.listed):
             ranking.probabilities[at] *= max((1 - missing[allele]) / total, 1e-9)
-            rank(ranking.alleles[at], float(ranking.probabilities[at]), placements[row])
-        for point in range(1, NEIGHBOURS if total > 1.005 * (1 - missing[allele]) else 0):
-            support = _take_label(weights[point:], labels[allele, point:]) * missing[allele] / total
-            rank(labels[allele, point], support, placements[row])
-
-
-@kernel
-def _take_label(weights: Floats, labels: Ints) -> float:
-    """Move out the weight of all points that share the first one's label."""
-    total = 0.0
-    for point in range(weights.size):
-        if labels[point] == labels[0]:
-            total, weights[point] = total + weights[point], 0
-    return total
+            support[labels[ranking.alleles[at], 0]] += ranking.probabilities[at]
+        for at in range(ranking.listed + NEIGHBOURS):
+            label = (
+                labels[ranking.alleles[at], 0] if at < ranking.listed else labels[allele, at - ranking.listed]
+            )
+            if support[label] >= LISTED:
+                rank(label, support[label], placements[row])
+            support[label] = 0

@@ -1,11 +1,11 @@
 """For each allele, the branch points near it that stand for alleles which the reference lacks."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from clonaire.arrays import Floats, Ints
+from clonaire.arrays import Bytes, Floats, Ints
 from clonaire.germlines.names import gene_of
 from clonaire.germlines.reference import LOCI, GermlineTree, Reference
 from clonaire.jit import Records
@@ -31,25 +31,44 @@ class Neighbours(NamedTuple):
     labels: Ints  # [allele, neighbour]
 
 
-def find_neighbours(reference: Reference, genes: Records, segment: Segment) -> tuple[Neighbours, list[str]]:
-    """The neighbours, and the names of their labels. The alleles' own names come first."""
-    numbers = {allele.name: number for number, allele in enumerate(reference.alleles(segment))}
+def find_neighbours(
+    reference: Reference,
+    genes: Records,
+    segment: Segment,
+    new: Collection[str],
+    strangers: Mapping[int, Bytes],
+) -> tuple[Neighbours, list[str]]:
+    """The neighbours, and the names of their labels. `new` names the alleles found in the sample."""
+    numbers: dict[str, int] = {}
     counts, parts = [np.zeros(1, np.int64)], []
     for number, locus in enumerate(LOCI):
         first, last = np.searchsorted(genes.locus, [number, number + 1])
         if first < last:
-            germlines = reference.trees[locus, segment]
-            points, names, priors, chosen = _nearby_points(germlines)
-            alleles, sites, tables = _variable_sites(germlines, genes[first:last], segment, points, chosen)
-            labels = np.array([numbers.setdefault(name, len(numbers)) for name in names])[chosen]
+            germlines, bases = reference.trees[locus, segment], genes.bases[first:last]
+            columns, nearby = (
+                site_columns(germlines, genes[first:last], segment),
+                _nearby_points(germlines, new),
+            )
+            own = {allele - first: gene for allele, gene in strangers.items() if first <= allele < last}
+            nearby = _with_strangers(nearby, own, columns, germlines)
+            alleles, sites, tables = _variable_sites(nearby, bases, columns)
+            labels = np.array([numbers.setdefault(name, len(numbers)) for name in nearby.labels])
             counts.append(np.bincount(alleles, minlength=last - first))
-            parts.append((sites, tables, priors, labels))
+            parts.append((sites, tables, nearby.priors, labels[nearby.chosen]))
     sites, tables, priors, labels = map(np.concatenate, zip(*parts, strict=True))
     return Neighbours(np.cumsum(np.concatenate(counts)), sites, tables, priors, labels), list(numbers)
 
 
-def _nearby_points(germlines: GermlineTree) -> tuple[Points, list[str], Floats, Ints]:
-    """The points, tips first; their labels; and each allele's priors and choice among them."""
+class _Nearby(NamedTuple):
+    """The points of one tree, tips first, and each allele's choice among them."""
+
+    profiles: Floats  # [column, base, point]
+    labels: list[str]
+    chosen: Ints  # [allele, neighbour]
+    priors: Floats
+
+
+def _nearby_points(germlines: GermlineTree, new: Collection[str]) -> _Nearby:
     tree, tips = germlines.tree, len(germlines.alleles)
     scale = np.mean([columns.size for columns in germlines.columns])
     lengths = tree.lengths * scale
@@ -68,15 +87,21 @@ def _nearby_points(germlines: GermlineTree) -> tuple[Points, list[str], Floats, 
     priors = np.column_stack([np.zeros(tips), np.take_along_axis(weights, best, axis=1)])
     chosen = np.where(priors > 0, tips + np.column_stack([best[:, 0], best]), np.arange(tips)[:, None])
 
-    genes = {gene_of(name) for allele in germlines.alleles for name in allele.names}
-    is_remote = distances.min(axis=0, initial=np.inf) > _GENE_RADIUS
+    genes = _genes(germlines)
+    is_new = np.array([allele.name in new for allele in germlines.alleles])
+    is_remote = distances[~is_new].min(axis=0, initial=np.inf) > _GENE_RADIUS
+    # A new allele far from its namesake may as well be of a gene that the reference lacks.
+    own = [
+        _label(germlines, tip, genes) if is_new[tip] and lengths[tip] > _GENE_RADIUS else tree.labels[tip]
+        for tip in range(tips)
+    ]
     names = [
         _label(germlines, branch, genes if remote else ())
         for branch, remote in zip(branches.tolist(), is_remote, strict=True)
     ]
     points = Points(np.append(np.arange(tips), branches), np.append(np.zeros(tips), heights / scale))
     priors /= priors.sum(axis=1, keepdims=True) + 1e-300
-    return points, [*tree.labels[:tips], *names], priors, chosen
+    return _Nearby(profiles(germlines, points), own + names, chosen, priors)
 
 
 def _label(germlines: GermlineTree, branch: int, too_narrow: Collection[str]) -> str:
@@ -87,15 +112,31 @@ def _label(germlines: GermlineTree, branch: int, too_narrow: Collection[str]) ->
     return gene_of(tree.labels[branch]) if branch >= 0 else first.locus + first.segment
 
 
-def _variable_sites(
-    germlines: GermlineTree, genes: Records, segment: Segment, points: Points, chosen: Ints
-) -> tuple[Ints, Ints, Floats]:
+def _with_strangers(
+    nearby: _Nearby, strangers: dict[int, Bytes], columns: Ints, germlines: GermlineTree
+) -> _Nearby:
+    """A missing gene that the sample shows takes the last place among an allele's neighbours."""
+    table, labels, chosen, priors = nearby
+    added, genes = table[:, :, list(strangers)], _genes(germlines)
+    for number, (allele, bases) in enumerate(strangers.items()):
+        sites = np.flatnonzero((bases != N) & (columns[allele, : bases.size] >= 0))
+        added[columns[allele, sites], :, number] = np.eye(4)[bases[sites]]
+        chosen[allele, -1], priors[allele] = len(labels), np.append(priors[allele, :-1], 1) / 2
+        labels.append(_label(germlines, allele, genes))
+    return _Nearby(np.concatenate([table, added], axis=2), labels, chosen, priors)
+
+
+def _genes(germlines: GermlineTree) -> set[str]:
+    return {gene_of(name) for allele in germlines.alleles for name in allele.names}
+
+
+def _variable_sites(nearby: _Nearby, bases: Bytes, columns: Ints) -> tuple[Ints, Ints, Floats]:
     """The allele, the site and the neighbours' profiles, wherever some neighbour differs from the allele."""
-    table, columns, bases = profiles(germlines, points), site_columns(germlines, genes, segment), genes.bases
-    by_point = np.ascontiguousarray(table.transpose(2, 0, 1)).reshape(table.shape[2], -1)
-    least = by_point[chosen].min(axis=1)
+    by_point, chosen = np.ascontiguousarray(nearby.profiles.transpose(2, 0, 1)), nearby.chosen
+    least = by_point.reshape(len(by_point), -1)[chosen].min(axis=1)
     own = np.take_along_axis(least, np.maximum(columns, 0) * 4 + bases % N, axis=1)
     alleles, sites = np.nonzero((own < 1 - _VARIABLE) & (bases != N))
-    tables = table[columns[alleles, sites, None, None], np.arange(4)[:, None], chosen[alleles, None]]
+    cells = chosen[alleles] * by_point.shape[1] + columns[alleles, sites, None]
+    tables = np.ascontiguousarray(by_point.reshape(-1, 4).take(cells, axis=0).transpose(0, 2, 1))
     tables[:, :, 0] = np.arange(4) == bases[alleles, sites, None]
     return alleles, sites, tables
