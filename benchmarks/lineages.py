@@ -1,7 +1,8 @@
-"""Lineages by likelihood: python benchmarks/lineages.py [accuracy|real|donors|junctions|speed]"""
+"""Lineages by likelihood: python benchmarks/lineages.py [accuracy|real|donors|junctions|crowded|speed]"""
 
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from statistics import mean
 
@@ -11,6 +12,7 @@ from harness import CLONAIRE, DATA, own_germlines, print_table, score, timed
 import clonaire
 from clonaire.formats.reads import open_reads
 from clonaire.formats.tables import read_table, write_table
+from clonaire.germlines.store import load_reference
 
 SETS = {
     "simulated/lineages_normal": "99.9 / 99.6",
@@ -28,6 +30,7 @@ OURS = {
         "nonproductive": 0.1,
     },
     "ours, one lineage with errors": {"protocol": "lineage", "indel_rate": 0.2, "error_rate": 0.005},
+    "ours, like clonal_80": {"protocol": "igscueal-clones", "mutations": 80, "reads": 10_000},
     "ours, kappa alone": {"locus": "IGK"},
 }
 DONORS = ("human/bulk454", "human/tigger_airrdb", "paper/s22", "paper/ohm_laursen", "human/oas_1000")
@@ -63,7 +66,7 @@ def accuracy_rows(folder, columns="*"):
     for name, target in SETS.items():
         yield name, *known(name, folder, columns), target
     for name, settings in OURS.items():
-        simulation = clonaire.simulate(reads=30_000, seed=11, **settings)
+        simulation = clonaire.simulate(**{"reads": 30_000, "seed": 11} | settings)
         write_table(simulation.truth.select("sequence_id", "clone_id"), folder / "truth.tsv")
         yield name, *scored(grouped(simulation.reads, columns=columns), folder / "truth.tsv", folder), ""
 
@@ -120,6 +123,19 @@ def donors(folder):
     )
 
 
+def crowded(folder):
+    """One V and one J: as crowded as the densest corner of a repertoire some thirty times the size."""
+    human = load_reference("human")
+    narrow = replace(human, v=(human.by_name["IGHV3-23*01"],), j=(human.by_name["IGHJ4*02"],), trees={})
+    rows = []
+    for size in (10_000, 100_000):
+        simulation = clonaire.simulate(reads=size, seed=11, germlines=narrow)
+        write_table(simulation.truth.select("sequence_id", "clone_id"), folder / "truth.tsv")
+        table = clonaire.lineages(simulation.reads.with_columns(v_call=None, j_call=None))
+        rows.append((f"{size:,} reads", *scored(table, folder / "truth.tsv", folder)))
+    print_table(HEADER[:-1], rows)
+
+
 def speed(folder):
     files, reference = own_germlines("simulated/")
     timed(
@@ -156,6 +172,6 @@ def speed(folder):
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (accuracy, real, donors, junctions, speed)}
+    tables = {table.__name__: table for table in (accuracy, real, donors, junctions, crowded, speed)}
     with tempfile.TemporaryDirectory() as scratch:
         tables[sys.argv[1] if len(sys.argv) > 1 else "accuracy"](Path(scratch))

@@ -130,20 +130,21 @@ def _by_likelihood(
     reference, model = load_reference(settings.germlines), load_model(settings.model)
     if not {"sequence", "sequence_alignment"} & set(frame.columns):
         _require(frame, name, ["junction"], "likelihood")
-    if frame.is_empty():
-        return pl.Series(dtype=pl.Int64)
     sequences = _bases(frame, "sequence", name)
     if sequences.is_null().all():
         sequences = _bases(frame, "sequence_alignment", name)
     rows = frame.select("v_call", "j_call", sequence=sequences, junction=_bases(frame, "junction", name))
     _check_calls(rows, name, reference)
-    with progress_bar("Learning and aligning", rows.height, shown=progress) as advance:
-        evidence, annotator = realign(rows, reference, model, workers, advance)
-    for warning in annotator.warnings:
-        logging.getLogger("clonaire").warning(warning)
-    subjects = _subjects(frame).rank("dense").to_numpy()
-    with progress_bar("Grouping", rows.height, shown=progress) as advance:
-        return group([evidence], annotator, workers, subjects=subjects, advance=advance)
+    labels = pl.repeat(None, rows.height, dtype=pl.Int64, eager=True)
+    subjects, used = rows.with_columns(subject=_subjects(frame)).with_row_index(), 0
+    with progress_bar("Grouping", 2 * rows.height, shown=progress) as advance:  # Two passes over the rows.
+        for (subject,), own in subjects.group_by("subject", maintain_order=True):
+            evidence, annotator = realign(own, reference, model, workers, advance)
+            for warning in annotator.warnings:
+                logging.getLogger("clonaire").warning(f"{subject}: {warning}" if subject else warning)
+            labels.scatter(own["index"], used + group([evidence], annotator, workers, advance=advance))
+            used += own.height
+    return labels
 
 
 def _bases(frame: pl.DataFrame, column: str, name: str) -> pl.Series:

@@ -4,7 +4,8 @@
     labels = group(parts, annotator, workers)                     # One Int64 for each read, in order.
 
 A read without a V, a J or a junction between them gets a null. `components.number_clones` turns the labels
-into `clone_id`. The partition depends only on the annotator and on the set of distinct reads.
+into `clone_id`; they are below the number of reads.
+The partition depends only on the annotator and on the set of distinct reads.
 """
 
 from collections.abc import Callable, Sequence
