@@ -1,0 +1,100 @@
+"""A folder of lineage trees: Newick and FASTA for each lineage, AIRR Clone JSON and tables for all."""
+
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import numpy as np
+import polars as pl
+
+from clonaire.errors import UsageError
+from clonaire.formats.files import STANDARD_STREAM, check_output, finished_file
+from clonaire.formats.reads import fasta_text
+from clonaire.formats.tables import write_table
+from clonaire.phylo.newick import to_newick
+from clonaire.phylo.tree import Tree
+
+_OURS = (
+    "clone_*.nwk",
+    "clone_*.fasta",
+    "clones.json",
+    "ancestors.tsv",
+    "bases.tsv",
+    "nodes.tsv",
+    "trees.tsv",
+)
+# Readers of Newick and FASTA disagree on these even inside quotes, so labels spell them as URLs do.
+_UNSAFE = "%'\"\\()[]:;, \t\r\n"
+
+
+def check_tree_folder(folder: Path, *, force: bool, inputs: Iterable[object]) -> None:
+    if folder == STANDARD_STREAM or (folder.exists() and not folder.is_dir()):
+        raise UsageError(f"{folder} is not a folder. Name a folder for the trees.")
+    for path in _earlier_files(folder):
+        check_output(path, force=force, inputs=inputs)
+
+
+def write_tree_folder(folder: Path, tables: Mapping[str, pl.DataFrame]) -> None:
+    """Replace any earlier trees. The tables are named as their files are; `trees.tsv` comes last."""
+    for path in reversed(_earlier_files(folder)):
+        path.unlink()
+    clones = []
+    for (clone_id,), nodes in tables["nodes"].partition_by("clone_id", as_dict=True).items():
+        labelled = nodes.with_columns(
+            pl.col("node_id", "parent_id").str.replace_many({mark: quote(mark, safe="") for mark in _UNSAFE})
+        )
+        stem, newick = f"clone_{quote(str(clone_id), safe='')}", _newick(labelled)
+        _write(folder / f"{stem}.nwk", f"{newick}\n".encode())
+        for column, ending in (("sequence", "fasta"), ("light_sequence", "light.fasta")):
+            if column in nodes and nodes[column].count():
+                _write(
+                    folder / f"{stem}.{ending}",
+                    fasta_text(labelled.select(sequence_id="node_id", sequence=column)),
+                )
+        clones.append(_airr_clone(labelled.with_columns(sequence_id=nodes["node_id"]), newick))
+    _write(folder / "clones.json", json.dumps({"Clone": clones}, ensure_ascii=False).encode() + b"\n")
+    for name in sorted(tables):
+        write_table(tables[name], folder / f"{name}.tsv")
+
+
+def _earlier_files(folder: Path) -> list[Path]:
+    return [path for pattern in _OURS for path in sorted(folder.glob(pattern))]
+
+
+def _write(path: Path, content: bytes | memoryview) -> None:
+    with finished_file(path) as stream:
+        stream.write(content)
+
+
+def _newick(nodes: pl.DataFrame) -> str:
+    """The table has parents first, and a `Tree` has its tips first and its root last."""
+    is_inner = pl.col("node_id").is_in(pl.col("parent_id").implode())
+    ordered = nodes.select("node_id", "parent_id", "length").reverse().sort(is_inner, maintain_order=True)
+    parents = ordered["parent_id"].replace_strict(ordered["node_id"], np.arange(nodes.height), default=-1)
+    return to_newick(Tree(parents.to_numpy(), ordered["length"].to_numpy(), tuple(ordered["node_id"])))
+
+
+def _airr_clone(nodes: pl.DataFrame, newick: str) -> dict[str, Any]:
+    """By version 2.0 of the AIRR schema, in which a node names either a cell or a rearrangement."""
+    is_paired = "light_sequence" in nodes and nodes["light_sequence"].count() > 0
+    is_cell = pl.lit(is_paired) & (pl.col("cell_id").is_not_null() | ~pl.col("observed"))
+    entries = nodes.select(
+        "node_id",
+        repertoire_id=None,
+        cell_id=pl.when(is_cell).then("cell_id"),
+        sequence_id=pl.when(~is_cell & pl.col("observed")).then("sequence_id"),
+        node_type=pl.when("observed").then(pl.lit("observed")).otherwise(pl.lit("inferred")),
+        node_class=pl.when(is_cell).then(pl.lit("Cell")).otherwise(pl.lit("Rearrangement")),
+    )
+    return {
+        "clone_id": str(nodes["clone_id"][0]),
+        "repertoire_group_id": None,
+        "repertoire_id": None,
+        "clone_class": entries["node_class"][0] if entries["node_class"].n_unique() == 1 else "mixed",
+        "clone_count": nodes["observed"].sum(),
+        "inferred_ancestor": nodes["node_id"][0],
+        "tree": newick,
+        "nodes": entries.to_dicts(),
+    }

@@ -1,0 +1,53 @@
+"""A model of substitution in which every column has rates of its own, and time runs one way.
+
+Along a branch of length t, the odds of a change against none are t times its rate. Likelihood vectors are
+[branch, base, column] and lengths are [branch], so that NumPy deals with many branches at once.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from clonaire.arrays import Floats
+
+SHORTEST, LONGEST = 1e-6, 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Sites:
+    rates: Floats  # [base above, base below, column] in single precision, with a diagonal of zeros.
+
+    @cached_property
+    def leaving(self) -> Floats:
+        return np.asarray(self.rates.sum(1))
+
+    def up(self, below: Floats, lengths: Floats) -> Floats:
+        """P(what lies below a branch | the base at its top)."""
+        times = lengths[:, None, None]
+        return np.asarray((below + times * self._changed(below)) / (1 + times * self.leaving))
+
+    def down(self, above: Floats, lengths: Floats) -> Floats:
+        """P(what lies above a branch, and the base at its foot)."""
+        times = lengths[:, None, None]
+        kept = above / (1 + times * self.leaving)
+        return np.asarray(kept + times * np.einsum("abc,nac->nbc", self.rates, kept))
+
+    def refit(self, above: Floats, below: Floats, lengths: Floats) -> Floats:
+        """One step of EM: the lengths at which branches should have as many changes as they seem to."""
+        times = lengths[:, None, None]
+        staying = 1 / (1 + times * self.leaving)
+        kept = above * staying
+        changed = kept * self._changed(below) * times
+        either = changed + kept * below
+        scale = 1 / either.sum(1)
+        changes = np.einsum("nac,nc->n", changed, scale)
+        room = np.einsum("nac,nc->n", either * staying * self.leaving, scale)
+        return np.asarray((changes / room).clip(SHORTEST, LONGEST))
+
+    def _changed(self, below: Floats) -> Floats:
+        return np.asarray(np.einsum("abc,nbc->nac", self.rates, below))
+
+
+def scaled(vectors: Floats) -> Floats:
+    return np.asarray(vectors / vectors.sum(-2, keepdims=True))
