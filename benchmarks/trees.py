@@ -60,10 +60,11 @@ def ancestors(seed):
                     bases.select("probability", right=pl.col("base") == pl.Series(list(junctions[clone])))
                 )
     print_table(("Mutation", "Reads", "Lineages", "Consensus: errors a junction", "Ancestor", "Ratio"), rows)
-    bins = pl.concat(chances).group_by(bin=pl.col("probability").cut([0.5, 0.7, 0.9, 0.97, 0.99, 0.999]))
+    chances, edges = pl.concat(chances), np.array([0, 0.5, 0.7, 0.9, 0.97, 0.99, 0.999])
+    bins = chances.with_columns(least=edges[np.digitize(chances["probability"], edges) - 1]).group_by("least")
     print()
     print_table(
-        ("Probability", "Junction bases", "Mean probability", "Right"),
+        ("Probability from", "Junction bases", "Mean probability", "Right"),
         bins.agg(pl.len(), pl.mean("probability", "right").round(4)).sort("probability").rows(),
     )
 

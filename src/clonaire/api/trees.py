@@ -66,8 +66,9 @@ def trees(
         raise UsageError(f"{table_name(table)} has no clone_id {min(unknown)}. Name one that it has.")
     with Workers(threads) as workers:
         with progress_bar("Learning and inferring ancestors", shown=progress):
+            rows = _members(rows)
             annotator = _fit(rows, reference, default, workers)
-            rows = _members(rows, wanted)
+            rows = rows.filter(pl.col("clone_id").is_in(wanted)) if wanted else rows
             ancestors = _ancestors(rows, annotator, workers)
         if ancestors.is_empty():
             raise InputError(
@@ -120,15 +121,16 @@ def _read_rows(table: TableLike) -> pl.DataFrame:
 
 
 def _fit(rows: pl.DataFrame, reference: Reference, model: Model, workers: Workers) -> Annotator:
-    sample = Sample()
-    sample.add(rows["sequence"], rows["key"].to_numpy())
+    """Learn from one read of each rearrangement, lest a few large lineages become the model."""
+    sample, firsts = Sample(), voters(rows.drop_nulls("sequence")).unique("chain", keep="first")
+    sample.add(firsts["sequence"], firsts["key"].to_numpy())
     annotator = fit_annotator(sample.sequences(), reference, model, workers)
     for warning in annotator.warnings:
         logging.getLogger("clonaire").warning(warning)
     return annotator
 
 
-def _members(rows: pl.DataFrame, wanted: list[str]) -> pl.DataFrame:
+def _members(rows: pl.DataFrame) -> pl.DataFrame:
     """A cell's light chains join the lineage of its heavy chain, whatever `clone_id` they came with."""
     cell = ["sample_id", "cell_id"]
     heavy = rows.filter(locus="IGH").drop_nulls(["cell_id", "clone_id"]).sort("copies", "key")
@@ -136,7 +138,7 @@ def _members(rows: pl.DataFrame, wanted: list[str]) -> pl.DataFrame:
     rows = rows.join(homes, cell, "left", nulls_equal=True).with_columns(
         clone_id=pl.coalesce(pl.when(pl.col("locus") != "IGH").then("home"), "clone_id")
     )
-    rows = rows.filter(pl.col("clone_id").is_in(wanted) if wanted else pl.col("clone_id").is_not_null())
+    rows = rows.drop_nulls("clone_id")
     return rows.with_columns(chain_numbers(rows))
 
 

@@ -117,7 +117,7 @@ def _lay_chain(rows: pl.DataFrame, annotator: Annotator) -> _Chain | None:
     paths, anchors = ancestors.calls.paths, ancestors.frames.j_anchor
     columns = slice(*(int(edge[0]) for edge in extents(paths, anchors, index)))
     model, kept, laid = take_records(ancestors.frames, [0]), [], []
-    model.bases = ancestors.bases
+    model.bases = np.where(model.bases < N, model.bases, ancestors.bases)
     for batch in rows.iter_slices(_BATCH):
         whole, frames = locate_whole(batch, annotator)
         kept.append(whole)

@@ -12,10 +12,11 @@ from clonaire.arrays import Bytes, Floats, Ints
 from clonaire.phylo.joining import neighbour_joining
 from clonaire.phylo.likelihood import TIP_VECTORS
 from clonaire.phylo.parsimony import parents_of, regraft_by_parsimony
-from clonaire.phylo.quartets import best_interchanges
+from clonaire.phylo.quartets import best_interchanges, loosened, supports
 from clonaire.phylo.sites import SHORTEST, Sites, scaled
 
 _MAX_ROUNDS, _EM_STEPS = 6, 3
+_MIN_SUPPORT = 1.5  # In log likelihood.
 _TYPICAL_CHANGES = 2  # On a branch; this sets how parsimony weighs hot spots against cold ones.
 
 
@@ -33,7 +34,7 @@ def best_descent(root: Bytes, alignment: Bytes, sites: Sites) -> Descent:
     rows = np.vstack([root, alignment])
     first = neighbour_joining(rows, ("",) * len(rows)).rerooted(0)
     children = np.array([pair or [-1, -1] for pair in first.children])
-    regraft_by_parsimony(children, rows, np.log1p(root.size / _TYPICAL_CHANGES * 3 / sites.leaving.mean(0)))
+    regraft_by_parsimony(children, rows, _costs(root, alignment, sites))
     fit = Fit(children, rows, sites)
     fit.fit_lengths()
     for _ in range(_MAX_ROUNDS):
@@ -41,7 +42,15 @@ def best_descent(root: Bytes, alignment: Bytes, sites: Sites) -> Descent:
         fit.fit_lengths()
         if not moves:
             break
+    fit.collapse()
     return fit.descent()
+
+
+def _costs(root: Bytes, alignment: Bytes, sites: Sites) -> Floats:
+    """Minus the log odds of each column's commonest change, on a typical branch."""
+    columns, counts = np.arange(root.size), (alignment[:, :, None] == np.arange(4)).sum(0)
+    counts[columns, root] = -1
+    return np.asarray(np.log1p(root.size / _TYPICAL_CHANGES / sites.rates[root, counts.argmax(1), columns]))
 
 
 class Fit:
@@ -67,11 +76,7 @@ class Fit:
 
     def interchange(self) -> int:
         """Swap nodes with their uncles where that gains and no better swap is near. Return how many."""
-        children, parents = self.children, parents_of(self.children)
-        inner = np.arange(self.tip_count, len(children) - 1)
-        inner = inner[parents[inner] != len(children) - 1]
-        uncles = children[parents[inner]].sum(1) - inner
-        quartets = np.column_stack([children[inner], uncles, inner, parents[inner]])
+        children, quartets = self.children, self._quartets()
         moves, busy = 0, set[int]()
         for nodes, lengths in best_interchanges(quartets, self.above, self.below, self.lengths, self.sites):
             if busy.isdisjoint(nodes):
@@ -81,6 +86,17 @@ class Fit:
         if moves:
             self._sweep()
         return moves
+
+    def collapse(self) -> None:
+        """Give no length to short branches that the same change on two others would explain about as well."""
+        quartets = self._quartets()
+        changes = self.lengths[quartets[:, 3]] * self.below.shape[2]
+        quartets = quartets[(changes > 0.1) & (changes < 3)]
+        weak = supports(quartets, self.above, self.below, self.lengths, self.sites) < _MIN_SUPPORT
+        self.lengths[quartets[weak]] = loosened(self.lengths[quartets[weak]], self.sites)
+        self.lengths[quartets[weak, 3]] = 0
+        self._sweep()
+        self.fit_lengths()
 
     def descent(self) -> Descent:
         """Each node takes its likeliest bases given its parent's, so that a tie never looks like a change."""
@@ -95,6 +111,12 @@ class Fit:
         numbers[order] = np.arange(order.size)
         lengths = np.where(self.lengths[order] > SHORTEST, self.lengths[order], 0).astype(float)
         return Descent(numbers[parents[order]], lengths, states[order], numbers[1 : self.tip_count])
+
+    def _quartets(self) -> Ints:
+        parents, inner = parents_of(self.children), np.arange(self.tip_count, len(self.children) - 1)
+        inner = inner[parents[inner] != parents.size - 1]
+        uncles = self.children[parents[inner]].sum(1) - inner
+        return np.column_stack([self.children[inner], uncles, inner, parents[inner]])
 
     def _sweep(self) -> None:
         """Felsenstein's pruning up the tree and back down, a level at a time."""

@@ -20,8 +20,7 @@ def best_interchanges(
     quartets: Ints, above: Floats, below: Floats, lengths: Floats, sites: Sites
 ) -> Iterator[tuple[list[int], Floats]]:
     """The quartets that are better another way, in that way and with its lengths, greatest gain first."""
-    # EM cannot grow a branch from nothing.
-    lengths = np.maximum(lengths, 0.5 / below.shape[2])
+    lengths = loosened(lengths, sites)
     doubtful = []
     for start in range(0, len(quartets), _CHUNK):
         chunk = quartets[start : start + _CHUNK]
@@ -41,6 +40,23 @@ def best_interchanges(
             if (gain := scores[best] - scores[now]) > _MIN_GAIN:
                 found.append((gain, ways[best].tolist(), fitted[:, best]))
     return (move[1:] for move in sorted(found, key=lambda move: -move[0]))
+
+
+def supports(quartets: Ints, above: Floats, below: Floats, lengths: Floats, sites: Sites) -> Floats:
+    """How much log likelihood each quartet would lose without its middle branch."""
+    lengths, losses = loosened(lengths, sites), np.zeros(len(quartets))
+    for start in range(0, len(quartets), _CHUNK):
+        twice = quartets[start : start + _CHUNK].repeat(2, axis=0)
+        first = lengths[twice.T]
+        first[3, 1::2] = 0
+        scores, _ = _fit(above[twice[:, 4]], below[twice.T[:3]], first, sites)
+        losses[start : start + _CHUNK] = scores[::2] - scores[1::2]
+    return losses
+
+
+def loosened(lengths: Floats, sites: Sites) -> Floats:
+    """At least half a change on every branch, since EM is slow to grow one from next to nothing."""
+    return np.asarray(np.maximum(lengths, 0.5 / sites.rates.shape[2]) * (lengths > 0))
 
 
 def _fit(outside: Floats, subtrees: Floats, lengths: Floats, sites: Sites) -> tuple[Floats, Floats]:

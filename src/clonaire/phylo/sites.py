@@ -34,7 +34,10 @@ class Sites:
         return np.asarray(kept + times * np.einsum("abc,nac->nbc", self.rates, kept))
 
     def refit(self, above: Floats, below: Floats, lengths: Floats) -> Floats:
-        """One step of EM: the lengths at which branches should have as many changes as they seem to."""
+        """One step of EM: the lengths at which branches should have as many changes as they seem to.
+
+        A length of exactly 0 stays so.
+        """
         times = lengths[:, None, None]
         staying = 1 / (1 + times * self.leaving)
         kept = above * staying
@@ -43,7 +46,7 @@ class Sites:
         scale = 1 / either.sum(1)
         changes = np.einsum("nac,nc->n", changed, scale)
         room = np.einsum("nac,nc->n", either * staying * self.leaving, scale)
-        return np.asarray((changes / room).clip(SHORTEST, LONGEST))
+        return np.asarray((changes / room).clip(SHORTEST, LONGEST) * (lengths > 0))
 
     def _changed(self, below: Floats) -> Floats:
         return np.asarray(np.einsum("abc,nbc->nac", self.rates, below))
