@@ -26,6 +26,7 @@ _STRIDES = np.array([67, 71, 73, 79, 83, 89, 97])  # Primes above any span, so t
 _SKIPPED = 6  # Bases at each end of the junction, which nearly all reads share.
 _MUTATION_WORDS = 4
 _MUCH_ELSE = 7.0
+_MISMATCH_BY_GAP = np.float32(3.3)  # The best of many places for a gap flatters strangers.
 
 SKETCH = record_type(
     junction=(np.uint64, 3),
@@ -148,19 +149,20 @@ def _guess(first: Record, second: Record) -> np.float32:
     for word in range(_MUTATION_WORDS):
         shared += popcount(first.mutations[word] & second.mutations[word])
     beyond_chance = min(2.5 * max(shared - first.load * second.load / 100, 0.0), 25.0)
-    apart_from_junction = beyond_chance + abs(first.log_size - second.log_size)
-    apart_from_junction += 3.0 if first.gene == second.gene else -4.0
-    score = (first.surprise + second.surprise) / 2 + apart_from_junction
+    kinship = abs(first.log_size - second.log_size) + (3.0 if first.gene == second.gene else -4.0)
+    score = (first.surprise + second.surprise) / 2 + beyond_chance + kinship
     differing = _differing(first, second, np.uint64(0))
     mismatches, gap = popcount(differing), abs(first.length - second.length)
+    cost = min(first.mismatch, second.mismatch)
     if gap:
+        cost = max(cost, _MISMATCH_BY_GAP)
         long, short = (first, second) if first.length > second.length else (second, first)
         shifted, score = _differing(long, short, np.uint64(min(gap, 63))), score - 8 - gap / 2
         for place in range(0, 64, 6):
             mismatches = min(mismatches, popcount(differing & low_bits(place) | shifted & ~low_bits(place)))
-    score -= mismatches * min(first.mismatch, second.mismatch)
+    score -= mismatches * cost
     # Several indels hide a likeness of the junctions, so a pair with much else for it still gets a look.
-    return np.float32(max(score, (apart_from_junction - _MUCH_ELSE - gap) / 10))
+    return np.float32(max(score, (beyond_chance / 3 + kinship - _MUCH_ELSE - gap) / 10))
 
 
 @kernel
