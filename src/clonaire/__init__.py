@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from clonaire.api.annotate import annotate, annotate_file
     from clonaire.api.compare import compare
     from clonaire.api.demo import demo
+    from clonaire.api.explain import explain
     from clonaire.api.germlines import build_germlines, list_germlines, show_germlines
     from clonaire.api.lineages import lineages
     from clonaire.api.prepare import prepare
@@ -24,6 +25,7 @@ __all__ = [
     "build_germlines",
     "compare",
     "demo",
+    "explain",
     "lineages",
     "list_germlines",
     "prepare",
@@ -34,7 +36,10 @@ __all__ = [
 
 # Functions load on first use, so that `clonaire --help` waits for neither Numba nor Polars.
 _HOMES = {
-    **{name: name for name in ("annotate", "compare", "demo", "lineages", "prepare", "run", "simulate")},
+    **{
+        name: name
+        for name in ("annotate", "compare", "demo", "explain", "lineages", "prepare", "run", "simulate")
+    },
     **dict.fromkeys(("build_germlines", "list_germlines", "show_germlines"), "germlines"),
     "annotate_file": "annotate",
 }

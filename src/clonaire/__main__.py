@@ -1,3 +1,3 @@
-from clonaire.cli.main import main
+from clonaire.cli.main import program
 
-main()
+program()

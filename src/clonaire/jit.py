@@ -65,7 +65,7 @@ def record_type(**fields: Any) -> np.dtype[np.void]:
 def records(dtype: np.dtype[np.void], count: int) -> Records:
     """A zeroed structured array whose fields are attributes, in Python as they are in kernels."""
     memory = np.zeros(count * dtype.itemsize + _CACHE_LINE, np.uint8)
-    return np.recarray(count, dtype, memory, -memory.ctypes.data % _CACHE_LINE)
+    return np.ndarray(count, dtype, memory.data, -memory.ctypes.data % _CACHE_LINE).view(np.recarray)
 
 
 def join_records(parts: Sequence[Records]) -> Records:

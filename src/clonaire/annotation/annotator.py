@@ -40,7 +40,7 @@ def fit_sample(
     sample: pl.Series, reference: Reference, default: Model, workers: Workers
 ) -> tuple[Annotator, Records]:
     """First new alleles, then the model. Also gives the frames that it learned from."""
-    index = index_reference(reference)
+    index, default = index_reference(reference), default.for_genes(reference.v)
     frames = _locate_sample(sample, index, workers)
     rows = distinct_rearrangements(frames)
     pileup = pile_up(frames, rows, index, default)

@@ -12,6 +12,7 @@ from clonaire.annotation.index import constant_genes
 from clonaire.annotation.layout import ANCHOR, FAILURES, FRAME_WIDTH, V_SIDE
 from clonaire.annotation.text import (
     compare_alignments,
+    find_in_reads,
     orient,
     write_alignments,
     write_calls,
@@ -46,7 +47,10 @@ def rearrangements(
 ) -> pl.DataFrame:
     """One row for each read. `sequences` is its `sequence` column, packed; other columns pass through."""
     batch = _Batch(sequences, frames, placed.calls, annotator)
-    columns = {column.name: column for column in (*reads, *placed.columns, *batch.columns())}
+    columns = {
+        column.name: column
+        for column in (*reads.drop("vj_placement", strict=False), *placed.columns, *batch.columns())
+    }
     if "quality" in columns:
         columns["quality"] = to_series(
             _oriented(pack(reads["quality"]), frames, np.arange(256, dtype=np.uint8)), "quality"
@@ -83,7 +87,7 @@ class _Batch:
         self.frames, self.calls, self.paths = frames, calls, calls.paths
         self.reference, self.index = annotator.reference, annotator.index
         self.reads = _oriented(sequences, frames, COMPLEMENTS.copy())
-        self.rows, paths = np.arange(frames.size), calls.paths
+        paths = calls.paths
         self.has_v, self.has_d, self.has_j = paths.v >= 0, paths.d >= 0, paths.j >= 0
         self.v_width = (self.index.v.column[paths.v, paths.v_end - 1] + np.int64(1)) * self.has_v
         self.width = self.column_of(paths.j_end)
@@ -91,7 +95,10 @@ class _Batch:
         write_alignments(self.reads, frames, paths, self.index, self.aligned, self.germlines, self.masked)
 
     def in_read(self, positions: Ints | int) -> Ints:
-        return np.asarray(self.frames.origin[self.rows, np.clip(positions, 0, FRAME_WIDTH)], np.int64)
+        found = np.empty(self.frames.size, np.int64)
+        found[:] = positions
+        find_in_reads(self.frames, found)
+        return found
 
     def column_of(self, positions: Ints) -> Ints:
         """For positions from the end of V on."""

@@ -148,7 +148,8 @@ def _close(side: Record, inserts: Floats, direct: Floats) -> tuple[float, float]
         total += side.total[end] * side.rest[end]
         without_d += side.total[end] * joined
     for candidate in range(side.count):
-        side.posterior[candidate] = dot(side.rest[: side.reach + 1], side.ends[candidate]) / total
+        # In the precision of a ranking, so that the path and the call break ties alike.
+        side.posterior[candidate] = np.float32(dot(side.rest[: side.reach + 1], side.ends[candidate]) / total)
     return total, without_d / total
 
 

@@ -1,5 +1,7 @@
 """Choosing one explanation of a read from its posterior: the best, or one at random for learning."""
 
+import numpy as np
+
 from clonaire.annotation.index import MAX_LANES
 from clonaire.annotation.junction import trace_entry
 from clonaire.annotation.layout import J_SIDE, V_SIDE
@@ -85,7 +87,9 @@ def _choose_entry(weights: Floats, alleles: int, die: float, without: float, scr
 def merge_inverted(weights: Floats, alleles: int, merged: Floats) -> int:
     """Add up the two orientations of each D. Return how many Ds there are."""
     for entry in range(weights.size):
-        merged[entry % alleles] = weights[entry] + (merged[entry - alleles] if entry >= alleles else 0.0)
+        merged[entry % alleles] = np.float32(
+            weights[entry] + (merged[entry - alleles] if entry >= alleles else 0.0)
+        )
     return min(weights.size, alleles)
 
 

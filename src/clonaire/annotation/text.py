@@ -3,7 +3,7 @@
 import numpy as np
 
 from clonaire.annotation.index import Index
-from clonaire.annotation.layout import ANCHOR, V_SIDE
+from clonaire.annotation.layout import ANCHOR, FRAME_WIDTH, V_SIDE
 from clonaire.arrays import Bytes, Flags, Ints
 from clonaire.jit import Record, Records, kernel
 from clonaire.sequences.alphabet import LETTERS
@@ -26,6 +26,13 @@ def orient(given: Packed, is_reversed: Flags, complements: Bytes, oriented: Pack
         else:
             for at in range(source.size):
                 target[at] = source[at]
+
+
+@kernel
+def find_in_reads(frames: Records, positions: Ints) -> None:
+    """Replace a position in each frame by that in its oriented read."""
+    for row in range(frames.size):
+        positions[row] = frames[row].origin[min(max(positions[row], 0), FRAME_WIDTH)]
 
 
 @kernel

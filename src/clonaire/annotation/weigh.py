@@ -144,7 +144,7 @@ def _close_lone_side(side: Record) -> float:
             side.posterior[candidate] += side.ends[candidate, end]
         total += side.posterior[candidate]
     for candidate in range(side.count):
-        side.posterior[candidate] /= total
+        side.posterior[candidate] = np.float32(side.posterior[candidate] / total)
     return total
 
 

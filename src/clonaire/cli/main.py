@@ -1,7 +1,9 @@
 """The `clonaire` program: its commands, and the exit code for each kind of failure."""
 
+import ctypes
 import gc
 import os
+import platform
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -11,6 +13,7 @@ from cyclopts import App
 from clonaire import __version__
 from clonaire.cli.annotate import annotate
 from clonaire.cli.compare import compare
+from clonaire.cli.explain import explain
 from clonaire.cli.germlines import germlines
 from clonaire.cli.lineages import lineages
 from clonaire.cli.prepare import prepare
@@ -18,20 +21,33 @@ from clonaire.cli.run import demo, run
 from clonaire.cli.simulate import simulate
 from clonaire.errors import InputError, UsageError
 
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # From malloc.h.
+
 app = App(
     name="clonaire",
     help="Antibody reads in; calibrated V(D)J calls and clonal lineages out.",
     version=__version__,
     result_action="return_value",
 )
-for command in (run, demo, annotate, lineages, prepare, germlines, simulate, compare):
+for command in (run, demo, annotate, lineages, prepare, germlines, explain, simulate, compare):
     app.command(command)
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
+def program() -> None:
+    """Run `main` in a process of our own, which we may tune."""
     # We use no matrix routine big enough for threads, and idle BLAS threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(200_000)  # Importing and compiling make millions of objects, and next to no garbage.
+    # Importing and compiling make millions of objects, and next to no garbage.
+    gc.set_threshold(1_000_000)
+    if platform.libc_ver()[0] == "glibc":
+        # Each batch needs the memory that the last one freed. Handing it back costs a tenth of the time.
+        for option, size in ((_MMAP_THRESHOLD, 32 << 20), (_TRIM_THRESHOLD, 256 << 20)):
+            ctypes.CDLL(None).mallopt(option, size)
+    main()
+    gc.freeze()  # Spares a last collection.
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
     try:
         app(arguments)
     except UsageError as error:

@@ -1,11 +1,12 @@
 """`clonaire simulate`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from clonaire.cli.options import Force, Germlines, ModelName
+from clonaire.cli.options import Force, Germlines, ModelName, Quiet
 from clonaire.simulation.settings import Layout, Protocol
 
 
@@ -30,6 +31,7 @@ def simulate(
     lineage: Path | None = None,
     background: Path | None = None,
     force: Force = False,
+    quiet: Quiet = False,
 ) -> None:
     """Simulate reads whose genes, lineages and trees are known.
 
@@ -72,4 +74,7 @@ def simulate(
     options = dict(locals())
     from clonaire.api.simulate import simulate
 
+    del options["quiet"]
     simulate(**options)
+    if not quiet:
+        print(f"The reads and their truth are in {out}*", file=sys.stderr)

@@ -20,6 +20,7 @@ class UniqueIds:
         self._repeated = np.unique(self._all[1:][self._all[1:] == self._all[:-1]], sorted=True)
         self.count = self._all.size
         self._last_suffix: dict[str, int] = {}
+        self._taken: set[str] = set()
 
     def rename(self, reads: pl.DataFrame) -> pl.DataFrame:
         """Call it on each batch in turn. `original_id` is added, and filled where the id changed."""
@@ -29,14 +30,25 @@ class UniqueIds:
         return reads.with_columns(sequence_id=unique, original_id=pl.when(unique != ids).then("sequence_id"))
 
     def _next_names(self, ids: list[str]) -> list[str]:
-        names, waiting = ids.copy(), np.arange(len(ids))
-        while waiting.size:  # A new name may be one that the file uses itself.
-            for row in waiting:
-                suffix = self._last_suffix[ids[row]] = self._last_suffix.get(ids[row], 0) + 1
-                names[row] = ids[row] if suffix == 1 and ids[row] else f"{ids[row]}_{suffix}"
-            is_taken = _holds(self._all, hash_ids(pl.Series([names[row] for row in waiting])))
-            waiting = waiting[is_taken & np.array([names[row] != ids[row] for row in waiting])]
-        return names
+        while True:  # A new name may be one that the file uses itself.
+            suffixes = {name: self._last_suffix.get(name, 0) for name in ids}
+            names = [self._next_name(name, suffixes) for name in ids]
+            new = pl.Series(
+                [name for name, old in zip(names, ids, strict=True) if name != old], dtype=pl.String
+            )
+            taken = new.filter(_holds(self._all, hash_ids(new)))
+            if taken.is_empty():
+                self._last_suffix |= suffixes
+                return names
+            self._taken.update(taken)
+
+    def _next_name(self, name: str, suffixes: dict[str, int]) -> str:
+        suffixes[name] += 1
+        if suffixes[name] == 1 and name:
+            return name
+        while f"{name}_{suffixes[name]}" in self._taken:
+            suffixes[name] += 1
+        return f"{name}_{suffixes[name]}"
 
 
 def _holds(ordered: Words, values: Words) -> Flags:

@@ -24,7 +24,7 @@ _LEAST_TO_COMPARE = 30
 
 
 class Pileup(NamedTuple):
-    """A row for each read that has a junction and no gap in V. Columns are frame positions."""
+    """A row for each read that has a junction and, as a rule, no gap in V. Columns are frame positions."""
 
     rows: Ints  # Of the frames.
     templates: Ints
@@ -33,9 +33,9 @@ class Pileup(NamedTuple):
     trimmed: Floats  # For each V allele and site, the share of rearrangements that have lost the base.
 
 
-def pile_up(frames: Records, rows: Ints, index: Index, model: Model) -> Pileup:
+def pile_up(frames: Records, rows: Ints, index: Index, model: Model, *, with_gaps: bool = False) -> Pileup:
     """The chosen frames, sorted by template."""
-    is_usable = (frames.failure == FOUND) & (frames.v_gap_end <= frames.v_start + 1)
+    is_usable = (frames.failure == FOUND) & (with_gaps | (frames.v_gap_end <= frames.v_start + 1))
     rows = rows[is_usable[rows]]
     rows = rows[np.argsort(frames.template[rows], kind="stable")]
     templates, starts = frames.template[rows], frames.v_start[rows]

@@ -52,6 +52,11 @@ class Model:
     gene_usage: Mapping[str, float] = field(default_factory=dict)  # Relative; a gene not named has 1.
     allele_usage: Mapping[str, float] = field(default_factory=dict)  # Learned; overrides gene_usage.
 
+    def for_genes(self, alleles: Sequence[Allele]) -> "Model":
+        """Species reuse each other's gene names, so what is known of a gene holds only if most are known."""
+        known = sum(allele.gene in self.gene_trims for allele in alleles)
+        return self if 2 * known > len(alleles) or not self.gene_trims else Model(self.mutation, self.loci)
+
     def trim(self, allele: Allele, end: End) -> Floats:
         """The chance of each number of bases being cut from one end of an allele."""
         return self.gene_trims.get(allele.gene, {}).get(end, self.loci[allele.locus].trims[end])

@@ -1,7 +1,7 @@
 """Models as JSON files."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from clonaire.arrays import Floats
 from clonaire.errors import InputError
 from clonaire.formats.files import PathLike, Source, finished_file
+from clonaire.model.fivemers import with_fivemers
 from clonaire.model.parameters import CONTEXTS, INSERTS, TRIMS, V_CODONS, Model, Mutation, Recombination
 
 FORMAT_VERSION = 1
@@ -17,12 +18,15 @@ DEFAULT_MODEL = Path(__file__).with_name("default.json")
 
 
 def load_model(model: PathLike | Model = "default") -> Model:
-    """The shipped model, or one from a file."""
+    """The shipped model, one from a file, or the shipped one with a table of 5-mers."""
     if isinstance(model, Model):
         return model
     source = Source(DEFAULT_MODEL if model == "default" else model)
     with source.open() as read:
         content = read(-1)
+    if b"{" not in content[:16]:
+        default = load_model()
+        return replace(default, mutation=with_fivemers(default.mutation, source))
     try:
         stored = json.loads(content)
         if stored["format_version"] > FORMAT_VERSION:

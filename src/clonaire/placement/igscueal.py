@@ -18,7 +18,7 @@ from clonaire.germlines.reference import LOCI, GermlineTree, Reference
 from clonaire.jit import Records, kernel, records
 from clonaire.model.parameters import Model
 from clonaire.placement.local_d import align_ds
-from clonaire.placement.points import Points, Segment, lies_below, profiles, site_columns, weigh_site
+from clonaire.placement.points import Points, Segment, profiles, site_columns, weigh_site
 from clonaire.sequences.alphabet import N
 from clonaire.sequences.packed import pack
 
@@ -36,7 +36,6 @@ class _Tree(NamedTuple):
     first_allele: int
     columns: Ints  # [allele, site]
     profiles: Floats  # [column, base, branch and height]
-    tips: Floats  # [branch, allele]: 1 where the allele lies below.
 
 
 class _Stretch(NamedTuple):
@@ -82,8 +81,8 @@ class IgscuealCaller:
         weights, covered = _akaike_weights(frames, stretch, tree)
         labels = np.array([self.labels[segment].index(label) for label in tree.germlines.tree.labels])
         support[rows] = weights @ (labels[:, None] == np.arange(support.shape[1]))
-        shares = _allele_shares(weights, stretch, tree, genes)
-        best = shares.argmax(axis=1)
+        shares = _allele_shares(weights, stretch, genes)
+        best = shares.astype(np.float32).argmax(axis=1)  # As a ranking breaks ties.
         covered = np.minimum(covered, genes.own_end[best] - stretch.site)
         skipped = np.maximum(genes.own_start[best] - stretch.site, 0)
         (calls.v if segment == "V" else calls.j)[rows] = rank_rows(shares, tree.first_allele)
@@ -112,11 +111,8 @@ def igscueal_caller(reference: Reference, model: Model) -> IgscuealCaller:
             points = Points(
                 np.repeat(np.arange(tree.size), _HEIGHTS.size), np.outer(tree.lengths, _HEIGHTS).ravel()
             )
-            columns, tips = (
-                site_columns(germlines, genes[first:last], segment),
-                lies_below(tree)[: last - first].T,
-            )
-            trees[locus, segment] = _Tree(germlines, first, columns, profiles(germlines, points), tips)
+            columns = site_columns(germlines, genes[first:last], segment)
+            trees[locus, segment] = _Tree(germlines, first, columns, profiles(germlines, points))
             labels[segment] = list(dict.fromkeys([*labels[segment], *tree.labels]))
     return IgscuealCaller(Annotator(reference, model, index), trees, labels)
 
@@ -145,7 +141,7 @@ def _akaike_weights(frames: Records, stretch: _Stretch, tree: _Tree) -> tuple[Fl
     All these models have the same sites and the same number of parameters, so their AICc penalties are
     equal and the weights are their likelihoods, scaled to add up to 1.
     """
-    model, branches = tree.germlines.model, tree.tips.shape[0]
+    model, branches = tree.germlines.model, tree.germlines.tree.size
     distances = -0.75 * np.log1p(-np.minimum(frames.mutated[stretch.rows], 0.6) / 0.75)
     # As odds against unaligned bases, [read, pendant length, read base, ancestral base].
     odds = (model.transitions(np.outer(distances, _PENDANTS)) / model.frequencies).swapaxes(2, 3)
@@ -195,14 +191,15 @@ def _add_breakpoint(points: Floats, weights: Floats) -> float:
     return total
 
 
-def _allele_shares(weights: Floats, stretch: _Stretch, tree: _Tree, genes: Records) -> Floats:
-    """Each branch's weight, shared evenly among the alleles below it that fit the read's alignment."""
+def _allele_shares(weights: Floats, stretch: _Stretch, genes: Records) -> Floats:
+    """The weights of the alleles' own branches, scaled to add up to 1."""
+    # The table shows the read on its allele, which must therefore fit the alignment.
     fits = genes.shape_id[stretch.alleles, None] == genes.shape_id
     fits &= (genes.own_end >= (stretch.site + stretch.least)[:, None]) & (
         genes.own_start < (stretch.site + stretch.least)[:, None]
     )
     fits[np.arange(fits.shape[0]), stretch.alleles] = True
-    shares = (weights / np.maximum(fits @ tree.tips.T, 1) @ tree.tips + 1e-300) * fits
+    shares = (weights[:, : genes.size] + 1e-100) * fits
     return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from clonaire.annotation.annotator import Annotator
 from clonaire.arrays import Bytes, Flags, Ints
-from clonaire.genotype.pileup import WIDTH, count_bases, differing, distances, groups, pile_up
+from clonaire.genotype.pileup import WIDTH, Pileup, count_bases, differing, distances, groups, pile_up
+from clonaire.germlines.names import family_of
 from clonaire.jit import Records
 from clonaire.sequences.alphabet import N
 
@@ -21,13 +22,21 @@ _MAJORITY = 0.6
 
 def find_strangers(frames: Records, annotator: Annotator) -> dict[int, Bytes]:
     """For each V allele that stands in for a missing gene, that gene's bases; N where they are unclear."""
-    genes, pileup = (
-        annotator.index.v,
-        pile_up(frames, np.arange(frames.size), annotator.index, annotator.model),
-    )
-    names = np.unique([allele.gene for allele in annotator.reference.v], return_inverse=True)[1]
-    kinds, known = names * genes.size + genes.shape_id, genes.bases[:, :WIDTH]
-    order, strangers = np.argsort(kinds[pileup.templates], kind="stable"), {}
+    genes = annotator.index.v
+    pileup = pile_up(frames, np.arange(frames.size), annotator.index, annotator.model, with_gaps=True)
+    names = [allele.gene for allele in annotator.reference.v]
+    strangers: dict[int, Bytes] = {}
+    # The reads of a distant gene scatter over a whole family.
+    for labels in ([family_of(name) or name for name in names], names):
+        kinds = np.unique(labels, return_inverse=True)[1] * genes.size + genes.shape_id
+        strangers |= _search(frames, pileup, genes.bases[:, :WIDTH], kinds)
+    return strangers
+
+
+def _search(frames: Records, pileup: Pileup, known: Bytes, kinds: Ints) -> dict[int, Bytes]:
+    """Look for one missing gene among the reads of each kind of allele."""
+    order = np.argsort(kinds[pileup.templates], kind="stable")
+    strangers: dict[int, Bytes] = {}
     for kind, rows in groups(kinds[pileup.templates[order]]):
         reads = order[rows]
         bases, alleles = pileup.bases[reads], known[pileup.templates[reads]]

@@ -1,0 +1,50 @@
+"""Published tables of 5-mer mutability and substitution, such as S5F."""
+
+from itertools import product
+
+import numpy as np
+import polars as pl
+
+from clonaire.arrays import Floats
+from clonaire.errors import InputError
+from clonaire.formats.cells import number_cells
+from clonaire.formats.files import Source
+from clonaire.formats.tables import read_grid
+from clonaire.model.parameters import Mutation
+
+_FIVEMERS = pl.DataFrame({"fivemer": ["".join(bases) for bases in product("ACGT", repeat=5)]})
+
+
+def with_fivemers(default: Mutation, source: Source) -> Mutation:
+    """A table has `Fivemer`, and `Mutability` or `A`, `C`, `G` and `T` or both."""
+    cells = read_grid(source).cells.rename(str.lower)
+    has_bases = set("acgt") <= set(cells.columns)
+    if "fivemer" not in cells or not (has_bases or "mutability" in cells):
+        raise InputError(
+            f"{source.name} is no model, nor a table of Fivemer and Mutability. See docs/model.md."
+        )
+    cells = cells.with_columns(pl.col("fivemer").str.to_uppercase())
+    table = _FIVEMERS.join(cells, "fivemer", "left", maintain_order="left")
+    if table.height > _FIVEMERS.height:
+        repeated = table.filter(pl.col("fivemer").is_duplicated())["fivemer"][0]
+        raise InputError(f"{source.name} lists {repeated} twice. Keep one row for each 5-mer.")
+
+    def column(name: str) -> Floats:
+        values = number_cells(table[name], source.name, most=1e12)
+        if values.has_nulls():
+            lacking = table["fivemer"].filter(values.is_null())[0]
+            raise InputError(f"{source.name} has no {name} for {lacking}. Give all 1,024 5-mers.")
+        return np.asarray(values.to_numpy() + 1e-9)
+
+    mutation = default
+    if "mutability" in table:
+        mutability = column("mutability")
+        mutation = Mutation(
+            mutability / mutability.mean(), default.substitution, np.ones_like(default.places)
+        )
+    if has_bases:
+        changes = np.column_stack([column(base) for base in "acgt"]) * (default.substitution > 0)
+        mutation = Mutation(
+            mutation.mutability, changes / changes.sum(axis=1, keepdims=True), mutation.places
+        )
+    return mutation

@@ -1,0 +1,82 @@
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+from reads import HEAVY, HUMAN, annotate, bases
+
+import clonaire
+from clonaire.annotation.annotator import fit_annotator
+from clonaire.executors import Workers
+from clonaire.germlines.store import load_reference
+from clonaire.model.parameters import TRIMS
+from clonaire.model.store import load_model, save_model
+from clonaire.model.usage import fit_usage
+
+
+def test_learning_finds_the_parameters_that_reads_were_drawn_with():
+    default = load_model()
+    long_trims = np.exp(-((np.arange(TRIMS) - 9) ** 2) / 8)
+    joins = default.loci["IGH"]
+    joins = replace(joins, trims={**joins.trims, "j5": long_trims / long_trims.sum()})
+    places = np.where(np.arange(default.mutation.places.size) < 50, 0.4, 1.6)
+    odd = replace(
+        default,
+        loci={**default.loci, "IGH": joins},
+        gene_trims={},
+        mutation=replace(default.mutation, places=places),
+    )
+    reads = clonaire.simulate(protocol="unrelated", reads=3000, model=odd, mutation_rate=0.05).reads
+    learned = fit_annotator(reads["sequence"], HUMAN, default, Workers(1)).model
+    assert learned.loci["IGH"].trims["j5"] @ np.arange(TRIMS) == pytest.approx(9, abs=1)
+    assert learned.mutation.places[50:100].mean() / learned.mutation.places[:50].mean() == pytest.approx(
+        4, rel=0.25
+    )
+
+
+def test_the_sample_settles_what_a_short_read_cannot():
+    others = [bases("IGHV3-23*04") + "CCCCC" * n + HEAVY[301:] for n in range(12)]
+    assert annotate(HEAVY[60:], *others)["v_call"][0] == "IGHV3-23*04"
+    assert annotate(HEAVY, *others)["v_call"][0].startswith("IGHV3-23*01")
+
+
+def test_alleles_that_no_read_tells_apart_stay_equal():
+    reads, alleles = np.repeat(np.arange(200), 2), np.tile([0, 1], 200)
+    usage = fit_usage(reads, alleles, np.ones(400), np.zeros(3, np.int64), np.ones(3), np.ones(3))
+    assert usage[0] == pytest.approx(usage[1])
+    assert 0 < usage[2] < usage[0] / 100
+
+
+def test_human_genes_lend_nothing_to_their_namesakes_in_mouse():
+    model = load_model()
+    assert model.for_genes(HUMAN.v).gene_usage
+    assert not model.for_genes(load_reference("mouse").v).gene_usage
+
+
+def test_a_saved_model_opens(tmp_path):
+    save_model(load_model(), tmp_path / "model.json")
+    assert annotate(HEAVY, model=tmp_path / "model.json").equals(annotate(HEAVY))
+
+
+def test_a_table_of_five_mers(tmp_path):
+    fivemers = [
+        np.base_repr(number, 4).zfill(5).translate(str.maketrans("0123", "ACGT")) for number in range(1024)
+    ]
+    table = pl.DataFrame(
+        {"Fivemer": fivemers, "Mutability": [3.0 if text == "AAGCT" else 1.0 for text in fivemers]}
+    )
+    table.reverse().write_csv(tmp_path / "s5f.csv", separator=" ", quote_style="non_numeric")
+    mutability = load_model(tmp_path / "s5f.csv").mutation.mutability
+    assert mutability[fivemers.index("AAGCT")] == pytest.approx(3 * mutability[0])
+    table.head(1000).write_csv(tmp_path / "s5f.csv")
+    with pytest.raises(clonaire.InputError, match="no mutability for TTGGA"):
+        load_model(tmp_path / "s5f.csv")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"), [("{}", "is no clonaire model"), ('{"format_version": 9}', "later")]
+)
+def test_a_bad_model_is_refused(tmp_path, text, message):
+    (tmp_path / "model.json").write_text(text)
+    with pytest.raises(clonaire.InputError, match=message):
+        load_model(tmp_path / "model.json")
