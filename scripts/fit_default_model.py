@@ -49,7 +49,9 @@ def main(data):
     with Workers() as workers:
         frames = locate_rearrangements(sample.sequences(), index, workers)
         model = learn(frames, index, reference, neutral_model(), workers, [frames.size] * ROUNDS)
-    save_model(replace(model, gene_usage=gene_usage(reference, model), allele_usage={}), DEFAULT_MODEL)
+    save_model(
+        replace(model, gene_usage=gene_usage(reference, model), allele_usage={}, site_hits={}), DEFAULT_MODEL
+    )
     print(f"Rearrangements by locus: {np.bincount(frames.locus).tolist()}")
 
 

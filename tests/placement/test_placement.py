@@ -14,11 +14,11 @@ def supports(cell):
 
 
 @pytest.fixture(scope="module")
-def without_6_1(tmp_path_factory):
+def incomplete(tmp_path_factory):
     folder = tmp_path_factory.mktemp("germlines")
     for segment in "VDJ":
         kept = [a for a in HUMAN.alleles(segment, "IGH") if segment != "V" or a.name.endswith("*01")]
-        text = "".join(f">{a.name}\n{a.gapped}\n" for a in kept if a.gene not in ("IGHV1-24", "IGHV6-1"))
+        text = "".join(f">{a.name}\n{a.gapped}\n" for a in kept if a.gene not in ("IGHV1-24", "IGHV3-72"))
         (folder / segment).write_text(text)
     return clonaire.build_germlines(v=folder / "V", d=folder / "D", j=folder / "J")
 
@@ -60,10 +60,10 @@ def _ancestors(tree, node):
         node = tree.parents[node]
 
 
-@pytest.mark.parametrize("gene", ["IGHV1-24", "IGHV6-1"])
-def test_reads_of_a_missing_gene_are_given_to_no_other(without_6_1, gene):
-    reads = [mutate(bases(f"{gene}*01"), 0.08, n) + random_bases(n % 20, n) + TAIL for n in range(60)]
-    found = annotate(*reads, germlines=without_6_1)
+@pytest.mark.parametrize("allele", ["IGHV1-24*01", "IGHV3-72*01"])
+def test_reads_of_a_missing_gene_are_given_to_no_other(incomplete, allele):
+    reads = [mutate(bases(allele), 0.08, n) + random_bases(n % 20, n) + TAIL for n in range(60)]
+    found = annotate(*reads, germlines=incomplete)
     assert (found["v_probability"] < 0.1).mean() > 0.9
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from clonaire.annotation.calls import Calls, call_reads
 from clonaire.annotation.counting import count_sites, count_trims
+from clonaire.annotation.heterozygous import refit_pairs
 from clonaire.annotation.index import Index
 from clonaire.annotation.paths import DICE
 from clonaire.annotation.weights import apply_model
@@ -31,13 +32,15 @@ def learn(
     rounds: Sequence[int] = ROUNDS,
 ) -> Model:
     """The model for the sample that these distinct rearrangements come from."""
+    if not frames.size:
+        return default
     model = default
-    for number, size in enumerate(rounds if frames.size else ()):
+    for number, size in enumerate(rounds):
         part, weighed = frames[:size], apply_model(index, reference, model)
         dice = np.random.Generator(np.random.PCG64(number)).random((part.size, DICE))
         calls = call_in_chunks(part, weighed, dice, workers)
         model = _refit(part, calls, weighed, reference, model, default)
-    return model
+    return refit_pairs(part, calls.paths, apply_model(index, reference, default), reference, model)
 
 
 def call_in_chunks(frames: Records, index: Index, dice: Floats | None, workers: Workers) -> Calls:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from clonaire.annotation.index import WINDOW, Index
-from clonaire.annotation.layout import J_SIDE, V_SIDE
+from clonaire.annotation.layout import ANCHOR, J_SIDE, V_SIDE
 from clonaire.arrays import Floats, Ints
 from clonaire.germlines.reference import LOCI, Allele, Reference
 from clonaire.jit import Records, join_records
@@ -41,6 +41,10 @@ def _weigh_genes(blank: Records, alleles: Sequence[Allele], model: Model, end: E
     genes.prior = np.maximum(model.usage(alleles), _RAREST)
     genes.trim = np.maximum([model.trim(allele, end) for allele in alleles], _RAREST)
     genes.mutability, genes.substitution = _sites(genes.context, genes.place, model.mutation)
+    for number, allele in enumerate(alleles):
+        for offset, hits in model.site_hits.get(allele.name, {}).items():
+            genes.mutability[number, ANCHOR + offset] = hits.sum()
+            genes.substitution[number, :, ANCHOR + offset] = hits / hits.sum()
     return genes
 
 

@@ -51,6 +51,8 @@ class Model:
     gene_trims: Mapping[str, Mapping[End, Floats]] = field(default_factory=dict)
     gene_usage: Mapping[str, float] = field(default_factory=dict)  # Relative; a gene not named has 1.
     allele_usage: Mapping[str, float] = field(default_factory=dict)  # Learned; overrides gene_usage.
+    # Learned for single sites, by allele and distance past its anchor: the mutability towards each base.
+    site_hits: Mapping[str, Mapping[int, Floats]] = field(default_factory=dict)
 
     def for_genes(self, alleles: Sequence[Allele]) -> "Model":
         """Species reuse each other's gene names, so what is known of a gene holds only if most are known."""

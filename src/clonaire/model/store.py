@@ -60,6 +60,10 @@ def _from_json(stored: dict[str, Any]) -> Model:
         },
         {gene: float(weight) for gene, weight in stored["gene_usage"].items()},
         {allele: float(weight) for allele, weight in stored["allele_usage"].items()},
+        {
+            name: {int(at): _table(sites, at, 4) for at in sites}
+            for name, sites in stored["site_hits"].items()
+        },
     )
 
 
