@@ -97,3 +97,11 @@ def test_the_command_writes_once(tmp_path, capsys):
     assert "without a clone_id: 1." in capsys.readouterr().err
     with pytest.raises(UsageError, match="--force"):
         app(words)
+
+
+def test_shared_calls_adds_mean_placements_and_other_methods_drop_them():
+    found = lineages(table(v_placement=["a:1.000", "b:0.600,a:0.400"]), method="shared-calls")
+    assert found["clone_v_placement"].to_list() == ["a:0.700,b:0.300"] * 2
+    assert "clone_v_placement" not in lineages(found, method="threshold")
+    with pytest.raises(InputError, match="row 2: v_placement"):
+        lineages(table(v_placement=["a:1.000", "a"]), method="shared-calls")

@@ -14,6 +14,7 @@ from clonaire.formats.calls import first_allele, first_locus
 from clonaire.formats.cells import number_cells, text_cells
 from clonaire.formats.files import PathLike, check_output
 from clonaire.formats.reads import clean_sequences
+from clonaire.formats.supports import check_supports
 from clonaire.formats.tables import TableLike, read_table, table_format, table_name, write_table
 from clonaire.germlines.reference import Reference
 from clonaire.germlines.store import load_reference
@@ -23,6 +24,7 @@ from clonaire.grouping.likelihood.method import group
 from clonaire.grouping.likelihood.table import realign
 from clonaire.grouping.mobille.distances import Distance
 from clonaire.grouping.mobille.method import Mobille
+from clonaire.grouping.shared_calls import JOINT, PLACEMENTS, SharedCalls, with_mean_placements
 from clonaire.grouping.threshold import Threshold
 from clonaire.model.parameters import Model
 from clonaire.model.store import load_model
@@ -53,6 +55,7 @@ class Likelihood:
 METHODS: dict[str, Callable[..., Method | Likelihood]] = {
     "likelihood": Likelihood,
     "mobille": Mobille,
+    "shared-calls": SharedCalls,
     "threshold": Threshold,
 }
 
@@ -97,6 +100,9 @@ def lineages(
         check_output(out, force=force, inputs=[table, settings.get("model")])
     frame, name = read_table(table, ["v_call", "j_call"]), table_name(table)
     copies = _copies(frame, name)
+    if isinstance(grouper, SharedCalls):
+        for column in filter(frame.columns.__contains__, (*PLACEMENTS, JOINT)):
+            check_supports(frame[column], name)
     with Workers(threads) as workers:
         if isinstance(grouper, Likelihood):
             labels = _by_likelihood(frame, name, grouper, workers, progress)
@@ -104,6 +110,9 @@ def lineages(
             _require(frame, name, grouper.columns(frame.columns), method)
             labels = _by_calls(frame.with_columns(block=_blocks(frame), copies=copies), grouper)
     frame = frame.with_columns(clone_id=clone_ids(frame, labels, copies))
+    frame = frame.drop((f"clone_{column}" for column in PLACEMENTS), strict=False)  # Of earlier lineages.
+    if isinstance(grouper, SharedCalls):
+        frame = with_mean_placements(frame)
     if out is not None:
         write_table(frame, out)
     return frame

@@ -18,7 +18,7 @@ def lineages(
     /,
     *,
     out: Out,
-    method: Literal["likelihood", "mobille", "threshold"] = "likelihood",
+    method: Literal["likelihood", "mobille", "shared-calls", "threshold"] = "likelihood",
     germlines: Annotated[str | None, _LIKELIHOOD] = None,
     model: Annotated[str | None, _LIKELIHOOD] = None,
     threshold: Annotated[float | None, _THRESHOLD] = None,
