@@ -226,3 +226,9 @@ def test_a_table_that_cannot_give_trees_is_refused(table, spoil, message):
 def test_subjects_that_share_a_clone_id_stay_apart(table):
     result = trees(table.with_columns(clone_id=1, subject_id=np.arange(table.height) % 2), largest=0)
     assert result.ancestors["clone_id"].to_list() == ["0_1", "1_1"]
+
+
+def test_samples_that_share_a_barcode_keep_their_own_light_chains():
+    table = lineage(4, layout="cells", seed=2, mutation_rate=0.1)[1]
+    found = trees(table.with_columns(sample_id="cell_id", cell_id=pl.lit("AAAC"))).nodes.filter("observed")
+    assert found["light_sequence_id"].str.replace("contig_2", "contig_1").equals(found["node_id"])

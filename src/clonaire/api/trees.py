@@ -112,12 +112,18 @@ def _read_rows(table: TableLike) -> pl.DataFrame:
         raise InputError(
             f"{name}, row {row + 1}: sequence_id {ids[row]!r} is empty or repeated. Give each row its own."
         )
-    # Some tools number the clones of each subject from 1.
-    if rows.select(
-        (pl.col("subject_id").n_unique().over("clone_id") > 1).filter(pl.col("clone_id").is_not_null()).any()
-    ).item():
-        rows = rows.with_columns(clone_id=pl.col("subject_id").fill_null("") + "_" + pl.col("clone_id"))
-    return rows.with_columns(content_keys(rows["sequence"]))
+    return rows.with_columns(
+        content_keys(rows["sequence"]),
+        _qualified("clone_id", "subject_id"),
+        _qualified("cell_id", "sample_id"),
+    )
+
+
+def _qualified(column: str, scope: str) -> pl.Expr:
+    """Some tools number the clones of each subject from 1, and samples share barcodes."""
+    is_shared = ((pl.col(scope).n_unique().over(column) > 1) & pl.col(column).is_not_null()).any()
+    longer = pl.col(scope).fill_null("") + "_" + pl.col(column)
+    return pl.when(is_shared).then(longer).otherwise(column).alias(column)
 
 
 def _fit(rows: pl.DataFrame, reference: Reference, model: Model, workers: Workers) -> Annotator:
@@ -132,10 +138,9 @@ def _fit(rows: pl.DataFrame, reference: Reference, model: Model, workers: Worker
 
 def _members(rows: pl.DataFrame) -> pl.DataFrame:
     """A cell's light chains join the lineage of its heavy chain, whatever `clone_id` they came with."""
-    cell = ["sample_id", "cell_id"]
-    heavy = rows.filter(locus="IGH").drop_nulls(["cell_id", "clone_id"]).sort("copies", "key")
-    homes = heavy.unique(cell, keep="last").select(*cell, home="clone_id")
-    rows = rows.join(homes, cell, "left", nulls_equal=True).with_columns(
+    heavy = rows.filter(locus="IGH").drop_nulls(["cell_id", "clone_id"]).sort("copies", "key", "clone_id")
+    homes = heavy.unique("cell_id", keep="last").select("cell_id", home="clone_id")
+    rows = rows.join(homes, "cell_id", "left").with_columns(
         clone_id=pl.coalesce(pl.when(pl.col("locus") != "IGH").then("home"), "clone_id")
     )
     rows = rows.drop_nulls("clone_id")

@@ -22,7 +22,7 @@ VOTERS = 128  # So many distinct reads, picked by their hashes, nearly always sp
 MASK = "germline_alignment_d_mask"
 CALLS = [f"{segment}_{kind}" for kind in ("call", "probability") for segment in "vdj"]
 COLUMNS = ["locus", *CALLS, "junction", "junction_aa", "productive", "sequence", MASK]
-_BATCH = 2048
+_BATCH = 8192
 
 
 def chain_numbers(rows: pl.DataFrame) -> pl.Series:

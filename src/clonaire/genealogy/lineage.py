@@ -21,6 +21,11 @@ from clonaire.sequences.packed import Packed, to_series
 
 _SYMBOLS = np.frombuffer(b"ACGTN-", np.uint8)
 _BATCH = 4096
+_COLUMNS = (  # That the tables have even when there is no tree.
+    "clone_id locus sequences attached left_out length ancestor_id centre_id",
+    "clone_id node_id parent_id length observed attached copies cell_id mutations replacements sequence",
+    "clone_id locus position codon place base probability A C G T",
+)
 
 
 class Genealogy(NamedTuple):
@@ -94,8 +99,8 @@ def genealogy(rows: pl.DataFrame, annotator: Annotator, max_tips: int) -> Geneal
 
 
 def join_genealogies(found: Iterable[Genealogy | None]) -> Genealogy:
-    blank = pl.DataFrame(schema={"clone_id": pl.Null})
-    parts = [(blank,) * 3, *filter(None, found)]
+    blanks = [pl.DataFrame(schema=dict.fromkeys(names.split(), pl.Null)) for names in _COLUMNS]
+    parts = [blanks, *filter(None, found)]
     return Genealogy(*(pl.concat(tables, how="diagonal_relaxed") for tables in zip(*parts, strict=True)))
 
 

@@ -1,0 +1,47 @@
+import polars as pl
+import pytest
+
+import clonaire
+from clonaire.annotation.annotator import fit_annotator
+from clonaire.api.trees import trees
+from clonaire.executors import Workers
+from clonaire.genealogy.chains import MASK
+from clonaire.genealogy.lone import lone_junctions, residues
+from clonaire.genealogy.masks import ancestral_masks, commonest_masks
+from clonaire.germlines.store import load_reference
+from clonaire.model.store import load_model
+
+
+@pytest.fixture(scope="module")
+def table():
+    simulation = clonaire.simulate(reads=400, seed=6, mutation_rate=0.1, indel_rate=0.1)
+    return clonaire.annotate(simulation.reads).hstack(simulation.truth.select("clone_id", "naive_junction"))
+
+
+def test_a_lineage_has_one_mask_on_the_columns_of_its_rows(table):
+    annotator = fit_annotator(table["sequence"], load_reference("human"), load_model(), Workers(1))
+    shared = table.with_columns(shared=ancestral_masks(table, annotator, Workers(1)))
+    assert shared["shared"].is_null().equals(table["clone_id"].is_unique())
+    assert shared.select(pl.col("shared").n_unique().over("clone_id")).to_series().max() == 1
+    for read, mask in shared.drop_nulls("shared").select("sequence_alignment", "shared").rows():
+        assert sum(a != b for a, b in zip(read[:309], mask, strict=False)) < 80
+
+
+def test_the_commonest_mask_spares_other_light_chains_and_rows_without_a_lineage():
+    rows = pl.DataFrame(
+        {
+            "clone_id": [1, 1, 1, 1, 1, None],
+            "v_call": ["IGHV1-2", "IGHV1-2", "IGHV1-3", "IGKV1-5", "IGKV3-20", "IGHV1-2"],
+            "junction": "TGTTGG",
+            MASK: list("BBACDE"),
+        }
+    )
+    assert commonest_masks(rows).to_list() == list("BBBCDE")
+
+
+def test_a_lone_read_gives_the_junction_that_trees_would(table):
+    lone = lone_junctions(table)
+    full = trees(table.with_columns(clone_id="sequence_id"), largest=0).ancestors.sort("clone_id")["junction"]
+    assert (lone == full).mean() > 0.7  # The two models were learned apart.
+    assert (lone != table["junction"]).mean() > 0.9
+    assert not residues(lone).filter(table["productive"]).str.contains("*", literal=True).any()
