@@ -14,6 +14,7 @@ from clonaire.api.prepare import Paths, make_recipe
 from clonaire.errors import InputError
 from clonaire.executors import Workers
 from clonaire.formats.files import PathLike
+from clonaire.formats.genealogies import write_tree_folder
 from clonaire.formats.inputs import SampleInput, resolve_inputs
 from clonaire.formats.tables import write_table
 from clonaire.germlines.extend import add_variants
@@ -24,9 +25,11 @@ from clonaire.placement.callers import load_method
 from clonaire.preparation.protocols import Protocol
 from clonaire.repertoire.lineages import lineage_table
 from clonaire.study.analysis import Analysis, analyse
+from clonaire.study.ancestry import trace
 from clonaire.study.folder import (
     GERMLINES,
     RECORD,
+    TREES,
     check_run_folder,
     staged,
     write_rearrangements,
@@ -94,9 +97,13 @@ def run(
             for number, sample in enumerate(samples)
         ]
         analysis = analyse(intakes, reference, method, stage, workers, progress=progress)
-        write_rearrangements(analysis, stage / "rearrangements.tsv", workers, progress=progress)
+        ancestry = trace(analysis, workers, progress=progress)
+        write_tree_folder(stage / TREES, ancestry.trees)
+        write_rearrangements(
+            analysis, ancestry.masks, stage / "rearrangements.tsv", workers, progress=progress
+        )
         table, fates = sample_table(intakes, analysis.rows)
-        lineages = lineage_table(analysis.rows, table["sample_id"].unique(maintain_order=True).to_list())
+        lineages = lineage_table(ancestry.rows, table["sample_id"].unique(maintain_order=True).to_list())
         for name, frame in (("samples", table), ("lineages", lineages), ("genotype", analysis.genotypes)):
             write_table(frame, stage / f"{name}.tsv")
         save_reference(_with_new_alleles(reference, analysis), stage / GERMLINES)

@@ -38,8 +38,7 @@ def check_tree_folder(folder: Path, *, force: bool, inputs: Iterable[object]) ->
 
 def write_tree_folder(folder: Path, tables: Mapping[str, pl.DataFrame]) -> None:
     """Replace any earlier trees. The tables are named as their files are; `trees.tsv` comes last."""
-    for path in reversed(_earlier_files(folder)):
-        path.unlink()
+    remove_trees(folder)
     clones = []
     for (clone_id,), nodes in tables["nodes"].partition_by("clone_id", as_dict=True).items():
         labelled = nodes.with_columns(
@@ -57,6 +56,12 @@ def write_tree_folder(folder: Path, tables: Mapping[str, pl.DataFrame]) -> None:
     _write(folder / "clones.json", json.dumps({"Clone": clones}, ensure_ascii=False).encode() + b"\n")
     for name in sorted(tables):
         write_table(tables[name], folder / f"{name}.tsv")
+
+
+def remove_trees(folder: Path) -> None:
+    """Only files of the kinds that we write."""
+    for path in reversed(_earlier_files(folder)):
+        path.unlink()
 
 
 def _earlier_files(folder: Path) -> list[Path]:

@@ -4,11 +4,15 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from clonaire.genealogy.lone import residues
+from clonaire.grouping.shared_calls import PLACEMENTS, mean_placements
+
 _SHOWN = ("v_call", "d_call", "j_call", "junction", "junction_aa", "productive")
+_ANCESTRAL = ("ancestor_junction", "v_probability", "d_probability", "j_probability")
 
 
 def lineage_table(rows: pl.DataFrame, samples: Sequence[str]) -> pl.DataFrame:
-    """From rows with `clone_id`, `copies` and `mutation`. docs/run.md describes the columns."""
+    """From digests with the calls and ancestors of their lineages. docs/run.md describes the columns."""
     rows = rows.drop_nulls("clone_id")
     isotypes = pl.col("c_call").drop_nulls().str.replace_all(",", "/").unique().sort().str.join(",")
     # Whole numbers add up alike in any order.
@@ -20,9 +24,20 @@ def lineage_table(rows: pl.DataFrame, samples: Sequence[str]) -> pl.DataFrame:
         mutation=mutation.round(4),
         isotypes=isotypes.replace("", None),
     )
-    table = totals.join(_commonest(rows), "clone_id").sort("clone_id")
+    table = totals.join(_commonest(rows), "clone_id").join(mean_placements(rows), "clone_id").sort("clone_id")
     table = table.select(
-        "clone_id", "subject_id", "locus", *_SHOWN, "copies", "sequences", "mutation", "isotypes"
+        "clone_id",
+        "subject_id",
+        "locus",
+        *_SHOWN,
+        "copies",
+        "sequences",
+        "mutation",
+        "isotypes",
+        "ancestor_junction",
+        residues(table["ancestor_junction"]),
+        *_ANCESTRAL[1:],
+        *PLACEMENTS,
     )
     sizes = rows.group_by("sample_id", "locus", "clone_id").agg(pl.sum("copies"))
     sizes = sizes.with_columns(
@@ -35,7 +50,7 @@ def _commonest(rows: pl.DataFrame) -> pl.DataFrame:
     """The calls and the junction that most copies of each lineage have. Ties go by the alphabet."""
     return (
         rows.group_by("clone_id", *_SHOWN)
-        .agg(pl.sum("copies"))
+        .agg(pl.sum("copies"), pl.max(*_ANCESTRAL))
         .filter(pl.col("copies") == pl.max("copies").over("clone_id"))
         .sort("clone_id", *_SHOWN, nulls_last=True)
         .unique("clone_id", keep="first")

@@ -36,7 +36,9 @@ class Part(NamedTuple):
 @dataclass(frozen=True)
 class Analysis:
     parts: list[Part]  # In the order of the input.
-    rows: pl.DataFrame  # Their digests, with `clone_id` and the number of the `input`.
+    rows: (
+        pl.DataFrame
+    )  # Their digests, with `clone_id`, the number of the `input` and its subject as `batch`.
     genotypes: pl.DataFrame
     annotators: dict[str, Annotator]
 
@@ -129,7 +131,7 @@ def _annotate(task: _Task, caller: Caller) -> tuple[Part, Evidence, dict[str, pl
     by_subject = annotated.partition_by("subject_id", as_dict=True) or {("",): annotated}
     stored = table.drop(READS)
     stored.write_ipc(task.path, compression="lz4")
-    part = Part(task.sample, task.path, stored.columns, digest(table))
+    part = Part(task.sample, task.path, stored.columns, digest(table, is_ours=task.has_sequences))
     return part, found, {str(name): count_alleles(rows) for (name,), rows in by_subject.items()}
 
 
@@ -139,6 +141,6 @@ def _with_clone_ids(parts: list[Part]) -> pl.DataFrame:
         pl.when(pl.col("label").is_not_null()).then(pl.struct("batch", "label").rank("dense"))
     )
     content = rows.select("subject_id", "locus", "junction", "junction_aa", "v_call", "j_call")
-    return rows.drop("batch", "label").with_columns(
+    return rows.drop("label").with_columns(
         clone_id=number_clones(labels.to_series(), rows["copies"], content)
     )

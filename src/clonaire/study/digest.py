@@ -7,8 +7,11 @@ from clonaire.annotation.fates import fate
 from clonaire.formats.calls import first_locus, joined_alleles
 from clonaire.formats.cells import text_cells
 from clonaire.formats.reads import clean_sequences
+from clonaire.genealogy.chains import content_keys
+from clonaire.genealogy.lone import lone_junctions
 from clonaire.grouping.likelihood.called import from_calls
 from clonaire.grouping.likelihood.method import Evidence
+from clonaire.grouping.shared_calls import PLACEMENTS
 from clonaire.study.intake import READS
 
 UNUSABLE = "no usable calls"
@@ -23,15 +26,19 @@ _TEXT = (
     "junction",
     "junction_aa",
 )
+_OURS: dict[str, type[pl.DataType]] = {  # Null for rows that we did not annotate.
+    **dict.fromkeys(("v_probability", "d_probability", "j_probability"), pl.Float64),
+    **dict.fromkeys((*PLACEMENTS, "ancestor_junction"), pl.String),
+    "key": pl.UInt64,
+}
 
 
-def digest(table: pl.DataFrame) -> pl.DataFrame:
+def digest(table: pl.DataFrame, *, is_ours: bool) -> pl.DataFrame:
     """Of an annotated batch, or of one from `use_calls`."""
 
     def column(name: str) -> pl.Expr:
         return pl.col(name) if name in table else pl.lit(None).alias(name)
 
-    is_ours = table.schema.get("v_probability") == pl.Float64
     productive = column("productive").cast(pl.String).str.to_uppercase().str.starts_with("T")
     rows = table.with_columns(productive=productive).select(
         *(column(name).cast(pl.String) for name in _TEXT),
@@ -42,7 +49,9 @@ def digest(table: pl.DataFrame) -> pl.DataFrame:
         mutation=1 - pl.col("v_identity") if is_ours else pl.lit(None, pl.Float64),
     )
     if is_ours:
-        return rows
+        ours = table.select(column(name).cast(kind) for name, kind in _OURS.items())
+        return rows.hstack(ours.with_columns(content_keys(table["sequence"]), lone_junctions(table)))
+    rows = rows.with_columns(pl.lit(None, kind).alias(name) for name, kind in _OURS.items())
     calls = (joined_alleles(rows[name]).alias(name) for name in ("v_call", "d_call", "j_call"))
     return rows.with_columns(*calls, pl.col("junction").str.to_uppercase(), locus=first_locus(rows["v_call"]))
 

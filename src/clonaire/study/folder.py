@@ -17,13 +17,15 @@ from clonaire import __version__
 from clonaire.errors import UsageError
 from clonaire.executors import Workers
 from clonaire.formats.files import STANDARD_STREAM, check_output
+from clonaire.formats.genealogies import check_tree_folder, remove_trees
 from clonaire.formats.tables import encode_part, write_parts
+from clonaire.genealogy.chains import MASK
 from clonaire.germlines.store import check_folder
 from clonaire.progress import progress_bar
 from clonaire.study.analysis import Analysis
 
 FORMAT_VERSION = 1
-RECORD, GERMLINES = "run.json", "germlines"
+RECORD, GERMLINES, TREES = "run.json", "germlines", "trees"
 TABLES = ("rearrangements.tsv", "lineages.tsv", "samples.tsv", "genotype.tsv")
 
 
@@ -32,6 +34,7 @@ def check_run_folder(out: Path, *, force: bool, inputs: list[object]) -> None:
         raise UsageError(f"{out} is not a folder. Name a folder for the results.")
     for name in (*TABLES, RECORD):
         check_output(out / name, force=force, inputs=inputs)
+    check_tree_folder(out / TREES, force=force, inputs=inputs)
     check_folder(out / GERMLINES, force=force, inputs=[])
     if any(
         isinstance(path, str | Path) and Path(path).resolve() == (out / GERMLINES).resolve()
@@ -50,7 +53,9 @@ def staged(out: Path) -> Iterator[Path]:
             yield Path(stage)
             for name in (RECORD, *TABLES):
                 (out / name).unlink(missing_ok=True)
-            shutil.copytree(Path(stage, GERMLINES), out / GERMLINES, dirs_exist_ok=True)
+            remove_trees(out / TREES)
+            for name in (GERMLINES, TREES):
+                shutil.copytree(Path(stage, name), out / name, dirs_exist_ok=True)
             for name in (*TABLES, RECORD):
                 if Path(stage, name).exists():
                     Path(stage, name).replace(out / name)
@@ -59,13 +64,16 @@ def staged(out: Path) -> Iterator[Path]:
             out.rmdir()
 
 
-def write_rearrangements(analysis: Analysis, path: Path, workers: Workers, *, progress: bool) -> None:
+def write_rearrangements(
+    analysis: Analysis, masks: pl.Series, path: Path, workers: Workers, *, progress: bool
+) -> None:
     columns = list(dict.fromkeys(name for part in analysis.parts for name in (*part.columns, "clone_id")))
+    added = pl.DataFrame([analysis.rows["clone_id"], masks])
 
-    def tasks() -> Iterator[tuple[Path, pl.Series, bool]]:
+    def tasks() -> Iterator[tuple[Path, pl.DataFrame, bool]]:
         start = 0
         for number, part in enumerate(analysis.parts):
-            yield part.path, analysis.rows["clone_id"].slice(start, part.digest.height), number == 0
+            yield part.path, added.slice(start, part.digest.height), number == 0
             start += part.digest.height
             advance(part.digest.height)
 
@@ -73,9 +81,11 @@ def write_rearrangements(analysis: Analysis, path: Path, workers: Workers, *, pr
         write_parts(workers.map(_encode, tasks(), columns), path)
 
 
-def _encode(task: tuple[Path, pl.Series, bool], columns: list[str]) -> memoryview:
-    path, clone_ids, is_first = task
-    table = pl.read_ipc(path.read_bytes()).with_columns(clone_ids)
+def _encode(task: tuple[Path, pl.DataFrame, bool], columns: list[str]) -> memoryview:
+    path, added, is_first = task
+    table = pl.read_ipc(path.read_bytes()).with_columns(added["clone_id"])
+    if added[MASK].count():
+        table = table.with_columns(added[MASK].fill_null(table[MASK]))
     path.unlink()
     lacking = (pl.lit(None, pl.String).alias(name) for name in columns if name not in table)
     return encode_part(table.with_columns(lacking)[columns], "tsv", header=is_first)
