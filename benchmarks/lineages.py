@@ -1,4 +1,4 @@
-"""Lineages by likelihood: python benchmarks/lineages.py [accuracy|real|donors|junctions|crowded|speed]"""
+"""Lineages by likelihood: python benchmarks/lineages.py [accuracy|real|donors|junctions|crowded]"""
 
 import sys
 import tempfile
@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import mean
 
 import polars as pl
-from harness import CLONAIRE, DATA, own_germlines, print_table, score, timed
+from harness import DATA, own_germlines, print_table, score
 
 import clonaire
 from clonaire.formats.reads import open_reads
@@ -136,42 +136,7 @@ def crowded(folder):
     print_table(HEADER[:-1], rows)
 
 
-def speed(folder):
-    files, reference = own_germlines("simulated/")
-    timed(
-        *CLONAIRE,
-        "germlines",
-        "build",
-        "--v",
-        files[0],
-        "--d",
-        files[1],
-        "--j",
-        files[2],
-        "-o",
-        folder / "reference",
-    )
-    options = [
-        "-o",
-        folder / "out.tsv",
-        "--germlines",
-        folder / "reference",
-        "--threads",
-        1,
-        "--force",
-        "--quiet",
-    ]
-    rows = []
-    for name in ("lineages_normal", "lineages_dense", "lineages_single"):
-        table = folder / f"{name}.tsv"
-        write_table(clonaire.annotate(DATA / f"simulated/{name}.fasta.gz", germlines=reference), table)
-        timed(*CLONAIRE, "lineages", table, *options)  # Compiles, if need be.
-        cost = timed(*CLONAIRE, "lineages", table, *options)
-        rows.append((name, f"{cost.cpu:.1f}", f"{cost.megabytes:.0f}"))
-    print_table(["Set", "CPU s", "MB"], rows)
-
-
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (accuracy, real, donors, junctions, crowded, speed)}
+    tables = {table.__name__: table for table in (accuracy, real, donors, junctions, crowded)}
     with tempfile.TemporaryDirectory() as scratch:
         tables[sys.argv[1] if len(sys.argv) > 1 else "accuracy"](Path(scratch))
