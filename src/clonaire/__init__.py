@@ -14,7 +14,10 @@ if TYPE_CHECKING:
     from clonaire.api.lineages import lineages
     from clonaire.api.prepare import prepare
     from clonaire.api.run import run
+    from clonaire.api.search import search
+    from clonaire.api.select import select
     from clonaire.api.simulate import simulate
+    from clonaire.api.trees import trees
 
 __version__ = "0.1.0"
 __all__ = [
@@ -30,8 +33,11 @@ __all__ = [
     "list_germlines",
     "prepare",
     "run",
+    "search",
+    "select",
     "show_germlines",
     "simulate",
+    "trees",
 ]
 
 # Functions load on first use, so that `clonaire --help` waits for neither Numba nor Polars.
@@ -40,6 +46,7 @@ _HOMES = {
         name: name
         for name in ("annotate", "compare", "demo", "explain", "lineages", "prepare", "run", "simulate")
     },
+    **{name: name for name in ("search", "select", "trees")},
     **dict.fromkeys(("build_germlines", "list_germlines", "show_germlines"), "germlines"),
     "annotate_file": "annotate",
 }

@@ -18,7 +18,10 @@ from clonaire.cli.germlines import germlines
 from clonaire.cli.lineages import lineages
 from clonaire.cli.prepare import prepare
 from clonaire.cli.run import demo, run
+from clonaire.cli.search import search
+from clonaire.cli.select import select
 from clonaire.cli.simulate import simulate
+from clonaire.cli.trees import trees
 from clonaire.errors import InputError, UsageError
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # From malloc.h.
@@ -29,7 +32,20 @@ app = App(
     version=__version__,
     result_action="return_value",
 )
-for command in (run, demo, annotate, lineages, prepare, germlines, explain, simulate, compare):
+for command in (
+    run,
+    demo,
+    annotate,
+    lineages,
+    trees,
+    search,
+    select,
+    prepare,
+    germlines,
+    explain,
+    simulate,
+    compare,
+):
     app.command(command)
 
 

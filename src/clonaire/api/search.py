@@ -1,0 +1,106 @@
+"""Find the reads that are related to known antibodies."""
+
+import logging
+from functools import partial
+
+import polars as pl
+
+from clonaire.errors import InputError, UsageError
+from clonaire.executors import Workers
+from clonaire.formats.dialects import row_numbers
+from clonaire.formats.files import PathLike, check_output
+from clonaire.formats.projection import read_columns
+from clonaire.formats.reads import ReadsLike, clean_sequences, open_reads
+from clonaire.formats.tables import TableLike, table_format, table_name, write_table
+from clonaire.germlines.reference import Reference
+from clonaire.germlines.store import load_reference
+from clonaire.model.parameters import Model
+from clonaire.model.store import load_model
+from clonaire.progress import progress_bar
+from clonaire.relatives.method import CARRIED, READ, Found, Query, find_relatives
+
+
+def search(
+    table: TableLike,
+    out: PathLike | None = None,
+    *,
+    seeds: ReadsLike,
+    subject: str | None = None,
+    convergent: bool = False,
+    similarity: float = 0.8,
+    germlines: PathLike | Reference = "human",
+    model: PathLike | Model = "default",
+    threads: int | None = None,
+    force: bool = False,
+    progress: bool = False,
+) -> Found:
+    """The `hits`, one row for each and in the table's order, and what became of each of the `seeds`.
+
+    Relatives come from `subject`, or else from the subject of a seed's best hit. `convergent` adds the rows
+    of other subjects that have the seed's V gene and a share of `similarity` of its CDR3 residues.
+    """
+    if not 0 <= similarity <= 1:
+        raise UsageError(f"--similarity is {similarity}. Give a share from 0 to 1.")
+    if out is not None:
+        table_format(out)
+        check_output(out, force=force, inputs=[table, seeds, model])
+    query = Query(_read_seeds(seeds), subject, similarity if convergent else None)
+    reference, parameters, name = load_reference(germlines), load_model(model), table_name(table)
+    with Workers(threads) as workers, progress_bar("Searching", shown=progress):
+        rows = _read_rows(table, name)
+        if subject is not None and not convergent and subject not in rows["subject_id"]:
+            raise UsageError(f"{name} has no subject_id {subject!r}. Check it, or add --convergent.")
+        found = find_relatives(rows, query, partial(_clean, name=name), reference, parameters, workers)
+    for seed, failure in found.seeds.select("seed", "failure").drop_nulls().rows():
+        logging.getLogger("clonaire").warning(
+            f"Seed {seed} was left out: it is no rearranged antibody of {reference.name} ({failure})."
+        )
+    if out is not None:
+        write_table(found.hits, out)
+    return found
+
+
+def _read_seeds(seeds: ReadsLike) -> pl.DataFrame:
+    name = "The frame of seeds" if isinstance(seeds, pl.DataFrame) else str(seeds)
+    batches = [batch.select("sequence_id", "sequence").cast(pl.String) for batch in open_reads(seeds)()]
+    if not any(batch.height for batch in batches):
+        raise InputError(f"{name} holds no sequences. Give the DNA of at least one antibody.")
+    frame = pl.concat(batches)
+    frame = frame.with_columns(frame["sequence_id"].fill_null(row_numbers(frame)))
+    if (repeated := frame["sequence_id"].filter(frame["sequence_id"].is_duplicated())).len():
+        raise InputError(f"{name} has two seeds named {repeated[0]}. Give each its own name, without spaces.")
+    return frame
+
+
+def _read_rows(table: TableLike, name: str) -> pl.DataFrame:
+    rows = read_columns(table, (*READ, *CARRIED, "failure"))
+    if "sequence" not in rows or not rows["sequence"].count():
+        rows = read_columns(table, (*READ, *CARRIED, "failure", "sequence_alignment"))
+        if "sequence_alignment" in rows:
+            rows = rows.with_columns(sequence="sequence_alignment")
+    if "sequence" not in rows and not {"junction", "v_call", "j_call"}.issubset(rows.columns):
+        raise InputError(
+            f"{name} has no column named sequence, nor junction with v_call and j_call. "
+            "Give an AIRR table, such as `clonaire annotate` writes."
+        )
+    if "sequence_id" not in rows:
+        rows = rows.with_columns(sequence_id=row_numbers(rows))
+    absent = [column for column in (*READ, *CARRIED, "failure") if column not in rows]
+    rows = rows.with_columns(pl.lit(None, pl.String).alias(column) for column in absent)
+    # Where we found no junction before, we would find none now.
+    rows = rows.filter(pl.col("failure").is_null() | pl.col("junction").is_not_null())
+    return rows.select(*READ, *CARRIED).with_columns(pl.col("subject_id").str.strip_chars())
+
+
+def _clean(rows: pl.DataFrame, name: str) -> pl.DataFrame:
+    """Only the rows that are aligned get here, so a fault is named by its id and not by its place."""
+    for column in ("sequence", "junction"):
+        try:
+            rows = rows.with_columns(clean_sequences(rows[column], name).alias(column))
+        except InputError as error:
+            wrong = rows.filter(pl.col(column).str.contains(r"(?i)[^ACGTURYKMBVDHSWN.\-\s]"))
+            raise InputError(
+                f"{name}, {', '.join(wrong['sequence_id'].head(1).fill_null(''))}: `{column}` holds more "
+                "than bases. Mend or remove the row."
+            ) from error
+    return rows

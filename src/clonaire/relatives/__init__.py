@@ -1,0 +1,1 @@
+"""Finding the reads that are related to known antibodies."""

@@ -1,0 +1,1 @@
+"""Choosing rows of a table, and making them ready for other uses."""

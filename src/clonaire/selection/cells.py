@@ -1,0 +1,27 @@
+"""The cell and the chain of each row."""
+
+import polars as pl
+
+from clonaire.formats.calls import first_locus
+from clonaire.formats.cells import text_cells
+
+
+def cell_numbers(table: pl.DataFrame) -> pl.Series:
+    """A number for each row that has a `cell_id`. Barcodes recur in other samples, as other cells."""
+    if "cell_id" not in table:
+        return pl.repeat(None, table.height, dtype=pl.UInt32, eager=True)
+    ids = text_cells(table["cell_id"])
+    keys = table.select(*(name for name in ("subject_id", "sample_id") if name in table), ids)
+    return keys.to_struct().rank("dense").set(ids.is_null(), None)
+
+
+def with_partners(table: pl.DataFrame, is_chosen: pl.Series) -> pl.Series:
+    """The chosen rows, and the other chains of their cells."""
+    cells = cell_numbers(table)
+    return is_chosen | cells.is_in(cells.filter(is_chosen).drop_nulls().implode()).fill_null(False)
+
+
+def loci(table: pl.DataFrame) -> pl.Series:
+    """The V gene's name tells the locus where the table does not."""
+    named = first_locus(table["v_call"])
+    return (text_cells(table["locus"]).fill_null(named) if "locus" in table else named).alias("locus")
