@@ -18,6 +18,7 @@ from clonaire.formats.supports import check_supports
 from clonaire.formats.tables import TableLike, read_table, table_format, table_name, write_table
 from clonaire.germlines.reference import Reference
 from clonaire.germlines.store import load_reference
+from clonaire.grouping.cells import cell_columns, count_cells, find_roles, has_cells, pairing
 from clonaire.grouping.components import number_clones
 from clonaire.grouping.likelihood.called import match_calls
 from clonaire.grouping.likelihood.method import group
@@ -92,7 +93,8 @@ def lineages(
 ) -> pl.DataFrame:
     """The same rows in the same order, with `clone_id`: 1 for the lineage with the most copies, and so on.
 
-    No lineage spans two values of `subject_id` or two loci. Rows that cannot be grouped get a null.
+    No lineage spans two values of `subject_id` or two loci, except that by likelihood the light chains of
+    rows with a `cell_id` are evidence, and take their cell's lineage. Rows that cannot be grouped get a null.
     """
     grouper = _configure(method, settings)
     if out is not None:
@@ -105,7 +107,7 @@ def lineages(
             check_supports(frame[column], name)
     with Workers(threads) as workers:
         if isinstance(grouper, Likelihood):
-            labels = _by_likelihood(frame, name, grouper, workers, progress)
+            labels, copies = _by_likelihood(frame, name, copies, grouper, workers, progress)
         else:
             _require(frame, name, grouper.columns(frame.columns), method)
             labels = _by_calls(frame.with_columns(block=_blocks(frame), copies=copies), grouper)
@@ -134,8 +136,9 @@ def _by_calls(frame: pl.DataFrame, grouper: Method) -> pl.Series:
 
 
 def _by_likelihood(
-    frame: pl.DataFrame, name: str, settings: Likelihood, workers: Workers, progress: bool
-) -> pl.Series:
+    frame: pl.DataFrame, name: str, copies: pl.Series, settings: Likelihood, workers: Workers, progress: bool
+) -> tuple[pl.Series, pl.Series]:
+    """The labels, and the copies with each cell counted once."""
     reference, model = load_reference(settings.germlines), load_model(settings.model)
     if not {"sequence", "sequence_alignment"} & set(frame.columns):
         _require(frame, name, ["junction"], "likelihood")
@@ -145,15 +148,23 @@ def _by_likelihood(
     rows = frame.select("v_call", "j_call", sequence=sequences, junction=_bases(frame, "junction", name))
     _check_calls(rows, name, reference)
     labels = pl.repeat(None, rows.height, dtype=pl.Int64, eager=True)
+    cells, counted = cell_columns(frame) if has_cells(frame) else None, copies.clone()
     subjects, used = rows.with_columns(subject=_subjects(frame)).with_row_index(), 0
     with progress_bar("Grouping", 2 * rows.height, shown=progress) as advance:  # Two passes over the rows.
         for (subject,), own in subjects.group_by("subject", maintain_order=True):
             evidence, annotator = realign(own, reference, model, workers, advance)
             for warning in annotator.warnings:
                 logging.getLogger("clonaire").warning(f"{subject}: {warning}" if subject else warning)
-            labels.scatter(own["index"], used + group([evidence], annotator, workers, advance=advance))
+            index, pairs = own["index"], None
+            if cells is not None:
+                roles = find_roles(cells[index], [evidence])
+                pairs = pairing(roles)
+                counted.scatter(index, count_cells(roles, copies[index]))
+            labels.scatter(
+                index, used + group([evidence], annotator, workers, pairing=pairs, advance=advance)
+            )
             used += own.height
-    return labels
+    return labels, counted
 
 
 def _bases(frame: pl.DataFrame, column: str, name: str) -> pl.Series:

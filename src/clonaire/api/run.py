@@ -23,6 +23,7 @@ from clonaire.germlines.store import load_reference, save_reference
 from clonaire.model.parameters import Model
 from clonaire.placement.callers import load_method
 from clonaire.preparation.protocols import Protocol
+from clonaire.repertoire.cells import cell_table, with_cells, without_followers
 from clonaire.repertoire.lineages import lineage_table
 from clonaire.study.analysis import Analysis, analyse
 from clonaire.study.ancestry import trace
@@ -59,6 +60,7 @@ class Run:
     samples: pl.DataFrame
     lineages: pl.DataFrame
     genotype: pl.DataFrame
+    cells: pl.DataFrame | None  # None for bulk data.
 
 
 def run(
@@ -103,7 +105,13 @@ def run(
             analysis, ancestry.masks, stage / "rearrangements.tsv", workers, progress=progress
         )
         table, fates = sample_table(intakes, analysis.rows)
-        lineages = lineage_table(ancestry.rows, table["sample_id"].unique(maintain_order=True).to_list())
+        names, cells = table["sample_id"].unique(maintain_order=True).to_list(), None
+        if "role" in analysis.rows:
+            cells = cell_table(analysis.rows)
+            write_table(cells, stage / "cells.tsv")
+            lineages = with_cells(lineage_table(without_followers(ancestry.rows), names), cells)
+        else:
+            lineages = lineage_table(ancestry.rows, names)
         for name, frame in (("samples", table), ("lineages", lineages), ("genotype", analysis.genotypes)):
             write_table(frame, stage / f"{name}.tsv")
         save_reference(_with_new_alleles(reference, analysis), stage / GERMLINES)
@@ -121,7 +129,7 @@ def run(
             started=started.isoformat(timespec="seconds"),
             seconds=round(time.perf_counter() - clock, 1),
         )
-    return Run(folder, fates, table, lineages, analysis.genotypes)
+    return Run(folder, fates, table, lineages, analysis.genotypes, cells)
 
 
 def _files(samples: list[SampleInput]) -> list[Path]:

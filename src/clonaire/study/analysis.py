@@ -15,6 +15,7 @@ from clonaire.annotation.sampling import Sample
 from clonaire.executors import Workers
 from clonaire.formats.ids import UniqueIds
 from clonaire.germlines.reference import Reference
+from clonaire.grouping.cells import count_cells, find_roles, has_cells, pairing
 from clonaire.grouping.components import number_clones
 from clonaire.grouping.likelihood.method import Evidence, evidence, group
 from clonaire.pipeline import annotate_batch, survey
@@ -107,15 +108,21 @@ def _analyse_subject(
             for name, frame in counts.items():
                 alleles[name].append(frame)
             advance(part.digest.height)
-    # One table may hold several subjects.
-    subjects = pl.concat(part.digest["subject_id"] for part in parts).rank("dense").to_numpy()
+    rows = pl.concat((part.digest for part in parts), how="diagonal_relaxed")
+    subjects = rows["subject_id"].rank("dense").to_numpy()  # One table may hold several.
     with progress_bar(f"Grouping {subject}", total, shown=progress) as advance:
-        labels = group(evidences, caller.annotator, workers, subjects=subjects, advance=advance)
+        roles = find_roles(rows, evidences) if has_cells(rows) else None
+        pairs = None if roles is None else pairing(roles)
+        labels = group(
+            evidences, caller.annotator, workers, subjects=subjects, pairing=pairs, advance=advance
+        )
+    rows = rows.with_columns(label=labels, batch=pl.lit(subject))
+    if roles is not None:
+        rows = rows.with_columns(*roles["role", "stands_for_cell"], count_cells(roles, rows["copies"]))
     labelled, start = [], 0
     for part in parts:
-        own = labels.slice(start, part.digest.height)
-        labelled.append(part._replace(digest=part.digest.with_columns(label=own, batch=pl.lit(subject))))
-        start += own.len()
+        labelled.append(part._replace(digest=rows.slice(start, part.digest.height)))
+        start += part.digest.height
     genotypes = [
         genotype_table(counts, caller.annotator).select(pl.lit(name).alias("subject_id"), pl.all())
         for name, counts in sorted(alleles.items())

@@ -23,8 +23,10 @@ class Ancestry(NamedTuple):
 def trace(analysis: Analysis, workers: Workers, *, progress: bool) -> Ancestry:
     """A row that is alone in its lineage costs nothing here: its digest has its ancestor already."""
     rows = analysis.rows.with_columns(chain_numbers(analysis.rows))
+    # A tree counts a cell for each of its chains.
+    copies = pl.col("copies").clip(pl.col("role").is_not_null().cast(int)) if "role" in rows else "copies"
     members = (
-        rows.select("clone_id", "chain", "locus", "key", "copies", "batch")
+        rows.select("clone_id", "chain", "locus", "key", copies, "batch")
         .with_row_index("row")
         .filter(pl.col("chain").is_duplicated())
         .drop_nulls(["chain", "key"])
@@ -42,7 +44,7 @@ def trace(analysis: Analysis, workers: Workers, *, progress: bool) -> Ancestry:
             has_tree = pl.col("chain").is_in(own.join(largest, "clone_id")["chain"].unique().implode())
             parts.append(ancestors.with_columns(sequence=pl.when(has_tree).then("sequence")))
             reads = _fetch(analysis, own.join(largest, "clone_id"), ["sequence_id", "cell_id", "sequence"])
-            found += workers.map(genealogy, reads.partition_by("clone_id"), annotator, MAX_TIPS)
+            found += workers.map(genealogy, reads.drop("row").partition_by("clone_id"), annotator, MAX_TIPS)
     ancestors = pl.concat(parts)
     tables = {"ancestors": sizes.join(ancestors.drop_nulls("sequence"), "chain").sort("chain").drop("chain")}
     tables |= join_genealogies(found)._asdict()

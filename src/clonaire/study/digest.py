@@ -9,6 +9,7 @@ from clonaire.formats.cells import text_cells
 from clonaire.formats.reads import clean_sequences
 from clonaire.genealogy.chains import content_keys
 from clonaire.genealogy.lone import lone_junctions
+from clonaire.grouping.cells import cell_columns
 from clonaire.grouping.likelihood.called import from_calls
 from clonaire.grouping.likelihood.method import Evidence
 from clonaire.grouping.shared_calls import PLACEMENTS
@@ -48,6 +49,8 @@ def digest(table: pl.DataFrame, *, is_ours: bool) -> pl.DataFrame:
         copies=column("duplicate_count").cast(pl.Int64).fill_null(1),
         mutation=1 - pl.col("v_identity") if is_ours else pl.lit(None, pl.Float64),
     )
+    if "cell_id" in table:
+        rows = rows.hstack(cell_columns(table).drop(_TEXT, strict=False))
     if is_ours:
         ours = table.select(column(name).cast(kind) for name, kind in _OURS.items())
         return rows.hstack(ours.with_columns(content_keys(table["sequence"]), lone_junctions(table)))

@@ -26,7 +26,7 @@ from clonaire.study.analysis import Analysis
 
 FORMAT_VERSION = 1
 RECORD, GERMLINES, TREES = "run.json", "germlines", "trees"
-TABLES = ("rearrangements.tsv", "lineages.tsv", "samples.tsv", "genotype.tsv")
+TABLES = ("rearrangements.tsv", "lineages.tsv", "samples.tsv", "genotype.tsv", "cells.tsv")
 
 
 def check_run_folder(out: Path, *, force: bool, inputs: list[object]) -> None:

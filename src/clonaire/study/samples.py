@@ -5,14 +5,19 @@ from collections.abc import Sequence
 import polars as pl
 
 from clonaire.annotation.fates import FATES
+from clonaire.grouping.cells import CELL
 from clonaire.repertoire.diversity import diversity
 from clonaire.study.intake import Intake
 
 
 def sample_table(intakes: Sequence[Intake], rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The table, and the `fate` and `reads` of the whole study."""
+    cells = {"cells": pl.sum("is_counted")} if "role" in rows else {}
+    if cells:
+        is_cell = pl.col("role") != "background"
+        rows = rows.with_columns(is_counted=is_cell & pl.struct(*CELL, is_cell).is_first_distinct())
     counts = rows.group_by("input", "sample_id", "subject_id", "fate", maintain_order=True).agg(
-        pl.sum("reads", "copies"), sequences=pl.len()
+        pl.sum("reads", "copies"), sequences=pl.len(), **cells
     )
     lost = [fate for intake in intakes for fate in intake.lost]
     fates = list(dict.fromkeys([*FATES, *sorted(counts["fate"]), *lost]))
@@ -22,7 +27,7 @@ def sample_table(intakes: Sequence[Intake], rows: pl.DataFrame) -> tuple[pl.Data
         for entry in _entries(intake, counts.filter(input=number))
     ]
     given = pl.DataFrame([entry[0] for entry in entries], infer_schema_length=None)
-    numbers = ["sequences", "copies", *fates]
+    numbers = ["sequences", "copies", *cells, *fates]
     figures = pl.DataFrame({name: [entry[1].get(name, 0) for entry in entries] for name in numbers})
     totals = figures.select(fates).sum().unpivot(variable_name="fate", value_name="reads")
     figures = figures.select(
@@ -30,6 +35,7 @@ def sample_table(intakes: Sequence[Intake], rows: pl.DataFrame) -> tuple[pl.Data
         *(pl.col(fate).alias(_column_name(fate)) for fate in fates),
         "sequences",
         "copies",
+        *cells,
     )
     spread = given.select("sample_id").join(diversity(rows), "sample_id", "left", maintain_order="left")
     figures = figures.hstack(spread.drop("sample_id").with_columns(pl.col("lineages").fill_null(0)))
@@ -49,7 +55,7 @@ def _entries(intake: Intake, counts: pl.DataFrame) -> list[tuple[dict[str, str |
             {
                 **intake.lost,
                 **dict(own.select("fate", "reads").rows()),
-                **own.select("sequences", "copies").sum().row(0, named=True),
+                **own.select("sequences", "copies", "^cells$").sum().row(0, named=True),
             },
         )
         for (name, subject), own in parts.items()

@@ -1,18 +1,40 @@
 """The pooled profile of a group: its members' consensus, which has lost their errors and late mutations."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from clonaire.annotation.index import Index
 from clonaire.annotation.layout import ANCHOR, FRAME_WIDTH
-from clonaire.arrays import Bytes, Floats, Ints
+from clonaire.arrays import Bytes, Flags, Floats, Ints
+from clonaire.executors import Workers
+from clonaire.grouping.components import run_bounds
 from clonaire.grouping.likelihood.profiles import PROFILE, base_at
 from clonaire.grouping.likelihood.weighing import naive_site, weigh
-from clonaire.jit import Record, Records, kernel, records
+from clonaire.jit import Record, Records, join_records, kernel, records, take_records
 from clonaire.sequences.alphabet import N
 from clonaire.sequences.bits import fill_planes
 
 VOTERS = 32  # More members would hardly change a consensus.
 _CLEAR_LEAD = 0.8  # A base is left unknown if a rival has this share of its votes.
+_GROUPS = 1024  # In one task.
+
+
+def pool_groups(reads: Records, labels: Ints, is_new: Flags, index: Index, workers: Workers) -> Records:
+    """A weighed profile for each label that is new."""
+    return join_records(list(workers.map(pool, _voters(reads, labels, is_new), index)))
+
+
+def _voters(reads: Records, labels: Ints, is_new: Flags) -> Iterator[tuple[Records, Ints]]:
+    """The first members of the new groups, which are a random sample of them, in tasks for `pool`."""
+    rows = np.flatnonzero(is_new[labels])
+    rows = rows[np.argsort(labels[rows], kind="stable")]
+    bounds = run_bounds(labels[rows])
+    rows = rows[np.arange(rows.size) - np.repeat(bounds[:-1], np.diff(bounds)) < VOTERS]
+    bounds = run_bounds(labels[rows])
+    for start in range(0, bounds.size - 1, _GROUPS):
+        part = bounds[start : start + _GROUPS + 1]
+        yield take_records(reads, rows[part[0] : part[-1]]), part - part[0]
 
 
 def pool(groups: tuple[Records, Ints], index: Index) -> Records:

@@ -6,25 +6,24 @@ them, as it would in single linkage: it joins one, and the two pooled profiles t
 """
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
 
 from clonaire.annotation.annotator import Annotator
-from clonaire.arrays import Flags, Floats, Ints
+from clonaire.arrays import Floats, Ints
 from clonaire.executors import Workers
-from clonaire.grouping.components import connected_components, run_bounds
-from clonaire.grouping.likelihood.ancestors import VOTERS, pool
+from clonaire.grouping.components import connected_components
+from clonaire.grouping.likelihood.ancestors import pool_groups
 from clonaire.grouping.likelihood.background import Background, fit_background
 from clonaire.grouping.likelihood.candidates import candidate_pairs
-from clonaire.grouping.likelihood.pairs import pair_evidence
-from clonaire.jit import Records, join_records, take_records
+from clonaire.grouping.likelihood.lights import Lights
+from clonaire.grouping.likelihood.pairs import evidence_in_tasks
+from clonaire.jit import Records, take_records
 
 MARGIN = 3.5  # The log odds that a join must have. Real junctions converge more than the model knows.
 _JUNCTION_AT_LEAST = 3.0  # Nats of a join's evidence that V cannot stand in for.
-_PAIRS, _GROUPS = 8192, 1024  # In one task.
 
 
 @dataclass(frozen=True)
@@ -34,24 +33,23 @@ class _Round:
     profiles: Records
     sizes: Ints
     background: Background
+    lights: Lights | None
 
     def log_odds(self, firsts: Ints, seconds: Ints, workers: Workers) -> Floats:
         """That the two groups of each pair are of one lineage."""
         ceiling = max(math.log(self.sizes.size) + MARGIN - _JUNCTION_AT_LEAST, MARGIN)
-        tasks = (
-            (firsts[at : at + _PAIRS], seconds[at : at + _PAIRS]) for at in range(0, firsts.size + 1, _PAIRS)
-        )
-        evidence = workers.map(pair_evidence, tasks, self.profiles, self.background, ceiling)
-        return np.asarray(np.concatenate(list(evidence)) + log_prior_odds(self.sizes, firsts, seconds))
+        odds = evidence_in_tasks(firsts, seconds, self.profiles, self.background, ceiling, workers)
+        odds += log_prior_odds(self.sizes, firsts, seconds)
+        return odds + self.lights.log_odds(firsts, seconds, workers) if self.lights else odds
 
 
-def merge(reads: Records, annotator: Annotator, workers: Workers) -> Ints:
+def merge(reads: Records, annotator: Annotator, workers: Workers, lights: Lights | None = None) -> Ints:
     """A label for each weighed profile. Their order, which breaks ties, must be that of a hash."""
     background = fit_background(reads, annotator)
     labels, profiles, is_new = np.arange(reads.size), reads, np.ones(reads.size, np.bool_)
     lone_at_full_look = reads.size
     for turn in count():
-        groups = _Round(profiles, np.bincount(labels), background)
+        groups = _Round(profiles, np.bincount(labels), background, lights)
         # As lone reads grow rare the prior odds rise, and pairs that fell short deserve another look.
         lone = np.count_nonzero(groups.sizes == 1)
         if lone < lone_at_full_look * (0.5 if is_new.any() else 0.8):
@@ -65,8 +63,8 @@ def merge(reads: Records, annotator: Annotator, workers: Workers) -> Ints:
         labels, is_new = renumbered[labels], np.bincount(renumbered) > 1
         if is_new.any():
             profiles = take_records(profiles, is_root)
-            pooled = workers.map(pool, _voters(reads, labels, is_new), annotator.index)
-            profiles[is_new] = join_records(list(pooled))
+            profiles[is_new] = pool_groups(reads, labels, is_new, annotator.index, workers)
+            lights = lights and lights.joined(labels, is_root, is_new, annotator, workers)
     return labels
 
 
@@ -97,15 +95,3 @@ def _join_best(groups: _Round, firsts: Ints, seconds: Ints, workers: Workers) ->
     waiting = followers[groups.log_odds(followers, partners[partners[followers]], workers) < 0]
     partners[waiting] = waiting
     return connected_components(best.size, choosers, partners[choosers])
-
-
-def _voters(reads: Records, labels: Ints, is_new: Flags) -> Iterator[tuple[Records, Ints]]:
-    """The first members of the new groups, which are a random sample of them, in tasks for `pool`."""
-    rows = np.flatnonzero(is_new[labels])
-    rows = rows[np.argsort(labels[rows], kind="stable")]
-    bounds = run_bounds(labels[rows])
-    rows = rows[np.arange(rows.size) - np.repeat(bounds[:-1], np.diff(bounds)) < VOTERS]
-    bounds = run_bounds(labels[rows])
-    for start in range(0, bounds.size - 1, _GROUPS):
-        part = bounds[start : start + _GROUPS + 1]
-        yield take_records(reads, rows[part[0] : part[-1]]), part - part[0]

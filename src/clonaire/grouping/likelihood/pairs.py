@@ -10,6 +10,7 @@ import numpy as np
 
 from clonaire.annotation.layout import ANCHOR
 from clonaire.arrays import Floats, Ints
+from clonaire.executors import Workers
 from clonaire.grouping.likelihood.background import Background, differences
 from clonaire.grouping.likelihood.gaps import ALIGNMENT, align_junctions
 from clonaire.grouping.likelihood.junctions import GRID, SIDES, add_junction_odds
@@ -23,6 +24,17 @@ _TRUNK_PRIOR = np.array([0.25, 0.1, 0.1, 0.1, 0.1, 0.1, 0.1, 0.15])
 _SHORTEST_BRANCH = 0.003  # Sequencing errors, and a mutation that V happened to escape.
 _CHIMERAS = 0.003  # The share of reads whose V comes from another molecule than their junction.
 _CALL_DIFFERENCE = 0.5  # Nats for each base between two alleles that are known as calls alone.
+_PAIRS = 8192  # In one task.
+
+
+def evidence_in_tasks(
+    firsts: Ints, seconds: Ints, profiles: Records, background: Background, ceiling: float, workers: Workers
+) -> Floats:
+    """`pair_evidence`, shared out."""
+    tasks = (
+        (firsts[at : at + _PAIRS], seconds[at : at + _PAIRS]) for at in range(0, firsts.size + 1, _PAIRS)
+    )
+    return np.concatenate(list(workers.map(pair_evidence, tasks, profiles, background, ceiling)))
 
 
 def pair_evidence(
