@@ -1,13 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-consumers lint
 
 demo: .venv/installed
 	$(BIN)/clonaire demo -o demo --force
 
 test: .venv/installed-dev
 	$(BIN)/pytest
+
+# Other programs read our output. Without root there is no Alakazam, and its tests are skipped.
+test-consumers: .venv/installed-dev .venv/hilary/installed .venv/scirpy/installed
+	.ci/apt-install r-cran-alakazam
+	$(BIN)/pytest -rs tests/consumers
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -21,4 +26,10 @@ lint: .venv/installed-dev
 
 .venv/installed-dev: .venv/installed
 	$(BIN)/pip install --quiet --editable ".[dev]"
+	touch $@
+
+# Each has an environment of its own, so that its limits on NumPy and Numba do not become ours.
+.venv/%/installed: tests/consumers/%.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --no-compile --requirement $<
 	touch $@
