@@ -180,3 +180,17 @@ def test_dowser_gets_one_heavy_chain_for_each_cell_and_subgroups():
         "y0": 1,
         "y1": 1,
     }
+
+
+def test_only_antibodies_are_chains_of_a_cell():
+    broken = KAPPA[:99] + "TAA" + KAPPA[102:]
+    reads = {"h": OPEN, "k": KAPPA, "broken": broken, "junk": "ACGT" * 80}
+    table = cells(*((name, "x", "1", read) for name, read in reads.items()))
+
+    def pairs(**criteria):
+        found = clonaire.select(table, purpose="synthesis", **criteria)
+        return found.select("heavy_sequence_id", "light_sequence_id").rows()
+
+    assert pairs() == [("h", "k"), ("h", "broken"), ("junk", None)]
+    assert pairs(ids="h") == [("h", "k"), ("h", "broken")]
+    assert pairs(productive=True) == [("h", "k")]

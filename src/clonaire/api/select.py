@@ -76,7 +76,9 @@ def select(
     is_chosen = matching(rows, criteria, name)
     if "sequence_id" not in rows:
         rows = rows.with_columns(sequence_id=row_numbers(rows))
-    rows = rows.filter(with_partners(rows, is_chosen) if purpose else is_chosen)
+    if purpose:
+        is_chosen = with_partners(rows, is_chosen, matching(rows, Criteria(productive=productive), name))
+    rows = rows.filter(is_chosen)
     if purpose == "dowser":
         rows, left_out = for_dowser(rows)
         for reason, count in left_out.items():

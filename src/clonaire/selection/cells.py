@@ -4,6 +4,7 @@ import polars as pl
 
 from clonaire.formats.calls import first_locus
 from clonaire.formats.cells import text_cells
+from clonaire.germlines.reference import LOCI
 
 
 def cell_numbers(table: pl.DataFrame) -> pl.Series:
@@ -15,10 +16,13 @@ def cell_numbers(table: pl.DataFrame) -> pl.Series:
     return keys.to_struct().rank("dense").set(ids.is_null(), None)
 
 
-def with_partners(table: pl.DataFrame, is_chosen: pl.Series) -> pl.Series:
-    """The chosen rows, and the other chains of their cells."""
+def with_partners(table: pl.DataFrame, is_chosen: pl.Series, is_fit: pl.Series) -> pl.Series:
+    """The chosen rows, and the other antibody chains of their cells that are fit."""
     cells = cell_numbers(table)
-    return is_chosen | cells.is_in(cells.filter(is_chosen).drop_nulls().implode()).fill_null(False)
+    is_partner = cells.is_in(cells.filter(is_chosen).drop_nulls().implode()).fill_null(False)
+    if "v_call" in table:
+        is_partner &= loci(table).is_in(LOCI).fill_null(False)
+    return is_chosen | (is_partner & is_fit)
 
 
 def loci(table: pl.DataFrame) -> pl.Series:

@@ -28,7 +28,8 @@ def variable_regions(rows: pl.DataFrame, aligned: pl.DataFrame, reference: Refer
     places, cells = [rows[name] for name in _OF_A_CELL if name in rows], cell_numbers(rows)
     if not cells.count():
         return pl.DataFrame([*places, *chains])
-    # A row without a cell stands alone.
+    # A row without a cell stands alone, and so does one that is no antibody.
+    cells = cells.set(chains["locus"].is_null(), None)
     cells = cells.cast(pl.Int64).fill_null(-pl.int_range(1, rows.height + 1, eager=True)).alias("cell")
     return _paired(pl.DataFrame([cells, *places]).unique("cell", maintain_order=True), chains, cells)
 
