@@ -232,3 +232,9 @@ def test_samples_that_share_a_barcode_keep_their_own_light_chains():
     table = lineage(4, layout="cells", seed=2, mutation_rate=0.1)[1]
     found = trees(table.with_columns(sample_id="cell_id", cell_id=pl.lit("AAAC"))).nodes.filter("observed")
     assert found["light_sequence_id"].str.replace("contig_2", "contig_1").equals(found["node_id"])
+
+
+def test_two_heavy_chains_of_a_cell_count_its_light_chain_once():
+    cell = lineage(2, layout="cells", seed=2)[1]
+    table = pl.concat([cell, cell.head(1).with_columns(sequence_id=pl.lit("twin"))])
+    assert trees(table).trees.select("sequences", "left_out").row(0) == (2, 0)

@@ -83,7 +83,7 @@ def genealogy(rows: pl.DataFrame, annotator: Annotator, max_tips: int) -> Geneal
             "locus": ",".join(chain.bases["locus"][0] for chain in chains),
             "sequences": members.height,
             "attached": int(shape.is_attached.sum()),
-            "left_out": rows.height - members.height - members["light_id"].count(),
+            "left_out": rows.height - members.height - members["light_id"].drop_nulls().n_unique(),
             "length": round(float(shape.lengths.sum()), 5),
             "ancestor_id": nodes["node_id"][0],
             "centre_id": nodes["node_id"][shape.centre],
