@@ -7,6 +7,7 @@ from urllib.parse import unquote
 import numpy as np
 import polars as pl
 import pytest
+from Bio import Phylo
 from polars.testing import assert_frame_equal
 
 import clonaire
@@ -175,10 +176,18 @@ def test_paired_chains_make_one_tree(tmp_path):
 
 
 def test_biopython_reads_every_name(folder):
-    phylo = pytest.importorskip("Bio.Phylo")
-    tree = phylo.read(folder / "clone_..%2F1.nwk", "newick")
+    tree = Phylo.read(folder / "clone_..%2F1.nwk", "newick")
     assert {unquote(clade.name) for clade in tree.find_clades()} >= set(NAMES)
     assert tree.root.name == "_ancestor"
+
+
+@pytest.mark.parametrize("form", ["{}", "-{}.5", "{}e3", "1_{}"])
+def test_a_number_on_an_inner_node_stays_a_name(table, tmp_path, form):
+    names = [form.format(number) for number in range(table.height)]
+    result = trees(table.with_columns(sequence_id=pl.Series(names)), tmp_path)
+    assert result.nodes["parent_id"].is_in(names).any()
+    (path,) = tmp_path.glob("*.nwk")
+    assert {unquote(clade.name) for clade in Phylo.read(path, "newick").find_clades()} >= set(names)
 
 
 def test_ape_reads_every_tree(folder):

@@ -27,6 +27,7 @@ _OURS = (
 )
 # Readers of Newick and FASTA disagree on these even inside quotes, so labels spell them as URLs do.
 _UNSAFE = "%'\"\\()[]:;, \t\r\n"
+_NUMBER = r"(?i)^[+-]?([0-9.][0-9._]*(e[+-]?[0-9_]+)?|nan|inf|infinity)$"
 
 
 def check_tree_folder(folder: Path, *, force: bool, inputs: Iterable[object]) -> None:
@@ -41,9 +42,7 @@ def write_tree_folder(folder: Path, tables: Mapping[str, pl.DataFrame]) -> None:
     remove_trees(folder)
     clones = []
     for (clone_id,), nodes in tables["nodes"].partition_by("clone_id", as_dict=True).items():
-        labelled = nodes.with_columns(
-            pl.col("node_id", "parent_id").str.replace_many({mark: quote(mark, safe="") for mark in _UNSAFE})
-        )
+        labelled = _with_labels(nodes)
         stem, newick = f"clone_{quote(str(clone_id), safe='')}", _newick(labelled)
         _write(folder / f"{stem}.nwk", f"{newick}\n".encode())
         for column, ending in (("sequence", "fasta"), ("light_sequence", "light.fasta")):
@@ -71,6 +70,15 @@ def _earlier_files(folder: Path) -> list[Path]:
 def _write(path: Path, content: bytes | memoryview) -> None:
     with finished_file(path) as stream:
         stream.write(content)
+
+
+def _with_labels(nodes: pl.DataFrame) -> pl.DataFrame:
+    """Readers take a number on an inner node for its support, so there the first character is spelled too."""
+    names = pl.col("node_id", "parent_id")
+    nodes = nodes.with_columns(names.str.replace_many({mark: quote(mark, safe="") for mark in _UNSAFE}))
+    parents = nodes["parent_id"].drop_nulls().unique()
+    numbers = parents.filter(parents.str.contains(_NUMBER))
+    return nodes.with_columns(names.replace({name: f"%{ord(name[0]):X}{name[1:]}" for name in numbers}))
 
 
 def _newick(nodes: pl.DataFrame) -> str:
