@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
@@ -11,6 +11,9 @@ from typing import Any, TypedDict, Unpack
 import polars as pl
 
 from clonaire.api.prepare import Paths, make_recipe
+from clonaire.cll.inputs import sort_inputs
+from clonaire.cll.settings import settings_for
+from clonaire.cll.workup import work_up
 from clonaire.errors import InputError
 from clonaire.executors import Workers
 from clonaire.formats.files import PathLike
@@ -69,6 +72,7 @@ def run(
     *,
     germlines: PathLike | Reference = "human",
     model: PathLike | Model = "default",
+    settings: PathLike | None = None,
     threads: int | None = None,
     force: bool = False,
     progress: bool = False,
@@ -76,14 +80,15 @@ def run(
 ) -> Run:
     """Annotate reads, tables, Cell Ranger folders or the samples of a sheet, and group them into lineages."""
     started, clock, folder = datetime.now(UTC), time.perf_counter(), Path(out)
+    cll = settings_for(library.get("protocol"), settings)
     given = resolve_inputs([inputs] if isinstance(inputs, str | os.PathLike) else inputs)
-    files = _files(given)
+    files = _files(given) + ([Path(settings)] if settings else [])
     if all(sample.is_empty for sample in given):
         raise InputError(f"{files[0]} holds no sequences. Check that it is the file you meant.")
     check_run_folder(folder, force=force, inputs=[*files, germlines, model])
     reference, method = load_reference(germlines), load_method(model)
     layout: dict[str, Any] = {name: value for name, value in library.items() if value is not None}
-    samples = [as_raw(sample) for sample in given] if layout else given
+    samples = sort_inputs(given, cll) if cll else [as_raw(sample) for sample in given] if layout else given
     recipe = make_recipe(reference, **layout) if layout or any(sample.raw for sample in samples) else None
 
     with Workers(threads) as workers, staged(folder) as stage:
@@ -115,6 +120,8 @@ def run(
         for name, frame in (("samples", table), ("lineages", lineages), ("genotype", analysis.genotypes)):
             write_table(frame, stage / f"{name}.tsv")
         save_reference(_with_new_alleles(reference, analysis), stage / GERMLINES)
+        if cll:
+            work_up(stage, reference, cll)
         write_record(
             stage / RECORD,
             files,
@@ -124,6 +131,7 @@ def run(
                 "model": "given in Python" if isinstance(model, Model) else model,
                 "threads": workers.count,
                 **layout,
+                **({"cll": asdict(cll)} if cll else {}),
             },
             warnings={name: one.warnings for name, one in analysis.annotators.items() if one.warnings},
             started=started.isoformat(timespec="seconds"),

@@ -19,6 +19,7 @@ def run(
     out: Out,
     germlines: Germlines = "human",
     model: ModelName = "default",
+    settings: Input | None = None,
     protocol: Annotated[Protocol | None, _RAW] = None,
     primers: Annotated[Primers, _RAW] = None,
     umi: Annotated[Umi, _RAW] = None,
@@ -39,8 +40,10 @@ def run(
         Further inputs. Without a sheet, each is a subject of its own.
     out
         The folder for the results.
+    settings
+        A TOML file with the laboratory's thresholds, for `--protocol cll`.
     protocol
-        A common layout. The other options override it.
+        A common layout. The other options override it. `cll` adds clonality and IGHV status.
     primer_length
         How many bases to cut from an end where no primer is found.
     min_reads

@@ -6,7 +6,9 @@ from typing import Literal, TypeAlias
 
 from clonaire.errors import UsageError
 
-Protocol: TypeAlias = Literal["multiplex", "multiplex-umi", "race", "race-umi", "nebnext-umi", "takara-umi"]
+Protocol: TypeAlias = Literal[
+    "multiplex", "multiplex-umi", "race", "race-umi", "nebnext-umi", "takara-umi", "cll"
+]
 
 LONGEST_UMI = 32  # It is kept in one word.
 _SHORTEST_UMI = _SHORTEST_LINKER = 4
@@ -18,6 +20,7 @@ _PRESETS: dict[str, str] = {
     "race-umi": "R2:N{12}",
     "nebnext-umi": "R2:N{17}",
     "takara-umi": "R2:N{12}X{7}",
+    "cll": "",
 }
 _PATTERN = re.compile(r"(?:R([12]):)?(\*?(?:[ACGTRYKMBVDHSWNX](?:\{\d{1,2}\})?)+)")
 
@@ -46,7 +49,7 @@ def describe_library(
     """Check the options, and fill in those that are None from the preset."""
     if protocol is not None and protocol not in _PRESETS:
         raise UsageError(f"There is no protocol {protocol!r}. Choose from {', '.join(_PRESETS)}.")
-    if primer_length is None and protocol and not protocol.startswith("multiplex"):
+    if primer_length is None and protocol and not protocol.startswith(("multiplex", "cll")):
         primer_length = 0  # In RACE both ends lie outside V and J, where a primer does no harm.
     if primer_length is None and not has_primers:
         primer_length = _USUAL_PRIMER if protocol else 0

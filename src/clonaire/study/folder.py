@@ -26,14 +26,25 @@ from clonaire.study.analysis import Analysis
 
 FORMAT_VERSION = 1
 RECORD, GERMLINES, TREES = "run.json", "germlines", "trees"
-TABLES = ("rearrangements.tsv", "lineages.tsv", "samples.tsv", "genotype.tsv", "cells.tsv")
+TABLES = (
+    "rearrangements.tsv",
+    "lineages.tsv",
+    "samples.tsv",
+    "genotype.tsv",
+    "cells.tsv",
+    "cll.tsv",
+    "cll.fasta",
+)
+PAGES = "cll/sample_*.html"
 
 
 def check_run_folder(out: Path, *, force: bool, inputs: list[object]) -> None:
     if out == STANDARD_STREAM or (out.exists() and not out.is_dir()):
         raise UsageError(f"{out} is not a folder. Name a folder for the results.")
-    for name in (*TABLES, RECORD):
-        check_output(out / name, force=force, inputs=inputs)
+    for path in (*(out / name for name in (*TABLES, RECORD)), *out.glob(PAGES)):
+        check_output(path, force=force, inputs=inputs)
+    if (out / "cll").is_file():
+        raise UsageError(f"{out / 'cll'} is not a folder. Move it, or choose another folder for the results.")
     check_tree_folder(out / TREES, force=force, inputs=inputs)
     check_folder(out / GERMLINES, force=force, inputs=[])
     if any(
@@ -51,11 +62,12 @@ def staged(out: Path) -> Iterator[Path]:
     try:
         with tempfile.TemporaryDirectory(prefix=".partial-", dir=out) as stage:
             yield Path(stage)
-            for name in (RECORD, *TABLES):
-                (out / name).unlink(missing_ok=True)
+            for path in (*(out / name for name in (RECORD, *TABLES)), *out.glob(PAGES)):
+                path.unlink(missing_ok=True)
             remove_trees(out / TREES)
-            for name in (GERMLINES, TREES):
-                shutil.copytree(Path(stage, name), out / name, dirs_exist_ok=True)
+            for name in (GERMLINES, TREES, "cll"):
+                if Path(stage, name).exists():
+                    shutil.copytree(Path(stage, name), out / name, dirs_exist_ok=True)
             for name in (*TABLES, RECORD):
                 if Path(stage, name).exists():
                     Path(stage, name).replace(out / name)

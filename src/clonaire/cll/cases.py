@@ -1,0 +1,128 @@
+"""Judging each sample, first alone and then beside the controls and the other subjects."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import polars as pl
+
+from clonaire.cll import rules
+from clonaire.cll.identity import Alleles
+from clonaire.cll.inputs import control_of
+from clonaire.cll.notes import SHARING, Note, Sighting, sharing_notes, status_notes
+from clonaire.cll.rearrangements import Rearrangement, largest
+from clonaire.cll.rules import NOT_EVALUABLE, Verdict
+from clonaire.cll.settings import Settings
+
+_CONTROL_CALLS = {"positive": rules.CLONAL, "polyclonal": (rules.POLYCLONAL,)}
+
+
+@dataclass(frozen=True)
+class Case:
+    """One sample's findings."""
+
+    sample: Mapping[str, Any]  # Its row of `samples.tsv`.
+    is_sanger: bool
+    assigned: int  # Reads with a heavy V, a J and a junction.
+    molecules: int | None
+    ranked: list[Rearrangement]
+    dominant: list[Rearrangement]  # The first few of `ranked`.
+    clonality: str | None
+    verdict: Verdict
+    notes: list[tuple[int | None, Note]] = field(default_factory=list)  # With the rank that each is about.
+    shared_with: list[str] = field(default_factory=list)
+
+    @property
+    def control(self) -> str | None:
+        return control_of(self.sample)
+
+    def refused(self, reason: str) -> "Case":
+        clonality = None if self.is_sanger else NOT_EVALUABLE
+        return replace(self, dominant=[], clonality=clonality, verdict=Verdict(NOT_EVALUABLE, reason))
+
+
+def judge(sample: Mapping[str, Any], rows: pl.LazyFrame, alleles: Alleles, settings: Settings) -> Case:
+    """`rows` are the sample's assigned ones."""
+    depth = rows.select(pl.sum("reads"), pl.sum("umi_count"), pl.sum("is_counted")).collect()
+    assigned, molecules, counted = depth.row(0)
+    records = int(sample["sequences"])
+    has_counts = counted or records != int(sample["copies"]) or records != int(sample["reads"])
+    is_sanger = not has_counts and 0 < records <= settings.max_sanger_records
+    least = 0 if is_sanger else settings.least_percent(assigned)
+    ranked = largest(rows, least, alleles, settings)
+    percents = [one.percent for one in ranked]
+    dominant = (
+        ranked if is_sanger else ranked[: rules.count_dominant(percents, least, settings.dominant_ratio)]
+    )
+    reaching = sum(percent >= least for percent in percents)
+    clonality = None if is_sanger else rules.clonality(dominant, any_reaches=reaching > 0, settings=settings)
+    verdict = rules.verdict(dominant, settings)
+    case = Case(sample, is_sanger, assigned, molecules or None, ranked, dominant, clonality, verdict)
+    if not assigned:
+        return case.refused("No sequence has a heavy-chain V gene, a junction and a J gene.")
+    if not is_sanger and assigned < settings.min_reads:
+        return case.refused(f"Too few assigned reads: {assigned:,}, where {settings.min_reads:,} are needed.")
+    if 0 < molecules < settings.min_molecules:
+        return case.refused(f"Too few molecules: {molecules:,}, where {settings.min_molecules:,} are needed.")
+    notes: list[tuple[int | None, Note]] = [
+        (rank, note) for rank, one in enumerate(dominant, 1) for note in status_notes(one, alleles, settings)
+    ]
+    if 0 < len(dominant) < reaching:
+        text = f"Beside the dominant, {reaching - len(dominant)} more of the rearrangements reach {least:g}%."
+        notes.append((None, Note("further clones", text)))
+    return replace(case, notes=notes)
+
+
+def passes(control: Case, settings: Settings) -> bool:
+    if control.control == "blank":
+        return control.assigned <= (0 if control.is_sanger else settings.max_blank_reads)
+    if control.is_sanger:
+        return control.control != "positive" or control.verdict.status in (rules.MUTATED, rules.UNMUTATED)
+    return control.clonality in _CONTROL_CALLS[control.control or ""]
+
+
+def under_controls(cases: Sequence[Case], settings: Settings) -> list[Case]:
+    """A failed control voids the patients of its own assay, amplicon or Sanger."""
+    failed = [case for case in cases if case.control and not passes(case, settings)]
+
+    def checked(case: Case) -> Case:
+        kinds = sorted({one.control or "" for one in failed if one.is_sanger == case.is_sanger})
+        if case.control or not kinds:
+            return case
+        refused = case.refused(f"A control of this run failed: {', '.join(kinds)}.")
+        return replace(refused, notes=[entry for entry in case.notes if entry[1].flag in SHARING])
+
+    return [checked(case) for case in cases]
+
+
+def with_sharing(cases: Sequence[Case], rows: pl.LazyFrame, settings: Settings) -> list[Case]:
+    """Look for each dominant rearrangement in all the other samples."""
+    junctions = [one.row["junction"] for case in cases for one in case.dominant]
+    totals = rows.group_by("sample_id").agg(total=pl.sum("copies"))
+    seen = (
+        rows.filter(pl.col("junction").is_in(pl.Series(junctions, dtype=pl.String).implode()))
+        .group_by("sample_id", "junction")
+        .agg(pl.sum("copies"))
+        .join(totals, "sample_id")
+        .select("junction", "sample_id", percent=100 * pl.col("copies") / pl.col("total"))
+        .sort("sample_id")
+        .collect()
+        .rows_by_key("junction")
+    )
+    by_name = {case.sample["sample_id"]: case for case in cases}
+
+    def sightings(case: Case, one: Rearrangement) -> list[Sighting]:
+        others = [(name, percent, by_name[name]) for name, percent in seen[one.row["junction"]]]
+        return [
+            Sighting(name, percent, percent >= settings.dominant_percent, other.control == "blank")
+            for name, percent, other in others
+            if (other.sample["subject_id"], other.control) != (case.sample["subject_id"], case.control)
+        ]
+
+    def marked(case: Case) -> Case:
+        found = [sightings(case, one) for one in case.dominant]
+        notes = [(rank, note) for rank, own in enumerate(found, 1) for note in sharing_notes(own)]
+        names = sorted({one.sample_id for own in found for one in own})
+        return replace(case, notes=[*notes, *case.notes], shared_with=names)
+
+    return [marked(case) for case in cases]

@@ -1,0 +1,78 @@
+"""The printable page of one sample. It is given no other sample, and so can show none."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import asdict
+from functools import cache
+from itertools import count
+from typing import NamedTuple
+
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+
+from clonaire import __version__
+from clonaire.cll import rules
+from clonaire.cll.cases import Case, passes
+from clonaire.cll.identity import Column, Identity
+from clonaire.cll.notes import SHARED
+from clonaire.cll.rearrangements import LISTED
+from clonaire.cll.settings import Settings
+from clonaire.germlines.reference import Reference
+
+# Where IMGT's regions start, in the columns of a human V.
+_REGIONS = {0: "FR1", 78: "CDR1", 114: "FR2", 165: "CDR2", 195: "FR3"}
+_CODONS_IN_LINE = 33
+_LONGEST_NAME = 60  # Characters, of up to four bytes each.
+
+
+class Codon(NamedTuple):
+    number: int
+    region: str
+    columns: list[Column]
+
+
+def page_names(sample_ids: Iterable[str]) -> list[str]:
+    """Names that any file system takes, and that differ by more than case."""
+    names: dict[str, str] = {}
+    for sample_id in sample_ids:
+        stem = "cll/sample_" + re.sub(r"[^\w.-]+", "_", sample_id)[:_LONGEST_NAME]
+        choices = (f"{stem}{f'_{number}' * (number > 1)}.html" for number in count(1))
+        name = next(name for name in choices if name.casefold() not in names)
+        names[name.casefold()] = name
+    return list(names.values())
+
+
+def render_page(case: Case, reference: Reference, settings: Settings) -> str:
+    return _template().render(
+        case=case,
+        listed=case.ranked[: max(LISTED, len(case.dominant))],
+        passed=passes(case, settings) if case.control else None,
+        reference=reference,
+        settings=settings,
+        thresholds={name: value for name, value in asdict(settings).items() if not isinstance(value, str)},
+    )
+
+
+def _lines(identity: Identity) -> list[list[Codon]]:
+    """Inserted bases go with the codon before them."""
+    codons: list[Codon] = []
+    for column in identity.columns:
+        if column.imgt is not None and (not codons or codons[-1].number <= column.imgt // 3):
+            region = _REGIONS[max(start for start in _REGIONS if start <= column.imgt)]
+            codons.append(Codon(column.imgt // 3 + 1, region, []))
+        codons[-1].columns.append(column)
+    return [codons[at : at + _CODONS_IN_LINE] for at in range(0, len(codons), _CODONS_IN_LINE)]
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(
+        loader=PackageLoader("clonaire.cll", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"two": "{:.2f}".format, "commas": "{:,}".format, "lines": _lines}
+    return environment.get_template(
+        "page.html", globals={"version": __version__, "rules": rules, "SHARED": SHARED}
+    )
