@@ -9,7 +9,7 @@ from pathlib import Path
 import airr
 import polars as pl
 import pytest
-from reads import HEAVY, KAPPA
+from reads import HEAVY, KAPPA, bases, reverse_complement
 
 import clonaire
 from clonaire.cli.main import main
@@ -64,6 +64,62 @@ def test_only_repeated_ids_change():
     table = clonaire.annotate(pl.DataFrame({"sequence_id": ["a", "a", "a_2", "007", "a"], "sequence": HEAVY}))
     assert table["sequence_id"].to_list() == ["a", "a_3", "a_2", "007", "a_4"]
     assert table["original_id"].to_list() == [None, "a", None, None, "a"]
+
+
+def test_a_table_keeps_its_isotype_unless_the_read_shows_one():
+    constant = bases("IGHM*01")[:80]
+    given = pl.DataFrame(
+        {"sequence": [HEAVY, HEAVY + constant, "ACGT", HEAVY], "c_call": [*["IGHG1"] * 3, None]}
+    )
+    assert clonaire.annotate(given)["c_call"].to_list() == ["IGHG1", "IGHM", "IGHG1", None]
+
+
+@pytest.mark.parametrize("ending", ["tsv", "parquet"])
+def test_annotating_our_own_table_changes_nothing(tmp_path, ending):
+    reads = [HEAVY, reverse_complement(HEAVY), "ACGT", KAPPA]
+    (tmp_path / "a.fq").write_text("".join(f"@a\n{read}\n+\n#{'I' * (len(read) - 1)}\n" for read in reads))
+    once, twice = tmp_path / f"once.{ending}", tmp_path / f"twice.{ending}"
+    clonaire.annotate_file(tmp_path / "a.fq", once)
+    clonaire.annotate_file(once, twice)
+    assert read_table(once)["original_id"].to_list() == [None, "a", "a", "a"]
+    assert read_table(once)["quality"][1].endswith("#")
+    assert read_table(twice).equals(read_table(once))
+
+
+def test_no_column_of_an_earlier_alignment_is_left():
+    not_of_an_alignment = {
+        *("sequence_id", "sequence", "quality", "locus_species", "c_call", "cell_id", "clone_id"),
+        *(
+            "consensus_count",
+            "duplicate_count",
+            "umi_count",
+            "repertoire_id",
+            "reactivity_id",
+            "reactivity_ref",
+        ),
+        *("sample_processing_id", "data_processing_id", "rearrangement_type", "rearrangement_id"),
+        *("rearrangement_set_id", "mine"),
+    }
+    given = dict.fromkeys([*airr.schema.RearrangementSchema.properties, "vj_placement", "mine"], "7777")
+    row = clonaire.annotate(pl.DataFrame([given | {"sequence": HEAVY}])).row(0, named=True)
+    assert {name for name, cell in row.items() if str(cell) == "7777"} == not_of_an_alignment - {"sequence"}
+
+
+@pytest.mark.parametrize("quality", ["good", 37, 0.5, None, "é" + "x" * (len(HEAVY) - 2)], ids=range(5))
+def test_a_quality_that_is_no_quality_string_stays(quality):
+    table = clonaire.annotate(pl.DataFrame({"sequence": [reverse_complement(HEAVY)], "quality": [quality]}))
+    assert table.select("rev_comp", "quality").row(0) == (True, quality)
+
+
+@pytest.mark.parametrize("name", ["NA", "NA*01", "None", "(a)"])
+def test_an_allele_named_like_no_call_survives_a_table(tmp_path, name):
+    (tmp_path / "v.fa").write_text(f">{name}\n{bases('IGHV3-23*01')}\n")
+    (tmp_path / "j.fa").write_text(f">IGHJ4*02\n{bases('IGHJ4*02')}\n")
+    reference = clonaire.build_germlines(v=tmp_path / "v.fa", j=tmp_path / "j.fa")
+    clonaire.annotate_file(pl.DataFrame({"sequence": [HEAVY]}), tmp_path / "out.tsv", germlines=reference)
+    grouped = clonaire.lineages(tmp_path / "out.tsv", method="threshold")
+    assert grouped.select("v_call", "clone_id").row(0) == (f"_{name}", "1")
+    assert reference.remarks[0].text == f"is the new name of {name}"
 
 
 @pytest.fixture(scope="module")

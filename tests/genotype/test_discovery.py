@@ -100,6 +100,25 @@ def test_an_allele_may_be_longer_than_its_parent_but_not_by_p_nucleotides(ending
     assert new.variant.allele.sequence == whole + expected
 
 
+@pytest.mark.parametrize("name", ["IGHV3-23*01", "IGKV1-12*01", "IGLV1-44*01"])
+@pytest.mark.parametrize("sites", [(), (100,)])
+def test_a_heptamer_in_the_reference_makes_no_allele(name, sites):
+    allele = HUMAN.by_name[name]
+    listed = replace(HUMAN, v=(replace(allele, gapped=allele.gapped + "CACAGTG"),), trees={})
+    found = Repertoire().add(600, allele, sites).fit(listed).new_alleles
+    assert [new.variant.allele.sequence[: len(allele.sequence) - 3] for new in found] == [
+        changed(allele.sequence, *sites)[:-3]
+    ] * len(sites)
+
+
+def test_a_favourite_junction_makes_no_allele():
+    sample = Repertoire().add(300)
+    for _ in range(300):
+        insert = mutated(sample.rng, "A" * sample.rng.integers(12, 36), 1)
+        sample.reads.append(TARGET.sequence[:-5] + "CCC" + insert + HUMAN.by_name["IGHJ4*02"].sequence)
+    assert not sample.fit().new_alleles
+
+
 def test_a_distant_gene_is_not_named_as_an_allele():
     assert Repertoire().add(300, sites=range(40, 280, 15)).new_sites() == []
 
@@ -235,6 +254,15 @@ def test_advises_the_bundled_set_that_fits(species, chosen):
     annotator = fit(reads, load_reference(chosen))
     assert f"--germlines {species}." in annotator.warnings[0]
     assert not annotator.new_alleles
+
+
+@pytest.mark.parametrize("model", ["default", "igscueal"])
+@pytest.mark.parametrize("species", ["human", "mouse"])
+def test_every_model_warns_of_another_species(caplog, model, species):
+    clonaire.annotate(
+        clonaire.simulate(protocol="unrelated", reads=200, germlines=species).reads, model=model
+    )
+    assert caplog.text.count("--germlines mouse.") == (species == "mouse")
 
 
 def test_advises_building_a_reference_for_another_species():

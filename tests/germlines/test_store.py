@@ -80,6 +80,13 @@ def test_a_changed_folder_is_refused(folder, file, content, message):
         load_reference(folder)
 
 
+def test_a_moved_landmark_is_refused(folder):
+    index = folder / "reference.json"
+    index.write_text(index.read_text().replace('"anchor": ', '"anchor": 9', 1))
+    with pytest.raises(InputError, match=r"reference\.json has changed"):
+        load_reference(folder)
+
+
 def test_an_unknown_name_lists_the_known_ones():
     with pytest.raises(InputError, match="human, mouse, mouse-balbc"):
         load_reference("humna")

@@ -1,7 +1,7 @@
 """A reference and a model that were fitted to one sample, ready to annotate its reads."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
@@ -12,7 +12,7 @@ from clonaire.annotation.sampling import distinct_rearrangements
 from clonaire.annotation.weights import apply_model
 from clonaire.executors import Workers
 from clonaire.genotype.discovery import NewAllele, find_new_alleles
-from clonaire.genotype.misfit import foreign_share, misfit_warning
+from clonaire.genotype.misfit import misfit_warnings
 from clonaire.genotype.pileup import pile_up
 from clonaire.germlines.extend import add_variants
 from clonaire.germlines.reference import LOCI, Reference
@@ -44,9 +44,8 @@ def fit_sample(
     frames = _locate_sample(sample, index, workers)
     rows = distinct_rearrangements(frames)
     pileup = pile_up(frames, rows, index, default)
-    foreign = foreign_share(frames, pileup, index)
-    warnings = (misfit_warning(foreign, sample, frames, reference),) if foreign else ()
-    new_alleles = () if foreign else find_new_alleles(frames, pileup, index, reference, default.mutation)
+    warnings = misfit_warnings(sample, frames, pileup, index, reference)
+    new_alleles = () if warnings else find_new_alleles(frames, pileup, index, reference, default.mutation)
     if new_alleles:
         reference = add_variants(reference, [new.variant for new in new_alleles])
         index = index_reference(reference)
@@ -58,6 +57,13 @@ def fit_sample(
     return Annotator(
         reference, model, apply_model(index, reference, model), sizes, new_alleles, warnings
     ), frames
+
+
+def check_species(sample: pl.Series, annotator: Annotator, workers: Workers) -> Annotator:
+    """Add the warnings to an annotator that was not fitted to the sample."""
+    frames, index = _locate_sample(sample, annotator.index, workers), annotator.index
+    pileup = pile_up(frames, distinct_rearrangements(frames), index, annotator.model)
+    return replace(annotator, warnings=misfit_warnings(sample, frames, pileup, index, annotator.reference))
 
 
 def locate_rearrangements(sample: pl.Series, index: Index, workers: Workers) -> Records:

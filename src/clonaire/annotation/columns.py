@@ -8,6 +8,7 @@ import polars as pl
 
 from clonaire.annotation.annotator import Annotator
 from clonaire.annotation.calls import Calls
+from clonaire.annotation.earlier import over_earlier
 from clonaire.annotation.index import constant_genes
 from clonaire.annotation.layout import ANCHOR, FAILURES, FRAME_WIDTH, V_SIDE
 from clonaire.annotation.text import (
@@ -47,14 +48,9 @@ def rearrangements(
 ) -> pl.DataFrame:
     """One row for each read. `sequences` is its `sequence` column, packed; other columns pass through."""
     batch = _Batch(sequences, frames, placed.calls, annotator)
-    columns = {
-        column.name: column
-        for column in (*reads.drop("vj_placement", strict=False), *placed.columns, *batch.columns())
-    }
-    if "quality" in columns:
-        columns["quality"] = to_series(
-            _oriented(pack(reads["quality"]), frames, np.arange(256, dtype=np.uint8)), "quality"
-        )
+    columns = over_earlier(reads, {column.name: column for column in (*placed.columns, *batch.columns())})
+    if reads.schema.get("quality") == pl.String:
+        columns["quality"] = _oriented_qualities(reads["quality"], sequences, frames)
     return pl.DataFrame([*(columns.pop(name) for name in _FIRST_COLUMNS), *columns.values()])
 
 
@@ -67,9 +63,18 @@ def _room_for(rankings: Records, labels: Packed) -> int:
     return int(rankings.listed.sum() * (np.diff(labels.offsets).max(initial=0) + len(":0.000,")))
 
 
-def _oriented(given: Packed, frames: Records, complements: Any) -> Packed:
+def _oriented_qualities(cells: pl.Series, sequences: Packed, frames: Records) -> pl.Series:
+    """Only a cell with one character for each base holds qualities. Any other is the user's own."""
+    given = pack(cells)
+    is_turned = frames.reversed & (np.diff(given.offsets) == np.diff(sequences.offsets))
+    if given.data.max(initial=0) > 127:
+        is_turned &= cells.str.contains(r"^[!-~]*$").fill_null(False).to_numpy()
+    return to_series(_oriented(given, is_turned, np.arange(256, dtype=np.uint8)), cells.name)
+
+
+def _oriented(given: Packed, is_turned: Flags, complements: Any) -> Packed:
     oriented = Packed(np.empty_like(given.data), given.offsets)
-    orient(given, np.ascontiguousarray(frames.reversed), complements, oriented)
+    orient(given, np.ascontiguousarray(is_turned), complements, oriented)
     return oriented
 
 
@@ -86,7 +91,7 @@ class _Batch:
     def __init__(self, sequences: Packed, frames: Records, calls: Calls, annotator: Annotator) -> None:
         self.frames, self.calls, self.paths = frames, calls, calls.paths
         self.reference, self.index = annotator.reference, annotator.index
-        self.reads = _oriented(sequences, frames, COMPLEMENTS.copy())
+        self.reads = _oriented(sequences, frames.reversed, COMPLEMENTS.copy())
         paths = calls.paths
         self.has_v, self.has_d, self.has_j = paths.v >= 0, paths.d >= 0, paths.j >= 0
         self.v_width = (self.index.v.column[paths.v, paths.v_end - 1] + np.int64(1)) * self.has_v

@@ -5,12 +5,11 @@ from collections.abc import Callable
 
 import polars as pl
 
-from clonaire.germlines.names import gene_of, locus_of
+from clonaire.germlines.names import gene_of, locus_of, means_nothing
 
 _TIE = re.compile(r",|\bor\s")
 # IMGT's `Homsap_` before a name and MiXCR's `(score)` after it are no part of the name.
 _STANDARD_NAME = re.compile(r"(?:[A-Z][a-z]{5}_)?((?:IG[HKL]|TR[ABGD])\S+?)(?:\([\d.]+\))?")
-_NO_NAME = re.compile(r"|N/?A|None|\(.*\)")
 
 
 def allele_names(cell: str) -> list[str]:
@@ -19,7 +18,7 @@ def allele_names(cell: str) -> list[str]:
     for item in map(str.strip, _TIE.split(cell)):
         if standard := [match[1] for word in item.split() if (match := _STANDARD_NAME.fullmatch(word))]:
             names += standard
-        elif not _NO_NAME.fullmatch(item):
+        elif not means_nothing(item):
             names.append(item)
     return list(dict.fromkeys(names))
 

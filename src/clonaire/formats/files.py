@@ -1,5 +1,7 @@
 """Opening inputs, and writing outputs so that none looks finished before it is."""
 
+import io
+import math
 import os
 import shutil
 import sys
@@ -15,6 +17,10 @@ from clonaire.errors import InputError, UsageError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 STANDARD_STREAM = Path("-")
+MAX_EXPANSION, FREE_BYTES = 400, 128 << 20
+MAX_RECORD_BYTES = 64 << 20  # Of a read, or a line of a table.
+MAX_SETTINGS_BYTES = 64 << 20  # Of a file of germlines, primers or a model.
+_CHUNK_BYTES = 4 << 20
 
 
 class Source:
@@ -41,16 +47,45 @@ class Source:
 
     @contextmanager
     def open(self) -> Iterator[Callable[[int], bytes]]:
-        """A function that reads so many bytes (-1: all), decompressed if need be."""
+        """A function that reads so many bytes, decompressed if need be."""
+        total = 0
 
         def read(size: int) -> bytes:
+            nonlocal total
             try:
-                return stream.read(size)
+                data = stream.read(size)
+            except MemoryError:
+                raise
             except Exception as error:  # Each decompressor has error classes of its own.
                 raise InputError(f"{self.name} is cut short or damaged ({error}). Copy it again.") from error
+            total += len(data)
+            check_expansion(self.name, raw.tell(), total)
+            return data
 
         with self.path.open("rb") as raw, xopen(raw, "rb", threads=0) as stream:
             yield read
+
+    def content(self, *, most: float = math.inf, holding: str = "") -> bytes:
+        """All of it. `most` is the limit in bytes for a file `holding` what this one should."""
+        whole = io.BytesIO()
+        with self.open() as read:
+            while chunk := read(_CHUNK_BYTES):
+                whole.write(chunk)
+                if whole.tell() > most:
+                    raise InputError(
+                        f"{self.name} is over {most / 2**20:.0f} MB, the limit for {holding}. "
+                        "Check that it is the file you meant."
+                    )
+        return whole.getvalue()
+
+
+def check_expansion(name: str, packed: int, unpacked: int) -> None:
+    """Refuse a small file that would fill the memory. Real data shrinks far less."""
+    if unpacked > FREE_BYTES + MAX_EXPANSION * packed:
+        raise InputError(
+            f"{name} unpacks to over {MAX_EXPANSION} times its size. "
+            "If it is the file you meant, give it as uncompressed text."
+        )
 
 
 def check_output(path: PathLike, *, force: bool, inputs: Iterable[object] = ()) -> None:

@@ -6,7 +6,7 @@ import re
 from typing import Any, NamedTuple
 
 from clonaire.errors import InputError
-from clonaire.formats.files import PathLike, Source
+from clonaire.formats.files import MAX_SETTINGS_BYTES, PathLike, Source
 from clonaire.formats.reads import read_fasta
 
 # IMGT lists each exon of a constant region under the allele's name. Reads reach only the first.
@@ -25,8 +25,7 @@ class Entry(NamedTuple):
 
 def read_germlines(path: PathLike) -> list[Entry]:
     source = Source(path)
-    with source.open() as read:
-        content = read(-1).removeprefix(codecs.BOM_UTF8)
+    content = source.content(most=MAX_SETTINGS_BYTES, holding="germlines").removeprefix(codecs.BOM_UTF8)
     if content.lstrip().startswith((b"{", b"[")):
         return _from_json(source.name, content)
     entries = []
@@ -49,7 +48,7 @@ def _from_json(file: str, content: bytes) -> list[Entry]:
         return [
             entry for one in sets for allele in one["allele_descriptions"] for entry in _entries(file, allele)
         ]
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(
             f"{file} is no AIRR GermlineSet ({error!r}). Download it again, or give the alleles as FASTA."
         ) from error

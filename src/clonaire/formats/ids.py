@@ -7,6 +7,8 @@ import polars as pl
 
 from clonaire.arrays import Flags, Words
 
+_TURN = pl.int_range(pl.len()).over("id")
+
 
 def hash_ids(ids: pl.Series) -> Words:
     return ids.hash().to_numpy()
@@ -20,35 +22,38 @@ class UniqueIds:
         self._repeated = np.unique(self._all[1:][self._all[1:] == self._all[:-1]], sorted=True)
         self.count = self._all.size
         self._last_suffix: dict[str, int] = {}
-        self._taken: set[str] = set()
 
     def rename(self, reads: pl.DataFrame) -> pl.DataFrame:
-        """Call it on each batch in turn. `original_id` is added, and filled where the id changed."""
+        """Call it on each batch in turn. `original_id` is filled where the id changed, unless it has one."""
         ids = reads["sequence_id"]
         rows = np.flatnonzero(_holds(self._repeated, hash_ids(ids)) | (ids == "").to_numpy())
-        unique = ids.clone().scatter(rows, self._next_names(ids.gather(rows).to_list())) if rows.size else ids
-        return reads.with_columns(sequence_id=unique, original_id=pl.when(unique != ids).then("sequence_id"))
+        unique = ids.clone().scatter(rows, self._next_names(ids.gather(rows))) if rows.size else ids
+        original = pl.coalesce(pl.col("^original_id$").cast(pl.String), pl.when(unique != ids).then(ids))
+        return reads.with_columns(sequence_id=unique, original_id=original)
 
-    def _next_names(self, ids: list[str]) -> list[str]:
-        while True:  # A new name may be one that the file uses itself.
-            suffixes = {name: self._last_suffix.get(name, 0) for name in ids}
-            names = [self._next_name(name, suffixes) for name in ids]
-            new = pl.Series(
-                [name for name, old in zip(names, ids, strict=True) if name != old], dtype=pl.String
-            )
-            taken = new.filter(_holds(self._all, hash_ids(new)))
-            if taken.is_empty():
-                self._last_suffix |= suffixes
-                return names
-            self._taken.update(taken)
+    def _next_names(self, ids: pl.Series) -> pl.Series:
+        wanted = ids.alias("id").value_counts(name="wanted")
+        last = pl.Series([self._last_suffix.get(name, 0) for name in wanted["id"]])
+        wanted, found = wanted.with_columns(last=last, tried=pl.col("wanted").cast(pl.Int64)), []
+        while wanted.height:  # The file may use the next names too. Doubling the search keeps this linear.
+            names = self._free_names(wanted)
+            found.append(names.filter(pl.len().over("id") == pl.col("wanted")))
+            wanted = wanted.join(found[-1], "id", "anti").with_columns(tried=2 * pl.col("tried"))
+        names = pl.concat(found)
+        self._last_suffix.update(names.group_by("id").agg(pl.max("suffix")).iter_rows())
+        turns = pl.DataFrame({"id": ids}).with_columns(turn=_TURN)
+        return turns.join(names, ["id", "turn"], maintain_order="left")["name"]
 
-    def _next_name(self, name: str, suffixes: dict[str, int]) -> str:
-        suffixes[name] += 1
-        if suffixes[name] == 1 and name:
-            return name
-        while f"{name}_{suffixes[name]}" in self._taken:
-            suffixes[name] += 1
-        return f"{name}_{suffixes[name]}"
+    def _free_names(self, wanted: pl.DataFrame) -> pl.DataFrame:
+        """For each id, as many names as are wanted, if so many of those to be tried are free."""
+        suffixes = pl.int_ranges(pl.col("last") + 1, pl.col("last") + 1 + pl.col("tried"))
+        is_first = (pl.col("suffix") == 1) & (pl.col("id") != "")
+        names = wanted.select("id", "wanted", suffix=suffixes).explode("suffix")
+        names = names.with_columns(
+            name=pl.when(is_first).then("id").otherwise(pl.format("{}_{}", "id", "suffix"))
+        )
+        free = names.filter(is_first | pl.Series(~_holds(self._all, hash_ids(names["name"]))))
+        return free.with_columns(turn=_TURN).filter(pl.col("turn") < pl.col("wanted"))
 
 
 def _holds(ordered: Words, values: Words) -> Flags:

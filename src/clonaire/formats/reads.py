@@ -16,7 +16,7 @@ from clonaire.formats.columns import COUNTS
 from clonaire.formats.counts import counts_in, header_counts
 from clonaire.formats.dialects import row_numbers, to_airr
 from clonaire.formats.fastx import INVALID, SKIP, spelling
-from clonaire.formats.files import PathLike, Source
+from clonaire.formats.files import MAX_SETTINGS_BYTES, PathLike, Source
 from clonaire.formats.grids import HEAD_BYTES, Grid
 from clonaire.formats.records import record_batches, refuse_protein
 from clonaire.formats.tables import is_table, read_grid
@@ -103,6 +103,7 @@ def read_batches(source: Source, batch_size: int = BATCH_SIZE) -> Iterator[pl.Da
 def read_fasta(path: PathLike) -> list[tuple[str, str]]:
     """The whole headers and the sequences of a small file, with alignment gaps kept as dots."""
     source = Source(path)
+    source.content(most=MAX_SETTINGS_BYTES, holding="germlines or primers")
     table = pl.concat(record_batches(source, BATCH_SIZE, keep_gaps=True))
     refuse_protein(source.name, table["sequence"])
     return table.select("header", "sequence").fill_null("").rows()

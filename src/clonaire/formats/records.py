@@ -16,10 +16,9 @@ from clonaire.formats.fastx import (
     parse_records,
     spelling,
 )
-from clonaire.formats.files import Source
+from clonaire.formats.files import MAX_RECORD_BYTES, Source
 from clonaire.sequences.packed import Packed, to_series
 
-MAX_RECORD_BYTES = 64 << 20
 _CHUNK_BYTES = 4 << 20
 _FAULTS = {
     INCOMPLETE: "the file ends inside this FASTQ record. Copy it again, or remove the record",

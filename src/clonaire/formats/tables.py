@@ -96,8 +96,7 @@ def is_table(head: bytes) -> bool:
 
 def read_grid(source: Source) -> Grid:
     """The cells of a file, under the names that it gives them."""
-    with source.open() as read:
-        content = read(-1)
+    content = source.content()
     try:
         if content.startswith(_PARQUET):
             frame = pl.read_parquet(content)

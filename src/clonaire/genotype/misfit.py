@@ -24,7 +24,14 @@ _MOSTLY_SHARED = 0.4  # Of their mismatches.
 _TRIED_READS = 200
 
 
-def foreign_share(frames: Records, pileup: Pileup, index: Index) -> float:
+def misfit_warnings(
+    sample: pl.Series, frames: Records, pileup: Pileup, index: Index, reference: Reference
+) -> tuple[str, ...]:
+    share = _foreign_share(frames, pileup, index)
+    return (_warning(share, sample, frames, reference),) if share else ()
+
+
+def _foreign_share(frames: Records, pileup: Pileup, index: Index) -> float:
     """The share of V bases by which the reads' genes differ from the reference; 0 if the reference fits."""
     anchors = frames.j_anchor[pileup.rows]
     firsts = np.flatnonzero((np.diff(pileup.templates) == 0) & (np.abs(np.diff(anchors)) > 2))
@@ -39,7 +46,7 @@ def foreign_share(frames: Records, pileup: Pileup, index: Index) -> float:
     return float(of_bases) if is_foreign else 0.0
 
 
-def misfit_warning(share: float, sample: pl.Series, frames: Records, reference: Reference) -> str:
+def _warning(share: float, sample: pl.Series, frames: Records, reference: Reference) -> str:
     """What is wrong, and the bundled set to use instead if one fits clearly better."""
     reads = pack(sample.head(_TRIED_READS))
     others = [name for name in bundled_names() if name != reference.name]

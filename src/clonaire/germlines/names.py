@@ -7,6 +7,7 @@ _LOCUS = re.compile(r"(?<![A-Z])IG[HKL]", re.IGNORECASE)
 _SEGMENT = re.compile(r"(?<![A-Z])IG[HKL](V|J|D(?=[\d(]))", re.IGNORECASE)
 _FAMILY = re.compile(r"IG[HKL][VDJ](?:[1-9]\d*|\([IVX]+\))", re.IGNORECASE)
 _T_CELL = re.compile(r"(?<![A-Z])TR[ABGD][VDJC]", re.IGNORECASE)
+_NO_NAME = re.compile(r"|N/?A|None|\(.*\)")
 # From the most obscure: OGRDB's temporary labels, orphons, unlocated genes, provisional alleles, duplicates.
 _OBSCURE = [re.compile(mark) for mark in (r"[VDJ]0-", r"/OR", r"-NL", r"\*i|\*\d+_", r"\dD", r"-\d+-")]
 # Nothing in these names says that they are the ones in common use.
@@ -15,7 +16,13 @@ _USUAL = {"IGHD4-11", "IGHD5-18"}
 
 def safe_name(name: str) -> str:
     """Commas and colons separate the names in our columns of calls; quotes and spaces upset other readers."""
-    return re.sub(r"""[,:"\s]""", "_", name)
+    name = re.sub(r"""[,:"\s]""", "_", name)
+    return "_" + name if means_nothing(name) or means_nothing(gene_of(name)) else name
+
+
+def means_nothing(cell: str) -> bool:
+    """Whether a table's cell says that there is no call, in the words of R, Cell Ranger or IMGT."""
+    return bool(_NO_NAME.fullmatch(cell))
 
 
 def gene_of(name: str) -> str:

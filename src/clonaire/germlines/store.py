@@ -8,7 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from clonaire.errors import InputError, UsageError
-from clonaire.formats.files import STANDARD_STREAM, PathLike, check_output, finished_file
+from clonaire.formats.files import (
+    MAX_SETTINGS_BYTES,
+    STANDARD_STREAM,
+    PathLike,
+    Source,
+    check_output,
+    finished_file,
+)
 from clonaire.germlines.reference import SEGMENTS, Allele, Reference, Remark, Segment
 from clonaire.germlines.stored_trees import StoredTrees, tree_to_json
 
@@ -33,14 +40,16 @@ def load_reference(name_or_folder: PathLike | Reference = "human") -> Reference:
             "Make one from your files with `clonaire germlines build`."
         )
     try:
-        index = json.loads((folder / INDEX).read_bytes())
+        index = json.loads(Source(folder / INDEX).content(most=MAX_SETTINGS_BYTES, holding="germlines"))
         if index["format_version"] > FORMAT_VERSION:
             raise InputError(f"{folder} was written by a later clonaire. Upgrade to read it.")
+        if index.pop("checksum", None) not in (None, _checksum(json.dumps(index))):
+            raise InputError(f"{folder / INDEX} has changed since it was built. Copy or build it again.")
         v, d, j, c = (_load_segment(folder, segment, index[segment]) for segment in SEGMENTS)
         remarks = tuple(Remark(*remark) for remark in index["remarks"])
         trees = StoredTrees(index["trees"], {allele.name: allele for allele in v + j})
         return Reference(index["name"], v, d, j, c, index["source"], remarks, trees)
-    except (ValueError, KeyError, TypeError, FileNotFoundError) as error:
+    except (ValueError, KeyError, TypeError, RecursionError, FileNotFoundError) as error:
         raise InputError(f"{folder} is damaged ({error!r}). Copy or build it again.") from error
 
 
@@ -55,6 +64,7 @@ def check_folder(folder: PathLike, *, force: bool, inputs: Iterable[PathLike] = 
 
 def save_reference(reference: Reference, folder: PathLike) -> None:
     """Write the index last: a folder without it is no reference."""
+    Path(folder, INDEX).unlink(missing_ok=True)
     index: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "name": reference.name,
@@ -67,6 +77,7 @@ def save_reference(reference: Reference, folder: PathLike) -> None:
         _write(_fasta_path(Path(folder), segment), text)
         index[segment] = {"checksum": _checksum(text), "alleles": [_landmarks(allele) for allele in alleles]}
     index["trees"] = [tree_to_json(tree) for tree in reference.trees.values()]
+    index["checksum"] = _checksum(json.dumps(index))  # Kernels trust the landmarks.
     # A line for each object keeps the differences between two releases readable.
     _write(Path(folder, INDEX), json.dumps(index).replace('}, {"', '},\n{"') + "\n")
 

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from clonaire.arrays import Floats
-from clonaire.errors import InputError
-from clonaire.formats.files import PathLike, Source, finished_file
+from clonaire.errors import InputError, UsageError
+from clonaire.formats.files import MAX_SETTINGS_BYTES, PathLike, Source, finished_file
+from clonaire.germlines.reference import MAX_V_BEFORE_ANCHOR, MAX_V_FROM_ANCHOR
 from clonaire.model.fivemers import with_fivemers
 from clonaire.model.parameters import CONTEXTS, INSERTS, TRIMS, V_CODONS, Model, Mutation, Recombination
 
@@ -21,9 +22,13 @@ def load_model(model: PathLike | Model = "default") -> Model:
     """The shipped model, one from a file, or the shipped one with a table of 5-mers."""
     if isinstance(model, Model):
         return model
+    if model == "igscueal":
+        raise UsageError(
+            "--model igscueal only calls genes, in annotate, explain and run. Leave it out here"
+            "; to group by its placements, use lineages --method shared-calls."
+        )
     source = Source(DEFAULT_MODEL if model == "default" else model)
-    with source.open() as read:
-        content = read(-1)
+    content = source.content(most=MAX_SETTINGS_BYTES, holding="a model")
     if b"{" not in content[:16]:
         default = load_model()
         return replace(default, mutation=with_fivemers(default.mutation, source))
@@ -32,7 +37,7 @@ def load_model(model: PathLike | Model = "default") -> Model:
         if stored["format_version"] > FORMAT_VERSION:
             raise InputError(f"{source.name} was written by a later clonaire. Upgrade to read it.")
         return _from_json(stored)
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise InputError(f"{source.name} is no clonaire model ({error!r}). See docs/model.md.") from error
 
 
@@ -58,10 +63,10 @@ def _from_json(stored: dict[str, Any]) -> Model:
             gene: {end: _table(ends, end, TRIMS) for end in ends}
             for gene, ends in stored["gene_trims"].items()
         },
-        {gene: float(weight) for gene, weight in stored["gene_usage"].items()},
-        {allele: float(weight) for allele, weight in stored["allele_usage"].items()},
+        _weights(stored["gene_usage"]),
+        _weights(stored["allele_usage"]),
         {
-            name: {int(at): _table(sites, at, 4) for at in sites}
+            name: {_site(at): _table(sites, at, 4) for at in sites}
             for name, sites in stored["site_hits"].items()
         },
     )
@@ -73,13 +78,29 @@ def _recombination(locus: dict[str, Any]) -> Recombination:
         n1=_table(locus, "n1", INSERTS),
         n2=_table(locus, "n2", INSERTS),
         direct=_table(locus, "direct", INSERTS),
-        without_d=float(locus["without_d"]),
+        without_d=_share(locus, "without_d"),
         n_bases=_table(locus, "n_bases", 4, 4),
     )
+
+
+def _weights(stored: dict[str, Any]) -> dict[str, float]:
+    return {name: float(_table(stored, name)) for name in stored}
+
+
+def _share(stored: dict[str, Any], name: str) -> float:
+    if not 0 <= stored[name] <= 1:
+        raise ValueError(f"{name} must be from 0 to 1")
+    return float(stored[name])
+
+
+def _site(offset: str) -> int:
+    if not -MAX_V_BEFORE_ANCHOR <= int(offset) < MAX_V_FROM_ANCHOR:
+        raise ValueError(f"site {offset} lies outside every V")
+    return int(offset)
 
 
 def _table(stored: dict[str, Any], name: str, *shape: int) -> Floats:
     table = np.array(stored[name], float)
     if table.shape != shape or not np.all(np.isfinite(table) & (table >= 0)):
-        raise ValueError(f"{name} must hold {' x '.join(map(str, shape))} numbers, none negative")
+        raise ValueError(f"{name} must hold {' x '.join(map(str, shape)) or 1} numbers, none negative")
     return table

@@ -1,11 +1,12 @@
 """The choice between the default model and IgSCUEAL's."""
 
 import logging
+from dataclasses import replace
 from typing import Literal, Protocol, TypeAlias
 
 import polars as pl
 
-from clonaire.annotation.annotator import Annotator, fit_sample
+from clonaire.annotation.annotator import Annotator, check_species, fit_sample
 from clonaire.annotation.columns import Placed
 from clonaire.executors import Workers
 from clonaire.formats.files import PathLike
@@ -36,8 +37,10 @@ def fit_caller(
     if method == "igscueal":
         from clonaire.placement.igscueal import igscueal_caller  # Few runs need its kernels.
 
-        return igscueal_caller(reference, load_model())
-    annotator, frames = fit_sample(sample, reference, method, workers)
-    for warning in annotator.warnings:
+        unfitted = igscueal_caller(reference, load_model())
+        caller: Caller = replace(unfitted, annotator=check_species(sample, unfitted.annotator, workers))
+    else:
+        caller = fit_default_caller(*fit_sample(sample, reference, method, workers), workers)
+    for warning in caller.annotator.warnings:
         logging.getLogger("clonaire").warning(f"{subject}: {warning}" if subject else warning)
-    return fit_default_caller(annotator, frames, workers)
+    return caller
