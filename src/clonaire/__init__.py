@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from clonaire.api.search import search
     from clonaire.api.select import select
     from clonaire.api.simulate import simulate
+    from clonaire.api.stats import stats
     from clonaire.api.trees import trees
 
 __version__ = "0.1.0"
@@ -37,6 +38,7 @@ __all__ = [
     "select",
     "show_germlines",
     "simulate",
+    "stats",
     "trees",
 ]
 
@@ -46,7 +48,7 @@ _HOMES = {
         name: name
         for name in ("annotate", "compare", "demo", "explain", "lineages", "prepare", "run", "simulate")
     },
-    **{name: name for name in ("search", "select", "trees")},
+    **{name: name for name in ("search", "select", "stats", "trees")},
     **dict.fromkeys(("build_germlines", "list_germlines", "show_germlines"), "germlines"),
     "annotate_file": "annotate",
 }

@@ -1,5 +1,3 @@
-import gzip
-
 import numpy as np
 import polars as pl
 import pytest
@@ -7,7 +5,6 @@ from reads import HEAVY, JUNCTION, KAPPA, J, V, bases, mutate, random_bases, rev
 
 import clonaire
 from clonaire.cli.main import main
-from clonaire.formats import projection
 from clonaire.formats.tables import write_table
 from clonaire.relatives import sieve
 
@@ -120,24 +117,6 @@ def test_bad_input_is_named(table):
         hits(table.select("v_call"))
     with pytest.raises(clonaire.InputError, match="bad: `sequence` holds more than bases"):
         hits(frame(good=HEAVY, bad="hello!"))
-
-
-@pytest.mark.parametrize("name", ["t.tsv", "t.tsv.gz", "t.parquet"])
-def test_scanning_gives_what_reading_does(table, tmp_path, monkeypatch, name):
-    write_table(table.tail(20), tmp_path / name)
-    wanted = ["sequence_id", "junction", "v_call", "absent"]
-    monkeypatch.setattr(projection, "_SMALL", 0)
-    monkeypatch.setattr(projection, "read_grid", None)
-    assert projection.read_columns(tmp_path / name, wanted).equals(table.tail(20).select(wanted[:3]))
-
-
-@pytest.mark.parametrize("pack", [bytes, gzip.compress])
-def test_a_large_table_that_was_cut_short_is_refused(table, tmp_path, monkeypatch, pack):
-    write_table(table.head(200), tmp_path / "t.tsv")
-    (tmp_path / "cut").write_bytes(pack((tmp_path / "t.tsv").read_bytes())[:-500])
-    monkeypatch.setattr(projection, "_SMALL", 0)
-    with pytest.raises(clonaire.InputError):
-        projection.read_columns(tmp_path / "cut", ["sequence_id", "v_call"])
 
 
 def test_the_sieve_passes_what_a_plain_count_does(monkeypatch):

@@ -9,8 +9,8 @@ from clonaire.errors import InputError, UsageError
 from clonaire.executors import Workers
 from clonaire.formats.dialects import row_numbers
 from clonaire.formats.files import PathLike, check_output
-from clonaire.formats.projection import read_columns
 from clonaire.formats.reads import ReadsLike, clean_sequences, open_reads
+from clonaire.formats.scanning import read_columns
 from clonaire.formats.tables import TableLike, table_format, table_name, write_table
 from clonaire.germlines.reference import Reference
 from clonaire.germlines.store import load_reference

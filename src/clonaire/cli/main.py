@@ -21,6 +21,7 @@ from clonaire.cli.run import demo, run
 from clonaire.cli.search import search
 from clonaire.cli.select import select
 from clonaire.cli.simulate import simulate
+from clonaire.cli.stats import stats
 from clonaire.cli.trees import trees
 from clonaire.errors import InputError, UsageError
 
@@ -38,6 +39,7 @@ for command in (
     annotate,
     lineages,
     trees,
+    stats,
     search,
     select,
     prepare,

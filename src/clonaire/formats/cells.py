@@ -10,7 +10,14 @@ def text_cells(column: pl.Series) -> pl.Series:
     return column.cast(pl.String).str.strip_chars().replace(["", "NA"], None)
 
 
-def number_cells(column: pl.Series, table: str, *, most: float, whole: bool = False) -> pl.Series:
+def is_false(column: pl.Series) -> pl.Series:
+    """Whether a flag says no. An empty one does not."""
+    return text_cells(column).str.contains("(?i)^(f|false|0|no|none)$").fill_null(False)
+
+
+def number_cells(
+    column: pl.Series, table: str, *, most: float, whole: bool = False, first_row: int = 0
+) -> pl.Series:
     """Numbers from 0 to `most`, or nulls. `table` is what to call the table if a cell holds anything else."""
     cells = text_cells(column)
     numbers = cells.cast(pl.Float64, strict=False)
@@ -20,7 +27,7 @@ def number_cells(column: pl.Series, table: str, *, most: float, whole: bool = Fa
     if (wrong := cells.is_not_null() & ~right.fill_null(False)).any():
         row = wrong.arg_true()[0]
         raise InputError(
-            f"{table}, row {row + 1}: {column.name} is {cells[row]!r}. "
+            f"{table}, row {first_row + row + 1}: {column.name} is {cells[row]!r}. "
             f"Give a {'whole ' * whole}number from 0 to {most:,}, or nothing."
         )
     return numbers.cast(pl.Int64) if whole else numbers

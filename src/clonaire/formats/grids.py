@@ -59,7 +59,7 @@ def parse_text(name: str, content: bytes) -> Grid:
     header = find_header(content)
     if not header.names:
         raise InputError(f"{name} is empty. Check that it is the file you meant.")
-    is_quoted = _is_quoted(name, content, header)
+    is_quoted = is_quoted_text(name, content, header)
     names = [""] * _has_row_names(content, header) + header.names
     try:
         cells = _split(content, header, len(names), is_quoted=is_quoted, cut=False)
@@ -105,7 +105,7 @@ def parse_workbook(name: str, content: bytes) -> Grid:
     return _under_header(name, names, line, _on_one_line(sheet.slice(line).select(dates)))
 
 
-def _is_quoted(name: str, content: bytes, header: Header) -> bool:
+def is_quoted_text(name: str, content: bytes, header: Header) -> bool:
     """AIRR has no quoting and its qualities hold quote marks, but R and spreadsheets quote their TSV."""
     first = content.find(b'"', header.start)
     if first < 0:

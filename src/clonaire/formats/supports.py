@@ -11,13 +11,13 @@ WHOLE = (
 _ITEM = r"[^,]+:(?:0(?:\.[0-9]+)?|1(?:\.0+)?)"
 
 
-def check_supports(column: pl.Series, table: str) -> None:
+def check_supports(column: pl.Series, table: str, *, first_row: int = 0) -> None:
     """`table` is what to call the table if a cell is of another form."""
     cells = text_cells(column)
     if (wrong := ~cells.str.contains(f"^{_ITEM}(?:,{_ITEM})*$")).any():
         row = wrong.arg_true()[0]
         raise InputError(
-            f"{table}, row {row + 1}: {column.name} is {cells[row]!r}. "
+            f"{table}, row {first_row + row + 1}: {column.name} is {cells[row]!r}. "
             "Give label:support,... with supports from 0 to 1, or leave the cell empty."
         )
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from clonaire.formats.cells import text_cells
+from clonaire.formats.cells import is_false, text_cells
 from clonaire.germlines.reference import LOCI
 from clonaire.grouping.likelihood.method import Evidence, Pairing, loci_and_hashes
 
@@ -35,17 +35,14 @@ def cell_columns(table: pl.DataFrame) -> pl.DataFrame:
         lacking = pl.repeat(None, table.height, dtype=pl.String, eager=True)
         return text_cells(table[name]) if name in table else lacking
 
-    def is_false(name: str) -> pl.Series:
-        return text(name).str.contains("(?i)^(f|false|0|no|none)$").fill_null(False)
-
     def count(name: str) -> pl.Series:
         return text(name).cast(pl.Float64, strict=False).cast(pl.Int64, strict=False)
 
     return pl.DataFrame(
         {
             **{name: text(name) for name in (*CELL, "sequence_id", "junction")},
-            "is_background": is_false("is_cell") | is_false("high_confidence"),
-            "is_faulty": is_false("productive"),
+            "is_background": is_false(text("is_cell")) | is_false(text("high_confidence")),
+            "is_faulty": is_false(text("productive")),
             "umi_count": count("umi_count").fill_null(count("duplicate_count")),
             "consensus_count": count("consensus_count"),
         }

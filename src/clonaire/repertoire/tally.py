@@ -1,0 +1,147 @@
+"""Whole-number sums over a batch of rows, which add up to the same in any order and batch size."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import polars as pl
+
+from clonaire.repertoire.facts import STRATUM, TRAITS, row_facts
+from clonaire.repertoire.mutations import KINDS, REGIONS
+from clonaire.repertoire.shares import ONE, shared_out
+
+ROW_UNITS = ("sequences", "reads", "copies")
+Stratum: TypeAlias = tuple[str | None, str, str]
+_SUMMED = (*ROW_UNITS, *KINDS, "support", "lineages")
+_LEAST_PILE = 1 << 16
+
+
+@dataclass(frozen=True)
+class Tally:
+    """`lineages` has a row for each lineage of a stratum: `clone`, `copies`, and the traits of its top row.
+
+    `clone` is the `clone_id` if that is a number. Any other id has a negative code, which `names` spells out.
+    """
+
+    sums: dict[str, pl.DataFrame]
+    lineages: dict[Stratum, pl.DataFrame]
+    names: pl.DataFrame
+
+
+def tally(
+    batch: pl.DataFrame, *, productive: bool = False, name: str = "the table", first_row: int = 0
+) -> Tally:
+    """Of AIRR rows, as text or typed. Messages call the table `name`, and count rows from `first_row`."""
+    facts = row_facts(batch, productive=productive, name=name, first_row=first_row)
+    rows = facts.drop_nulls("locus")
+    sums = {
+        "totals": add_up([facts.select(*STRATUM, "timepoint", *ROW_UNITS)]),
+        **count_traits(rows, ROW_UNITS),
+        "placement": _placements(rows),
+        "mutation": _mutations(rows),
+    }
+    members = rows.filter(pl.col("clone_id").is_not_null(), pl.col("copies") > 0).with_columns(_clone_code())
+    parts = members.select(*STRATUM, "clone", "copies", "rank", *TRAITS).partition_by(
+        STRATUM, as_dict=True, include_key=False
+    )
+    names = members.filter(pl.col("clone") < 0).select("clone", "clone_id").unique("clone")
+    return Tally(sums, {stratum: _top_rows([part]) for stratum, part in parts.items()}, names)
+
+
+def merge(tallies: Iterable[Tally]) -> Tally:
+    """The tally of all their rows. Give a generator, and no more than about twice the result is held."""
+    sums: dict[str, list[pl.DataFrame]] = defaultdict(list)
+    lineages: dict[Stratum, list[pl.DataFrame]] = defaultdict(list)
+    names = []
+    for one in tallies:
+        for table, frame in one.sums.items():
+            if _is_due(sums[table], frame):
+                sums[table] = [add_up(sums[table])]
+        for stratum, frame in one.lineages.items():
+            if _is_due(lineages[stratum], frame):
+                lineages[stratum] = [_top_rows(lineages[stratum])]
+        if _is_due(names, one.names):
+            names = [pl.concat(names).unique("clone")]
+    if not names:
+        return tally(pl.DataFrame())
+    return Tally(
+        {table: add_up(pile) for table, pile in sums.items()},
+        {stratum: _top_rows(lineages.pop(stratum)) for stratum in list(lineages)},
+        pl.concat(names).unique("clone"),
+    )
+
+
+def add_up(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Sum the counts of rows that agree in all other columns."""
+    frame = pl.concat(frames, how="diagonal")
+    counts = [name for name in frame.columns if name in _SUMMED]
+    return frame.group_by(pl.exclude(counts)).agg(pl.sum(*counts))
+
+
+def count_traits(rows: pl.DataFrame, units: Sequence[str]) -> dict[str, pl.DataFrame]:
+    """The tables that count in units, with `ONE` for a whole row."""
+
+    def summed(*traits: str) -> pl.DataFrame:
+        return add_up([rows.select(*STRATUM, *traits, *units)])
+
+    def weighed(shares: pl.DataFrame) -> pl.DataFrame:
+        return add_up([shares.with_columns(pl.col(units) * pl.col("share")).drop("share")])
+
+    usage = [
+        weighed(shared_out(rows.select(*STRATUM, "D", *units) if name == "D" else summed(name), name))
+        .rename({name: "name"})
+        .with_columns(segment=pl.lit(name))
+        for name in "VDJC"
+    ]
+    pairs = shared_out(shared_out(summed("V", "J"), "V").rename({"share": "of_v"}), "J")
+    product = (pl.col("of_v").cast(pl.Int64) * pl.col("share") + ONE // 2) // ONE
+    levels = summed("C", "percent").drop_nulls("percent").with_columns(pl.col("C").fill_null(":1"))
+    return {
+        "usage": pl.concat(usage),
+        "vj": weighed(pairs.with_columns(share=product).drop("of_v")),
+        "cdr3": weighed(summed("length").drop_nulls("length").with_columns(share=ONE)),
+        "mutation_levels": weighed(shared_out(levels, "C")),
+    }
+
+
+def _placements(rows: pl.DataFrame) -> pl.DataFrame:
+    parts = []
+    for segment in "VJ":
+        placed = rows.filter(f"is_placed_{segment.lower()}").select(*STRATUM, segment, "sequences")
+        shares = shared_out(add_up([placed]), segment)
+        support = pl.col("sequences") * pl.col("share")
+        parts.append(shares.select(*STRATUM, segment=pl.lit(segment), label=segment, support=support))
+    return add_up(parts)
+
+
+def _mutations(rows: pl.DataFrame) -> pl.DataFrame:
+    def total(region: int, kind: int) -> pl.Expr:
+        return pl.col("mutations").arr.get(region * len(KINDS) + kind).cast(pl.Int64).sum()
+
+    regions = range(len(REGIONS))
+    lists = {
+        name: pl.concat_list(total(region, kind) for region in regions) for kind, name in enumerate(KINDS)
+    }
+    sums = rows.drop_nulls("percent").group_by(STRATUM).agg(**lists)
+    return sums.with_columns(region=pl.lit(REGIONS, pl.List(pl.Enum(REGIONS)))).explode("region", *KINDS)
+
+
+def _clone_code() -> pl.Expr:
+    text = pl.col("clone_id")
+    number = text.cast(pl.Int64, strict=False)
+    is_plain = (number >= 0) & (number.cast(pl.String) == text)
+    return pl.when(is_plain).then(number).otherwise(-1 - (text.hash() // 2).cast(pl.Int64)).alias("clone")
+
+
+def _top_rows(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    rows = pl.concat(parts)
+    keys = rows.select("clone", "copies", "rank").with_row_index("row")
+    tops = keys.group_by("clone").agg(pl.sum("copies"), pl.col("row").max_by("rank"))
+    return rows[tops["row"]].with_columns(tops["copies"])
+
+
+def _is_due(pile: list[pl.DataFrame], frame: pl.DataFrame) -> bool:
+    """Add a frame to a pile, and say if that has doubled since it was last boiled down to one."""
+    pile.append(frame)
+    return sum(part.height for part in pile[1:]) > max(pile[0].height, _LEAST_PILE)

@@ -1,0 +1,79 @@
+"""The tables that count in units: totals, genes, pairs, CDR3 lengths and levels of mutation."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+import polars as pl
+
+from clonaire.germlines.names import family_of, gene_of
+from clonaire.repertoire.facts import STRATUM
+from clonaire.repertoire.shares import ONE
+from clonaire.repertoire.tally import ROW_UNITS, Tally, add_up, count_traits
+
+UNITS = (*ROW_UNITS, "lineages")
+_CLASS = re.compile(r"IGH?([ADEGM])|IG[KL]C", re.IGNORECASE)
+_SLICE = 1 << 17
+
+
+def _family(name: str) -> str:
+    gene = gene_of(name)
+    if (family := family_of(gene)) or not (match := _CLASS.match(gene)):
+        return family or gene
+    return f"IGH{match[1]}".upper() if match[1] else match[0]
+
+
+_LEVELS: dict[str, Callable[[str], str]] = {"family": _family, "gene": gene_of, "allele": str}
+
+
+def unit_tables(tally: Tally) -> dict[str, pl.DataFrame]:
+    sums = _with_lineages(tally)
+    has_lineages = bool(tally.lineages)
+
+    def table(rows: pl.DataFrame, keys: Sequence[str], within: Sequence[str] = ()) -> pl.DataFrame:
+        rows = add_up([rows.select(*STRATUM, *within, *keys, *UNITS)]).sort(*within, *keys, nulls_last=True)
+        units = pl.col(UNITS)
+        shares = (units / units.sum().over(*STRATUM, *within)).fill_nan(None).name.suffix("_share")
+        rows = rows.filter(pl.col("sequences") > 0).with_columns(units / ONE, shares)
+        return rows if has_lineages else rows.with_columns(lineages=pl.lit(None, pl.Float64))
+
+    usage, pairs, levels = sums["usage"], sums["vj"], sums["mutation_levels"]
+    usage = pl.concat(
+        usage.with_columns(_named(usage["name"], level), level=pl.lit(level)) for level in _LEVELS
+    )
+    names = {f"{one.lower()}_{level}": _named(pairs[one], level) for one in "VJ" for level in _LEVELS}
+    isotypes = _named(levels["C"], "family").replace("", None)
+    return {
+        "usage": table(usage, ["name"], ["segment", "level"]),
+        "vj": table(pairs.with_columns(**names), list(names)),
+        "cdr3": table(sums["cdr3"], ["length"]),
+        "mutation_levels": table(levels.with_columns(isotype=isotypes), ["isotype", "percent"]),
+    }
+
+
+def _with_lineages(tally: Tally) -> dict[str, pl.DataFrame]:
+    piles = {name: [frame.with_columns(lineages=pl.lit(0, pl.Int64))] for name, frame in tally.sums.items()}
+    for rows in _slices(tally):
+        for name, frame in count_traits(
+            rows.with_columns(lineages=pl.lit(1, pl.Int64)), ["lineages"]
+        ).items():
+            piles[name].append(frame)
+    return {name: add_up(pile) for name, pile in piles.items()}
+
+
+def _slices(tally: Tally) -> Iterator[pl.DataFrame]:
+    """Large strata in parts, to spare memory, and small ones together, to spare time."""
+    held: list[pl.DataFrame] = []
+    for stratum, frame in tally.lineages.items():
+        labels = {name: pl.lit(value, pl.Categorical) for name, value in zip(STRATUM, stratum, strict=True)}
+        for part in frame.iter_slices(_SLICE):
+            held.append(part.with_columns(**labels))
+            if sum(one.height for one in held) >= _SLICE:
+                yield pl.concat(held)
+                held = []
+    if held:
+        yield pl.concat(held)
+
+
+def _named(names: pl.Series, level: str) -> pl.Series:
+    names = names.cast(pl.String)
+    return names.replace({name: _LEVELS[level](name) for name in names.unique()})
