@@ -1,0 +1,35 @@
+// Okabe and Ito's colours, and one ramp that runs from light to dark: both survive colour blindness.
+
+export const INK = "#1c2630";
+export const MUTED = "#5a6673";
+export const GRID = "#e4e8ec";
+export const GREY = "#b4bcc4";
+export const BLUE = "#0072b2";
+export const ORANGE = "#e69f00";
+export const RED = "#d55e00";
+export const PALETTE = [BLUE, ORANGE, "#009e73", "#cc79a7", "#56b4e9", RED, "#332288", "#c9bb1c"];
+export const BASES = { A: "#009e73", C: BLUE, G: ORANGE, T: "#cc79a7", "-": INK };
+
+const RAMP = [
+  [232, 243, 214],
+  [143, 208, 190],
+  [52, 156, 190],
+  [32, 88, 163],
+  [12, 32, 92],
+];
+
+export function ramp(fraction) {
+  const at = Math.min(Math.max(fraction || 0, 0), 1) * (RAMP.length - 1);
+  const low = Math.min(Math.floor(at), RAMP.length - 2);
+  const channels = RAMP[low].map((from, channel) => from + (RAMP[low + 1][channel] - from) * (at - low));
+  return `rgb(${channels.map(Math.round)})`;
+}
+
+export function inkOnRamp(fraction) {
+  return fraction > 0.55 ? "#fff" : INK;
+}
+
+/** Colours are never used twice: what comes after the last one is grey. */
+export function colourAt(place) {
+  return PALETTE[place] ?? GREY;
+}

@@ -1,0 +1,48 @@
+// Elements are built node by node and never from markup, so users' text stays text.
+
+function fill(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (value != null && value !== false) element.setAttribute(name, value === true ? "" : value);
+  }
+  element.append(...children.flat(Infinity).filter((child) => child != null && child !== false));
+  return element;
+}
+
+export function html(tag, attributes = {}, ...children) {
+  return fill(document.createElement(tag), attributes, children);
+}
+
+export function svg(tag, attributes = {}, ...children) {
+  return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+}
+
+export function button(text, onclick, attributes = {}) {
+  return html("button", { type: "button", onclick, ...attributes }, text);
+}
+
+/** Pairs of a name and a value. Those without a value are left out. */
+export function facts(pairs, kind = "facts") {
+  const known = pairs.filter(([, value]) => value != null && value !== "" && value !== false);
+  const items = known.map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value)));
+  return html("dl", { class: kind }, items);
+}
+
+export function notice(...content) {
+  return html("p", { class: "notice" }, content);
+}
+
+export function alarm(title, lines) {
+  const items = lines.map((line) => html("li", {}, line));
+  return html("section", { class: "alarm" }, html("h2", {}, title), html("ul", {}, items));
+}
+
+export function card({ id, title, note, tools, half }, ...content) {
+  return html(
+    "section",
+    { id, class: half ? "card half" : "card" },
+    html("div", { class: "card-head" }, html("h2", {}, title), tools && html("div", { class: "tools" }, tools)),
+    note ? html("p", { class: "note" }, note) : null,
+    content,
+  );
+}

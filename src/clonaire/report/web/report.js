@@ -1,0 +1,35 @@
+// The report of a study.
+
+import { groupBy, indexBy } from "./rows.js";
+import { loadData, showViews } from "./shell.js";
+import { clonalityView } from "./views/clonality.js";
+import { genesView } from "./views/genes.js";
+import { lineagesView } from "./views/lineages.js";
+import { overviewView } from "./views/overview.js";
+import { readsView } from "./views/reads.js";
+import { repertoireView } from "./views/repertoire.js";
+import { timeView } from "./views/time.js";
+
+function openReport(data) {
+  const byLineage = (rows) => groupBy(rows, (row) => row.clone_id);
+  const study = {
+    ...data,
+    lineageById: indexBy(data.lineages, (row) => row.clone_id),
+    sizesOf: byLineage(data.sizes),
+    readsOf: byLineage(data.reads),
+    nodesOf: byLineage(data.nodes),
+  };
+  const views = [
+    ["overview", "Overview", overviewView, true],
+    ["genes", "Genes", genesView, data.usage.length],
+    ["repertoire", "Repertoire", repertoireView, data.cdr3.length + data.mutation.length],
+    ["clonality", "Clonality", clonalityView, data.abundance.length],
+    ["time", "Over time", timeView, data.comparisons.length],
+    ["lineages", "Lineages", lineagesView, data.lineages.length],
+    ["reads", "Reads", readsView, data.reads.length],
+  ];
+  const filled = views.filter(([, , , hasData]) => hasData);
+  showViews(filled.map(([name, title, view]) => ({ name, title, content: () => view(study) })));
+}
+
+loadData().then(openReport);

@@ -1,0 +1,199 @@
+// How a sample is spread over its lineages, and how samples compare.
+
+import { intervalPlot } from "../charts/bars.js";
+import { circlePlot } from "../charts/circles.js";
+import { heatMap } from "../charts/grids.js";
+import { columnPlot, linePlot } from "../charts/plots.js";
+import { linear, logarithmic } from "../charts/scales.js";
+import { BLUE, GREY, MUTED } from "../colours.js";
+import { facts, html } from "../dom.js";
+import { figure } from "../figure.js";
+import { capital, compact, counted, fixed, geneOf, percent, roundPercent, rounded, whole } from "../format.js";
+import { choose, controlBar, picker } from "../route.js";
+import { distinct, groupBy, largest, most, sum } from "../rows.js";
+import { copiesOf, copyName, lineageName, openLineage, pickLocus, samplesWith, topNote } from "../study.js";
+
+const MEASURES = new Map([
+  ["shannon", "Effective lineages (Shannon)"],
+  ["richness", "Lineages (richness)"],
+  ["simpson", "Dominant lineages (Simpson)"],
+  ["gini", "Gini's index"],
+  ["clonality", "Clonality"],
+]);
+
+export function clonalityView(study) {
+  const [locus, locusMenu] = pickLocus(study);
+  const own = (rows) => rows.filter((row) => row.locus === locus);
+  const abundance = groupBy(own(study.abundance), (row) => row.sample_id);
+  const samples = samplesWith(study, locus).filter((name) => abundance.has(name));
+  const [sample, sampleMenu] = picker("sample", "Sample", samples);
+  const sizes = abundance.get(sample) ?? [];
+  const [count, copies] = [sum(sizes, (row) => row.lineages), sum(sizes, (row) => row.lineages * row.copies)];
+  const top = largest(study.sizes.filter((row) => row.sample_id === sample), (row) => row.copies)
+    .map((size) => ({ ...study.lineageById.get(size.clone_id), ...size }))
+    .filter((row) => row.locus === locus);
+  const observed = (name) => own(study.diversity).find((row) => row.sample_id === sample && row.measure === name)?.observed;
+  const tiles = [
+    [capital(copyName(study)), whole(copies)],
+    ["Lineages", whole(count)],
+    ["Largest lineage", percent(sizes[0]?.copies / copies)],
+    ["Effective lineages", fixed(1)(observed("shannon"))],
+    ["Gini's index", fixed(3)(observed("gini"))],
+  ];
+  const curves = { study, sample, abundance };
+  return [
+    controlBar(sampleMenu, locusMenu),
+    facts(tiles, "tiles"),
+    circlesFigure(study, top.slice(0, 20), count),
+    hundredFigure(study, top.slice(0, 100), count),
+    rankFigure(curves),
+    lorenzFigure(curves),
+    samples.length > 1 && [
+      html("h2", { class: "part" }, "Between samples"),
+      diversityFigure(study, own(study.diversity), samples),
+      own(study.overlap).length > 0 && overlapFigure(own(study.overlap), samples),
+    ],
+  ];
+}
+
+function rankedRows(top) {
+  return top.map(({ clone_id, v_call, j_call, junction_aa, mutation, copies, share }, at) => {
+    return { rank: at + 1, clone_id, v_call, j_call, junction_aa, mutation, copies, share };
+  });
+}
+
+function sizeTip(study, row) {
+  return `${lineageName(row)}\n${copiesOf(study, row.copies)} (${percent(row.share)})`;
+}
+
+function circlesFigure(study, top, count) {
+  const highest = most(top, (row) => row.mutation, 0.05);
+  const items = top.map((row) => ({
+    value: row.copies,
+    shade: row.mutation == null ? null : row.mutation / highest,
+    lines: [percent(row.share), geneOf(row.v_call) ?? ""],
+    tip: sizeTip(study, row) + (row.mutation == null ? "" : `\n${percent(row.mutation)} of V mutated`),
+    open: openLineage(row.clone_id),
+  }));
+  const shading = top.some((row) => row.mutation != null) && ["V mutated", "0%", percent(highest)];
+  return figure({
+    id: "largest",
+    title: "Largest lineages",
+    note: `${topNote(top.length, count, "largest")}Area is the share of the sample. Choose one to open it.`,
+    half: true,
+    rows: rankedRows(top),
+    draw: (width) => circlePlot(width, { items, shading }),
+  });
+}
+
+function hundredFigure(study, top, count) {
+  const columns = top.map((row, at) => ({ x: at + 1, y: row.share, tip: sizeTip(study, row), open: openLineage(row.clone_id) }));
+  const ticks = [1, ...linear(0, top.length, whole, { finest: 1 }).ticks.filter((tick) => tick > 1 && tick <= top.length)];
+  const x = { at: (rank) => (rank - 0.5) / top.length, ticks, format: whole };
+  const y = linear(0, top[0]?.share, roundPercent);
+  const held = top.length < count ? `They hold ${percent(sum(top, (row) => row.share))} of the sample.` : "";
+  return figure({
+    id: "top-hundred",
+    title: "The top hundred",
+    note: topNote(top.length, count, "largest") + held,
+    half: true,
+    rows: rankedRows(top),
+    draw: (width) => columnPlot(width, { columns, x, y, height: 290, xTitle: "Rank", yTitle: `Share of ${copyName(study)}` }),
+  });
+}
+
+/** The chosen sample over the others. `points` turns a sample's sizes into its line. */
+function sampleLines({ sample, abundance }, points) {
+  const others = [...abundance.keys()].filter((name) => name !== sample);
+  const faint = others.map((name) => {
+    const line = points(abundance.get(name)).map(({ x, y }) => ({ x, y }));
+    return { name, points: line, colour: GREY, faint: true, open: () => choose({ sample: name }) };
+  });
+  const key = others.length ? [{ name: sample, colour: BLUE }, { name: "other samples", colour: GREY }] : [];
+  return { series: [...faint, { name: sample, colour: BLUE, points: points(abundance.get(sample) ?? []) }], key };
+}
+
+function rankFigure(curves) {
+  const steps = (sizes) => {
+    let rank = 0;
+    return sizes.map(({ sample_id, copies, lineages }) => ({ sample_id, first_rank: rank + 1, last_rank: (rank += lineages), copies }));
+  };
+  const rows = [...curves.abundance.values()].flatMap(steps);
+  const points = (sizes) =>
+    steps(sizes).flatMap(({ first_rank, last_rank, copies }) => [
+      { x: first_rank, y: copies, tip: first_rank <= 10 && `Rank ${first_rank}\n${copiesOf(curves.study, copies)}` },
+      { x: last_rank, y: copies },
+    ]);
+  const [x, y] = ["last_rank", "copies"].map((column) => logarithmic(1, most(rows, (row) => row[column], 1)));
+  const axes = { x, y, xTitle: "Rank", yTitle: capital(copyName(curves.study)) };
+  const draw = (width) => linePlot(width, { ...sampleLines(curves, points), ...axes });
+  return figure({ id: "rank-abundance", title: "Rank against abundance", note: "All lineages, on logarithmic axes.", half: true, rows, draw });
+}
+
+function lorenzFigure(curves) {
+  const corners = (sizes) => {
+    const [count, total] = [sum(sizes, (row) => row.lineages), sum(sizes, (row) => row.lineages * row.copies)];
+    let [lineages, copies] = [0, 0];
+    return [...sizes].reverse().map((row) => ({
+      sample_id: row.sample_id,
+      lineages_share: (lineages += row.lineages) / count,
+      copies_share: (copies += row.lineages * row.copies) / total,
+    }));
+  };
+  const points = (sizes) => [{ x: 0, y: 0 }, ...corners(sizes).map((row) => ({ x: row.lineages_share, y: row.copies_share }))];
+  const { series, key } = sampleLines(curves, points);
+  const even = { colour: MUTED, faint: true, dashed: true, points: [0, 1].map((end) => ({ x: end, y: end })) };
+  const scale = linear(0, 1, roundPercent);
+  const axes = { x: scale, y: scale, xTitle: "Lineages, smallest first", yTitle: `Share of ${copyName(curves.study)}` };
+  return figure({
+    id: "lorenz",
+    title: "Lorenz curve",
+    note: "Lineages of equal size would follow the dashed line.",
+    half: true,
+    rows: [...curves.abundance.values()].flatMap(corners),
+    draw: (width) => linePlot(width, { series: [even, ...series], key, ...axes }),
+  });
+}
+
+function diversityFigure(study, diversity, samples) {
+  const [measure, menu] = picker("measure", "Measure", [...MEASURES.keys()], (name) => MEASURES.get(name));
+  const rows = samples.flatMap((name) => diversity.filter((row) => row.sample_id === name && row.measure === measure));
+  const points = rows.map(({ sample_id, estimate, low, high }) => {
+    const tip = `${sample_id}\n${rounded(estimate)} (${rounded(low)} to ${rounded(high)})`;
+    return { name: sample_id, value: estimate, low, high, tip, end: estimate == null ? "too shallow" : rounded(estimate) };
+  });
+  const x = linear(0, most(rows, (row) => row.high ?? row.estimate), compact);
+  return figure({
+    id: "diversity",
+    title: "Diversity at equal depth",
+    note: `Each sample is drawn down to ${copiesOf(study, most(rows, (row) => row.depth))}. Lines are 95% intervals.`,
+    controls: controlBar(menu),
+    half: true,
+    rows,
+    draw: (width) => intervalPlot(width, { rows: points, x, xTitle: MEASURES.get(measure) }),
+  });
+}
+
+function overlapFigure(overlap, samples) {
+  const indices = new Map([["morisita_horn", "Morisita-Horn"], ["jaccard", "Jaccard"], ["shared", "Shared lineages"]]);
+  const [subject, subjectMenu] = picker("subject", "Subject", distinct(overlap, (row) => row.subject_id));
+  const [index, indexMenu] = picker("index", "Measure", [...indices.keys()], (name) => indices.get(name));
+  const rows = overlap.filter((row) => row.subject_id === subject);
+  const names = samples.filter((name) => rows.some((row) => row.sample_a === name || row.sample_b === name));
+  const cells = rows.flatMap(({ sample_a: a, sample_b: b, shared, jaccard, morisita_horn, ...row }) => {
+    const value = { shared, jaccard, morisita_horn }[index];
+    const tip = `${a} and ${b}\n${counted(shared, "shared lineage")}, of ${whole(row.lineages_a)} and ${whole(row.lineages_b)}
+Morisita-Horn ${fixed(3)(morisita_horn)}, Jaccard ${fixed(3)(jaccard)}`;
+    return [{ row: a, column: b, value, tip }, { row: b, column: a, value, tip }];
+  });
+  const format = index === "shared" ? whole : fixed(2);
+  return figure({
+    id: "overlap",
+    title: "Overlap",
+    note: "A lineage never spans two subjects, so only a subject's own samples are compared.",
+    controls: controlBar(subjectMenu, indexMenu),
+    half: true,
+    rows,
+    draw: (width) => heatMap(width, { rows: names, columns: names, cells, title: indices.get(index), format, top: index !== "shared" && 1 }),
+  });
+}

@@ -1,0 +1,166 @@
+// Which germline genes are used, and together with which.
+
+import { barPlot } from "../charts/bars.js";
+import { RAMP_HEIGHT, rampLegend } from "../charts/canvas.js";
+import { bubblePlot, heatMap } from "../charts/grids.js";
+import { linear } from "../charts/scales.js";
+import { roundTreePlot, treePlot } from "../charts/trees.js";
+import { ramp } from "../colours.js";
+import { button, html } from "../dom.js";
+import { figure } from "../figure.js";
+import { fixed, percent, roundPercent, rounded } from "../format.js";
+import { choose, controlBar, option } from "../route.js";
+import { distinct, groupBy, indexBy, largest, most, naturally, sum, totalsBy } from "../rows.js";
+import { pickLocus, pickSamples, pickUnit, topNote } from "../study.js";
+import { number, table, text } from "../table.js";
+
+const LEVELS = ["family", "gene", "allele"];
+const MOST_NAMES = 60;
+
+export function genesView(study) {
+  const [locus, locusMenu] = pickLocus(study);
+  const [samples, sampleMenu] = pickSamples(study, locus);
+  const [unit, unitMenu] = pickUnit(study);
+  const own = (rows) => rows.filter((row) => row.locus === locus && samples.has(row.sample_id));
+  const usage = groupBy(own(study.usage), (row) => row.segment);
+  const usageOf = (segment) => usage.has(segment) && usageFigure(segment, usage.get(segment), unit);
+  const treeOf = (segment) => {
+    const tree = study.germline_trees.find((one) => one.locus === locus && one.segment === segment);
+    return tree && germlineFigure(tree, own(study.placement), own(study.totals));
+  };
+  const subjects = new Set(study.samples.filter((row) => samples.has(row.sample_id)).map((row) => row.subject_id));
+  return [
+    controlBar(sampleMenu, locusMenu, unitMenu),
+    pairsFigure(own(study.vj), unit),
+    html("div", { class: "column" }, usageOf("V")),
+    html("div", { class: "column" }, usageOf("J"), usageOf("D")),
+    samples.size > 1 && usage.has("V") && usageMap(usage.get("V"), [...samples], unit),
+    treeOf("V"),
+    treeOf("J"),
+    study.genotype.length > 0 && genotypeTable(study.genotype.filter((row) => row.locus === locus && subjects.has(row.subject_id))),
+  ];
+}
+
+/** A click goes from all families to the genes of one V family, and on to the alleles of one V and one J gene. */
+function pairsFigure(pairs, unit) {
+  const named = (column) => pairs.some((row) => row[column] === option(column)) && option(column);
+  const [family, gene, jGene] = ["v_family", "v_gene", "j_gene"].map(named);
+  const level = LEVELS[family ? (gene && jGene ? 2 : 1) : 0];
+  const isInside = (row) => (level === "allele" ? row.v_gene === gene && row.j_gene === jGene : !family || row.v_family === family);
+  const total = sum(pairs, (row) => row[unit.column]);
+  const groups = groupBy(pairs.filter(isInside), (row) => `${row[`v_${level}`]}\t${row[`j_${level}`]}`);
+  const rows = [...groups.values()]
+    .map((group) => [group[0], sum(group, (row) => row[unit.column])])
+    .filter(([, count]) => count > 0)
+    .map(([row, count]) => ({ v: row[`v_${level}`], j: row[`j_${level}`], [unit.column]: count, share: count / total }))
+    .sort((a, b) => naturally(a.v, b.v) || naturally(a.j, b.j));
+  const deeper = { family: ({ v }) => ({ v_family: v }), gene: ({ v, j }) => ({ v_gene: v, j_gene: j }) }[level];
+  const cells = rows.map((row) => ({
+    row: row.v,
+    column: row.j,
+    value: row.share,
+    tip: `${row.v} with ${row.j}\n${rounded(row[unit.column])} ${unit.name} (${percent(row.share)})`,
+    open: deeper && (() => choose(deeper(row))),
+  }));
+  const names = (side) => distinct(rows, (row) => row[side]).sort(naturally);
+  const trail = [
+    family ? button("All families", () => choose({ v_family: null, v_gene: null, j_gene: null })) : "All families",
+    level === "allele" ? button(family, () => choose({ v_gene: null, j_gene: null })) : family,
+    level === "allele" && `${gene} with ${jGene}`,
+  ];
+  return figure({
+    id: "v-by-j",
+    title: `V by J, by ${level}`,
+    note: `Area is the share of all ${unit.name}; uncertain calls are shared out by probability. \
+      ${deeper ? `Choose a bubble to see its ${LEVELS[LEVELS.indexOf(level) + 1]}s.` : ""}`,
+    controls: html("ol", { class: "trail" }, trail.filter(Boolean).map((step) => html("li", {}, step))),
+    rows,
+    draw: (width) => bubblePlot(width, { rows: names("v"), columns: names("j"), cells, format: percent }),
+  });
+}
+
+/** The commonest genes in the order of their names, and a note if there are more. */
+function commonestGenes(usage, unit) {
+  const counts = [...totalsBy(usage, (row) => row.name, (row) => row[unit.column])].filter(([, count]) => count > 0);
+  const shown = largest(counts, ([, count]) => count, MOST_NAMES).sort(([a], [b]) => naturally(a, b));
+  return [shown, topNote(shown.length, counts.length, "commonest genes")];
+}
+
+function usageFigure(segment, usage, unit) {
+  const [genes, note] = commonestGenes(usage, unit);
+  const total = sum(usage, (row) => row[unit.column]);
+  const rows = genes.map(([gene, count]) => ({ gene, [unit.column]: count, share: count / total }));
+  const bars = rows.map(({ gene, share, [unit.column]: count }) => ({
+    name: gene,
+    end: percent(share),
+    parts: [{ value: share, tip: `${gene}\n${rounded(count)} ${unit.name} (${percent(share)})` }],
+  }));
+  const x = linear(0, most(rows, (row) => row.share), roundPercent);
+  const draw = (width) => barPlot(width, { rows: bars, x, xTitle: `Share of ${unit.name}` });
+  return figure({ id: `${segment.toLowerCase()}-usage`, title: `${segment} genes`, note, rows, draw });
+}
+
+function usageMap(usage, samples, unit) {
+  const [genes, note] = commonestGenes(usage, unit);
+  const names = genes.map(([gene]) => gene);
+  const totals = totalsBy(usage, (row) => row.sample_id, (row) => row[unit.column]);
+  const rows = usage
+    .filter((row) => names.includes(row.name) && row[unit.column] > 0)
+    .map(({ sample_id, name, [unit.column]: count }) => ({ sample_id, gene: name, share: count / totals.get(sample_id) }));
+  const cells = rows.map(({ sample_id, gene, share }) => ({
+    row: sample_id,
+    column: gene,
+    value: share,
+    tip: `${gene} in ${sample_id}\n${percent(share)} of ${unit.name}`,
+  }));
+  const title = `Share of the sample's ${unit.name}`;
+  const draw = (width) => heatMap(width, { rows: samples, columns: names, cells, title, format: percent });
+  return figure({ id: "v-usage-by-sample", title: "V genes in each sample", note, rows, draw });
+}
+
+function germlineFigure({ segment, nodes }, placement, totals) {
+  const sizes = indexBy(totals, (row) => row.sample_id);
+  const weighted = (row) => row.support * sizes.get(row.sample_id).sequences;
+  const own = placement.filter((row) => row.segment === segment);
+  const all = sum(own, weighted);
+  const supports = new Map([...totalsBy(own, (row) => row.label, weighted)].map(([name, total]) => [name, total / all]));
+  const highest = most([...supports.values()], (support) => support);
+  // The square root lets rare alleles show, and the ramp's palest end would hide a thin line.
+  const colour = (fraction) => ramp(0.25 + 0.75 * Math.sqrt(fraction));
+  const branches = nodes.map(({ label: name, ...node }) => {
+    const support = supports.get(name);
+    const style = support && { stroke: colour(support / highest), weight: 1.5 + 3.5 * Math.sqrt(support / highest) };
+    return { ...node, name, rank: support, tip: `${name}\nmean support ${percent(support)}`, ...style };
+  });
+  const key = { items: rampLegend("Mean support", "0%", percent(highest), colour), height: RAMP_HEIGHT };
+  const isRound = nodes.length > 80;
+  return figure({
+    id: `${segment.toLowerCase()}-tree`,
+    title: `${segment} germline tree`,
+    note: `Each branch has its label's mean support over the sequences, and is grey without any. Support for an inner \
+      branch points to an allele that the reference lacks. ${isRound ? "Only the best supported tips are named." : ""}`,
+    rows: largest([...supports], ([, support]) => support).map(([name, support]) => ({ label: name, support })),
+    draw: (width) => (isRound ? roundTreePlot : treePlot)(width, { nodes: branches, key }),
+  });
+}
+
+function genotypeTable(rows) {
+  return table({
+    id: "genotype",
+    title: "Alleles of each subject",
+    note: "New alleles, which the reference lacked, come first.",
+    search: "Search alleles and subjects",
+    empty: "There are too few reads to tell.",
+    pageSize: 12,
+    rows: largest(rows, (row) => row.new),
+    columns: [
+      text("subject_id", "Subject"),
+      text("allele", "Allele", (name, row) => [name, row.new && html("span", { class: "tag" }, "new")]),
+      number("reads", "Sequences"),
+      number("unmutated", "Unmutated"),
+      number("gene_share", "Share of its gene", percent),
+      number("probability", "Mean probability", fixed(3)),
+      text("tied_with", "Tied with"),
+    ],
+  });
+}

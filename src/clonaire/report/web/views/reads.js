@@ -1,0 +1,45 @@
+// The table of those reads that the report holds.
+
+import { html, notice } from "../dom.js";
+import { capital, geneOf, identity, probability, whole } from "../format.js";
+import { link, option, visit } from "../route.js";
+import { copyName, lineageLink } from "../study.js";
+import { letters, number, table, text } from "../table.js";
+import { readView } from "./read.js";
+
+export function readsView(study) {
+  if (option("id") == null) {
+    const part = `Only ${whole(study.reads.length)} of the ${whole(study.sequence_count)} sequences are here: some of each \
+      listed lineage, and some without one. For any other: clonaire explain TABLE --id ID -o read.html. `;
+    const note = `${study.reads.length < study.sequence_count ? part : ""}Choose one for its alignment and alternatives.`;
+    return readsTable(study, study.reads, { id: "reads", title: "Reads", note, search: "Search ids, genes and junctions" });
+  }
+  // Ids may repeat in another tool's table, so the row tells namesakes apart.
+  const namesakes = study.reads.filter((read) => read.sequence_id === option("id"));
+  const read = namesakes.find(({ row }) => String(row) === option("row")) ?? namesakes[0];
+  const back = html("p", { class: "back" }, link("reads", {}, "← All reads"));
+  if (!read) return [back, notice("This report does not hold that read.")];
+  return [back, readView(read, { lineage: read.clone_id && lineageLink(study, read.clone_id) })];
+}
+
+export function openRead({ sequence_id, row }) {
+  return () => visit("reads", { id: sequence_id, row });
+}
+
+export function readsTable(study, reads, heading) {
+  const columns = [
+    text("sequence_id", "Read", (id, { row }) => link("reads", { id, row }, id)),
+    study.samples.length > 1 && text("sample_id", "Sample"),
+    heading.search && text("clone_id", "Lineage", (id) => lineageLink(study, id)),
+    reads.some((read) => read.copies > 1) && number("copies", capital(copyName(study))),
+    text("v_call", "V", (call) => call.split(",")[0]),
+    number("v_probability", "Probability", probability),
+    number("v_identity", "Identity", identity),
+    text("j_call", "J", geneOf),
+    text("c_call", "C", geneOf),
+    letters("junction_aa", "Junction"),
+    text("failure", "Failure"),
+  ].filter(Boolean);
+  const keys = ["row", ...columns.map(({ key }) => key)];
+  return table({ ...heading, columns, rows: reads.map((read) => Object.fromEntries(keys.map((key) => [key, read[key]]))) });
+}
