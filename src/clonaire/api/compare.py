@@ -10,7 +10,7 @@ import polars as pl
 
 from clonaire.comparison.calls import score_junctions, score_segment
 from clonaire.comparison.figures import Figures
-from clonaire.comparison.lineages import count_events, score_lineages, trace_lineages
+from clonaire.comparison.lineages import count_events, lineage_flows, score_lineages, trace_lineages
 from clonaire.errors import InputError, UsageError
 from clonaire.formats.cells import number_cells, text_cells
 from clonaire.formats.files import STANDARD_STREAM, PathLike, check_output
@@ -18,6 +18,8 @@ from clonaire.formats.reads import read_fasta
 from clonaire.formats.tables import TableLike, read_table, table_format, table_name, write_table
 from clonaire.germlines.reference import Reference
 from clonaire.germlines.store import load_reference
+from clonaire.report.comparison import write_comparison
+from clonaire.report.page import is_page
 
 _COMPARED = ("clone_id", "v_call", "d_call", "j_call", "junction")
 _PROBABILITIES = tuple(f"{segment}_probability" for segment in "vdj")
@@ -47,7 +49,7 @@ def compare(
 
     Every read of `truth` counts, and rows are joined by `sequence_id`. Alleles with one sequence in
     `germlines` (a reference, or FASTA files) count as one. `out`, `lineages` and `unmatched` name files for
-    the three parts of the result.
+    the three parts of the result; an `out` that ends in .html gets a page.
     """
     outputs = [path for path in (out, lineages, unmatched) if path is not None]
     if len({Path(path).resolve() for path in outputs}) < len(outputs):
@@ -56,23 +58,30 @@ def compare(
         raise UsageError(
             "Only one of the two tables can come from standard input. Name a file for the other."
         )
+    for path in (lineages, unmatched):
+        if path is not None and is_page(path):
+            raise UsageError(f"{path}: only --out can be a page. Give this table the ending .tsv.")
     for path in outputs:
         table_format(path)
         check_output(path, force=force, inputs=[table, truth])
-    result = _compare(table, truth, _synonyms(germlines))
+    result, reads = _compare(table, truth, _synonyms(germlines))
     if lineages is not None:
         if result.lineages is None:
             raise InputError(f"--lineages needs a clone_id in {table_name(table)} and {table_name(truth)}.")
         write_table(result.lineages, lineages)
     if unmatched is not None:
         write_table(result.unmatched, unmatched)
-    if out is not None:
+    if out is not None and is_page(out):
+        flows = None if reads is None else lineage_flows(reads)
+        write_comparison(result.figures, result.lineages, flows, [table_name(table), table_name(truth)], out)
+    elif out is not None:
         values = [None if value is None else str(value) for value in result.figures.values()]
         write_table(pl.DataFrame({"figure": list(result.figures), "value": values}), out)
     return result
 
 
-def _compare(table: TableLike, truth: TableLike, synonyms: Mapping[str, frozenset[str]]) -> Comparison:
+def _compare(table: TableLike, truth: TableLike, synonyms: Mapping[str, frozenset[str]]) -> tuple[Comparison, pl.DataFrame | None]:
+    """Also the `found` and the `known` lineage of each read, if lineages were compared."""
     found, known = _read(table, _COMPARED + _PROBABILITIES + _CANDIDATES), _read(truth, _COMPARED)
     names = f"{table_name(table)} and {table_name(truth)}"
     shared = [name for name in _COMPARED if name in found.columns and name in known.columns]
@@ -96,7 +105,7 @@ def _compare(table: TableLike, truth: TableLike, synonyms: Mapping[str, frozense
     }
     paired = known.select("sequence_id").join(found, "sequence_id", "left", maintain_order="left")
     figures |= _score_calls(paired, known.select(shared), synonyms)
-    traced = None
+    traced = with_extra = None
     if "clone_id" in shared:
         reads = pl.DataFrame({"found": paired["clone_id"], "known": known["clone_id"]})
         with_extra = pl.concat([reads, extra.select(found="clone_id")], how="diagonal")
@@ -104,7 +113,7 @@ def _compare(table: TableLike, truth: TableLike, synonyms: Mapping[str, frozense
         traced = trace_lineages(reads)
     sides = {"table": extra, "truth": missing}
     ids = pl.concat(side.select("sequence_id", only_in=pl.lit(name)) for name, side in sides.items())
-    return Comparison(figures, traced, ids.sort("only_in", "sequence_id"))
+    return Comparison(figures, traced, ids.sort("only_in", "sequence_id")), with_extra
 
 
 def _score_calls(found: pl.DataFrame, known: pl.DataFrame, synonyms: Mapping[str, frozenset[str]]) -> Figures:

@@ -9,7 +9,7 @@ from clonaire.annotation.sampling import Sample
 from clonaire.errors import InputError
 from clonaire.executors import Workers
 from clonaire.explanation.evidence import Explanation, explain_read
-from clonaire.formats.files import PathLike
+from clonaire.formats.files import PathLike, check_output
 from clonaire.formats.ids import UniqueIds
 from clonaire.formats.reads import ReadsLike, open_reads
 from clonaire.formats.tables import table_name
@@ -19,21 +19,29 @@ from clonaire.model.parameters import Model
 from clonaire.pipeline import survey
 from clonaire.placement.callers import fit_caller, load_method
 from clonaire.progress import progress_bar
+from clonaire.report.explanation import write_explanation
+from clonaire.report.page import check_page_name
 
 
 def explain(
     reads: ReadsLike,
     id: str,
+    out: PathLike | None = None,
     *,
     germlines: PathLike | Reference = "human",
     model: PathLike | Model = "default",
     threads: int | None = None,
+    force: bool = False,
     progress: bool = False,
 ) -> Explanation:
     """One read's alignment, alternatives and evidence. `id` is its `sequence_id` in the table of `annotate`.
 
     The model is learned from all of `reads`, so the figures are those that `annotate` gives for them.
+    `out` names an HTML page to write.
     """
+    if out is not None:
+        check_page_name(out)
+        check_output(out, force=force, inputs=[reads, model])
     batches, reference, method = open_reads(reads), load_reference(germlines), load_method(model)
     with Workers(threads) as workers, progress_bar("Reading and learning", shown=progress):
         sample = Sample()
@@ -49,7 +57,10 @@ def explain(
         notes.append(f"Later reads with this id: {len(namesakes):,}. The next is --id {namesakes[0]}.")
     if "v_call" in read and (given := read["v_call"][0]) and given != explanation.row["v_call"]:
         notes.append(f"The table says {given}. This is a new annotation, learned from all of its rows.")
-    return replace(explanation, notes=tuple(notes))
+    explanation = replace(explanation, notes=tuple(notes))
+    if out is not None:
+        write_explanation(explanation, out)
+    return explanation
 
 
 def _find(batches: Iterable[pl.DataFrame], id: str, name: str) -> tuple[pl.DataFrame, list[str]]:

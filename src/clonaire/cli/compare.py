@@ -38,7 +38,7 @@ def compare(
     truth
         What to score it against. Each of its reads counts.
     out
-        Write the figures as a table, and do not print them.
+        Write the figures as a table, or with .html as a page with plots, and do not print them.
     germlines
         A reference, or FASTA files: alleles with one sequence then count as one.
     lineages
@@ -51,7 +51,7 @@ def compare(
     from clonaire.api.compare import compare
 
     if json and out:
-        raise UsageError("--json prints the figures and --out writes them as a table. Give one of the two.")
+        raise UsageError("--json prints the figures and --out writes them to a file. Give one of the two.")
     result = compare(
         table, truth, out, germlines=germlines, lineages=lineages, unmatched=unmatched, force=force
     )

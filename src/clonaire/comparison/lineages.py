@@ -32,18 +32,22 @@ def score_lineages(reads: pl.DataFrame) -> Figures:
 
 def count_events(reads: pl.DataFrame) -> Figures:
     """The share of known lineages in each event, and of found ones that have no read of a known one."""
-    cells = _cells(reads.drop_nulls("known"))
-    found, known = cells["found"].to_numpy(), cells["known"].to_numpy() + 2 * reads.height
-    parts = cells.with_columns(part=connected_components(4 * reads.height, found, known)[found])
-    sizes = parts.group_by("part").agg(pl.col("found", "known").n_unique())
-    event = (pl.col("known") > 1) + 2 * (pl.col("found") > 1)
-    known_count = int(sizes["known"].sum())
-    figures = {
-        name: percent(int(sizes.filter(event == number)["known"].sum()), known_count)
-        for number, name in enumerate(EVENTS)
-    }
+    events = _linked(reads).unique("known")["event"]
+    figures = {name: percent(int((events == name).sum()), events.len()) for name in EVENTS}
     matched = reads.drop_nulls("found").group_by("found").agg(pl.col("known").count())["known"]
     return figures | {"not_found": percent(int((matched == 0).sum()), matched.len())}
+
+
+def lineage_flows(reads: pl.DataFrame) -> pl.DataFrame:
+    """The `reads` that each `known` lineage shares with each `found` one, their linked `part` and its `event`.
+
+    Found lineages with no read of a known one follow, without a part. Reads that are alone count together.
+    """
+    linked = _linked(reads).group_by("part", "event", known="clone_id", found="found_id")
+    strays = reads.drop_nulls("found").group_by("found").agg(pl.len().cast(pl.Int64), known=pl.count("known"))
+    strays = strays.filter(known=0).select("found", reads="len", event=pl.lit("not_found"))
+    flows = pl.concat([linked.agg(reads=pl.sum("shared")), strays], how="diagonal")
+    return flows.select("known", "found", "reads", "event", "part")
 
 
 def trace_lineages(reads: pl.DataFrame) -> pl.DataFrame:
@@ -61,11 +65,20 @@ def trace_lineages(reads: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def _linked(reads: pl.DataFrame) -> pl.DataFrame:
+    """The cells of the known lineages, each with the `part` that it is linked into and that part's `event`."""
+    cells = _cells(reads.drop_nulls("known"))
+    found, known = cells["found"].to_numpy(), cells["known"].to_numpy() + 2 * reads.height
+    parts = cells.with_columns(part=connected_components(4 * reads.height, found, known)[found])
+    is_joined, is_split = (pl.col(side).n_unique().over("part") > 1 for side in ("known", "found"))
+    return parts.with_columns(event=pl.lit(pl.Series(EVENTS)).gather(is_joined + 2 * is_split))
+
+
 def _cells(reads: pl.DataFrame) -> pl.DataFrame:
     """The contingency table, with each side as a number under twice the number of reads."""
     alone = pl.len() + pl.int_range(pl.len())
     sides = (pl.coalesce(pl.col(side).rank("dense") - 1, alone) for side in ("found", "known"))
-    cells = reads.group_by(*sides, clone_id="known").agg(shared=pl.len().cast(pl.Int64))
+    cells = reads.group_by(*sides, clone_id="known", found_id="found").agg(shared=pl.len().cast(pl.Int64))
     return cells.with_columns(
         found_size=pl.col("shared").sum().over("found"), known_size=pl.col("shared").sum().over("known")
     )

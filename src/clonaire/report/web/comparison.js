@@ -8,7 +8,7 @@ import { facts } from "./dom.js";
 import { figure } from "./figure.js";
 import { capital, counted, fixed, percent, roundPercent, whole } from "./format.js";
 import { controlBar, picker } from "./route.js";
-import { distinct, indexBy } from "./rows.js";
+import { distinct } from "./rows.js";
 import { loadData, showViews } from "./shell.js";
 import { number, table, text } from "./table.js";
 
@@ -61,7 +61,7 @@ function flowsFigure({ flows, flow_counts: counts, names }) {
 }
 
 function comparisonView(data) {
-  const figures = new Map([...indexBy(data.figures, (row) => row.figure)].map(([name, row]) => [name, row.value]));
+  const figures = new Map(data.figures);
   const share = (name) => figures.get(name) != null && `${fixed(2)(figures.get(name))}%`;
   const tiles = [
     ["Reads in the truth", whole(figures.get("reads"))],
@@ -81,7 +81,7 @@ function comparisonView(data) {
       note: "Percentages, except for counts and set_size.",
       half: hasLineages,
       pageSize: hasLineages ? 15 : 60,
-      rows: data.figures,
+      rows: data.figures.map(([name, value]) => ({ figure: name, value })),
       columns: [text("figure", "Figure"), number("value", "Value", (value) => value.toLocaleString("en"))],
     }),
     hasLineages &&

@@ -32,9 +32,9 @@ export function notice(...content) {
   return html("p", { class: "notice" }, content);
 }
 
-export function alarm(title, lines) {
+export function alarm(title, lines, kind = "") {
   const items = lines.map((line) => html("li", {}, line));
-  return html("section", { class: "alarm" }, html("h2", {}, title), html("ul", {}, items));
+  return html("section", { class: `alarm ${kind}` }, html("h2", {}, title), html("ul", {}, items));
 }
 
 export function card({ id, title, note, tools, half }, ...content) {

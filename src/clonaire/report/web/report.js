@@ -3,6 +3,7 @@
 import { groupBy, indexBy } from "./rows.js";
 import { loadData, showViews } from "./shell.js";
 import { clonalityView } from "./views/clonality.js";
+import { cllView } from "./views/cll.js";
 import { genesView } from "./views/genes.js";
 import { lineagesView } from "./views/lineages.js";
 import { overviewView } from "./views/overview.js";
@@ -20,6 +21,7 @@ function openReport(data) {
     nodesOf: byLineage(data.nodes),
   };
   const views = [
+    ["cll", "CLL", cllView, data.cll.length],
     ["overview", "Overview", overviewView, true],
     ["genes", "Genes", genesView, data.usage.length],
     ["repertoire", "Repertoire", repertoireView, data.cdr3.length + data.mutation.length],

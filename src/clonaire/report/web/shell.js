@@ -4,16 +4,22 @@ import { html } from "./dom.js";
 import { paintFigures, tooltip } from "./figure.js";
 import { currentRoute, link, option } from "./route.js";
 
-/** The data is gzipped JSON in base 64, in which each table has `columns` and `rows`. */
+/** The data is gzipped JSON in base 64, in which each table is a list of named columns. */
 export async function loadData() {
   const packed = atob(document.getElementById("data").textContent);
-  const bytes = new Uint8Array(packed.length).map((_, at) => packed.charCodeAt(at));
+  const bytes = new Uint8Array(packed.length);
+  for (let at = 0; at < bytes.length; at++) bytes[at] = packed.charCodeAt(at);
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
   const { tables, ...data } = await new Response(stream).json();
-  for (const [name, { columns, rows }] of Object.entries(tables)) {
-    data[name] = rows.map((row) => Object.fromEntries(columns.map((column, at) => [column, row[at]])));
-  }
+  for (const [name, columns] of Object.entries(tables)) data[name] = toRows(columns);
   return data;
+}
+
+function toRows(columns) {
+  const blank = Object.fromEntries(columns.map(([name]) => [name, null]));
+  const rows = Array.from(columns[0]?.[1] ?? [], () => ({ ...blank }));
+  for (const [name, values] of columns) values.forEach((value, at) => (rows[at][name] = value));
+  return rows;
 }
 
 /** Each view has a `name`, a `title` and a function that gives its `content`. The first one opens. */

@@ -6,7 +6,7 @@ import { distinct, groupBy, naturally, sum } from "./rows.js";
 
 /** What `copies` are in this study. */
 export function copyName(study) {
-  if (study.cells.length) return "cells";
+  if (study.has_cells) return "cells";
   return study.has_umis ? "molecules" : "copies";
 }
 

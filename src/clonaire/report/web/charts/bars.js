@@ -1,13 +1,13 @@
 // Plots with one named row for each thing: bars, and estimates with their intervals.
 
-import { BLUE, MUTED } from "../colours.js";
+import { BLUE, INK, MUTED } from "../colours.js";
 import { svg } from "../dom.js";
 import { mark } from "../figure.js";
 import { box, canvas, label, labelWidth, legend, line, moved, shortened } from "./canvas.js";
 import { bottomAxis } from "./scales.js";
 
 /** `content` draws one row about the height 0. A row has a `name`, and perhaps a text for its `end`. */
-function rowPlot(width, { rows, x, xTitle, key = [] }, content) {
+function rowPlot(width, { rows, x, xTitle, rule, key = [] }, content) {
   const swatches = legend(key, width);
   const pitch = rows.length > 24 ? 16 : rows.length > 8 ? 21 : 28;
   const left = labelWidth(rows.map(({ name }) => name), width * 0.36) + 10;
@@ -23,26 +23,28 @@ function rowPlot(width, { rows, x, xTitle, key = [] }, content) {
     ),
   );
   const axis = bottomAxis(x, inner, height, xTitle, { grid: true });
-  return canvas(width, swatches.height + height + 42, swatches.items, moved(left, swatches.height, axis, lines));
+  const limit = rule != null && line(x.at(rule) * inner, 0, x.at(rule) * inner, height, INK, { "stroke-dasharray": "4 3" });
+  return canvas(width, swatches.height + height + 42, swatches.items, moved(left, swatches.height, axis, limit, lines));
 }
 
 /** Each row has `parts` with a `value` and a `tip`, which are stacked. */
 export function barPlot(width, options) {
   return rowPlot(width, options, ({ parts }, across, thickness) => {
     let total = 0;
+    const edge = { stroke: "#fff", "stroke-width": 0.5 };
     return parts.map(({ value, tip, open, colour = BLUE }) => {
       const start = across(total);
       total += value || 0;
-      return value > 0 && mark(box(start, -thickness / 2, across(total) - start, thickness, colour), tip, open);
+      return value > 0 && mark(box(start, -thickness / 2, across(total) - start, thickness, colour, edge), tip, open);
     });
   });
 }
 
 /** Each row has a `value` between `low` and `high`, and a `tip`. */
 export function intervalPlot(width, options) {
-  return rowPlot(width, options, ({ value, low, high, tip, colour = BLUE }, across) => {
+  return rowPlot(width, options, ({ value, low, high, tip, open, colour = BLUE }, across) => {
     if (value == null) return null;
     const span = line(across(low ?? value), 0, across(high ?? value), 0, colour, { "stroke-width": 2 });
-    return mark(svg("g", {}, span, svg("circle", { cx: across(value), r: 4, fill: colour })), tip);
+    return mark(svg("g", {}, span, svg("circle", { cx: across(value), r: 4, fill: colour })), tip, open);
   });
 }

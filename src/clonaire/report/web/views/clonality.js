@@ -11,7 +11,7 @@ import { figure } from "../figure.js";
 import { capital, compact, counted, fixed, geneOf, percent, roundPercent, rounded, whole } from "../format.js";
 import { choose, controlBar, picker } from "../route.js";
 import { distinct, groupBy, largest, most, sum } from "../rows.js";
-import { copiesOf, copyName, lineageName, openLineage, pickLocus, samplesWith, topNote } from "../study.js";
+import { copiesOf, copyName, lineageName, openLineage, samplesWith, topNote } from "../study.js";
 
 const MEASURES = new Map([
   ["shannon", "Effective lineages (Shannon)"],
@@ -22,7 +22,9 @@ const MEASURES = new Map([
 ]);
 
 export function clonalityView(study) {
-  const [locus, locusMenu] = pickLocus(study);
+  // A cell's light chain is in the lineage of its heavy chain.
+  const loci = distinct(study.abundance, (row) => row.locus).sort();
+  const [locus, locusMenu] = picker("locus", "Locus", study.has_cells ? loci.slice(0, 1) : loci);
   const own = (rows) => rows.filter((row) => row.locus === locus);
   const abundance = groupBy(own(study.abundance), (row) => row.sample_id);
   const samples = samplesWith(study, locus).filter((name) => abundance.has(name));

@@ -10,7 +10,7 @@ import { card, facts, html } from "../dom.js";
 import { figure } from "../figure.js";
 import { alternatives, capital, counted, fixed, percent, roundPercent, whole } from "../format.js";
 import { controlBar, picker } from "../route.js";
-import { distinct, indexBy, largest, most, sum } from "../rows.js";
+import { distinct, indexBy, largest, most } from "../rows.js";
 import { alignedColumns, isBase, junctionColumn, translate } from "../sequences.js";
 import { copiesOf, copyName, topNote } from "../study.js";
 import { letters, number, table } from "../table.js";
@@ -157,7 +157,7 @@ function alignmentFigure(study, lineage, members) {
   });
 }
 
-function clonotypesTable(study, { clone_id, copies }) {
+function clonotypesTable(study, { clone_id }) {
   const own = study.clonotypes.filter((row) => row.clone_id === clone_id);
   return table({
     id: "clonotypes",
@@ -166,7 +166,7 @@ function clonotypesTable(study, { clone_id, copies }) {
     empty: "The table has no junction proteins.",
     half: true,
     pageSize: 10,
-    rows: own.map(({ clonotypes, ...row }) => ({ ...row, share: row.copies / Math.max(copies, sum(own, (one) => one.copies)) })),
+    rows: own.map(({ clonotypes, ...row }) => row),
     columns: [letters("junction_aa", "Junction"), number("copies", capital(copyName(study))), number("share", "Share", percent)],
   });
 }

@@ -10,6 +10,7 @@ import { distinct, groupBy, sum, totalsBy } from "../rows.js";
 import { saveFile } from "../save.js";
 import { copyName } from "../study.js";
 import { number, table, text } from "../table.js";
+import { cllAlarms } from "./cll.js";
 
 export function overviewView(study) {
   const { samples, warnings } = study;
@@ -17,14 +18,15 @@ export function overviewView(study) {
   const newAlleles = distinct(study.genotype.filter((row) => row.new), (row) => row.allele);
   const tiles = [
     ["Reads", whole(total("reads"))],
-    ["Productive", total("reads") > 0 && "productive" in samples[0] && percent(total("productive") / total("reads"))],
-    [capital(copyName(study)), copyName(study) !== "copies" && whole(total(study.cells.length ? "cells" : "copies"))],
+    ["Productive", total("reads") > 0 && samples[0].productive != null && percent(total("productive") / total("reads"))],
+    [capital(copyName(study)), (study.has_umis || study.cells.length > 0) && whole(total(study.has_umis ? "copies" : "cells"))],
     ["Lineages", study.lineage_count != null && whole(study.lineage_count)],
     ["Samples", whole(samples.length)],
-    ["Subjects", whole(distinct(samples, (row) => row.subject_id).length)],
+    ["Subjects", samples.length > 1 && whole(distinct(samples, (row) => row.subject_id).length)],
     ["New alleles", study.genotype.length > 0 && whole(newAlleles.length)],
   ];
   return [
+    cllAlarms(study),
     facts(tiles, "tiles"),
     warnings.length > 0 && alarm(counted(warnings.length, "warning"), warnings),
     fatesFigure(study),
@@ -74,7 +76,7 @@ function cellsFigure(study) {
 }
 
 function samplesTable(study) {
-  const hasCopies = study.samples.some((row) => row.copies !== row.reads) && !study.cells.length;
+  const hasCopies = study.samples.some((row) => row.copies !== row.reads) && !study.has_cells;
   const hasSubjects = study.samples.some((row) => row.subject_id !== row.sample_id);
   return table({
     id: "samples",
@@ -97,13 +99,12 @@ function samplesTable(study) {
   });
 }
 
-function methodsCard({ methods, settings, inputs, notes }) {
+function methodsCard({ methods, settings, inputs }) {
   const save = button("Text", () => saveFile("methods.txt", "text/plain", `${methods}\n`), { "aria-label": "Save the methods as text" });
   const files = inputs.map(({ name, sha256 }) => [name, html("code", {}, sha256)]);
   return card(
     { id: "methods", title: "Methods", tools: save },
     html("p", { class: "prose" }, methods),
-    notes.map((note) => html("p", { class: "note" }, note)),
     html("details", {}, html("summary", {}, "Versions and settings"), facts(settings, "pairs")),
     files.length > 0 && html("details", {}, html("summary", {}, "Inputs and their SHA-256"), facts(files, "pairs")),
   );

@@ -1,0 +1,19 @@
+"""The page of one read."""
+
+import polars as pl
+
+from clonaire.explanation.evidence import Explanation
+from clonaire.formats.files import PathLike
+from clonaire.report.page import write_page
+from clonaire.report.reads import READ
+
+
+def write_explanation(explanation: Explanation, out: PathLike) -> None:
+    row = explanation.row
+    data = {
+        "reads": pl.DataFrame({name: [row.get(name)] for name in READ.names}),
+        "candidates": explanation.candidates,
+        "sites": explanation.sites,
+        "notes": explanation.notes,
+    }
+    write_page("explanation.js", f"Read {row['sequence_id']}", data, out)

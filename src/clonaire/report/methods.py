@@ -1,0 +1,68 @@
+"""What `run.json` says, as a paragraph for a paper, as lists and as warnings."""
+
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path, PurePath
+from typing import Any
+
+from clonaire.errors import InputError
+from clonaire.preparation.protocols import has_umi
+
+_MODELS = {
+    "default": "with allele usage and hypermutation learned from each subject's own reads",
+    "igscueal": "by the phylogenetic placement of IgSCUEAL (Frost et al., 2015)",
+}
+
+
+class Record:
+    def __init__(self, path: Path) -> None:
+        try:
+            record = json.loads(path.read_bytes())
+            self.versions: dict[str, str] = record["versions"]
+            self.settings: dict[str, Any] = record["settings"]
+            self.inputs = [{"name": PurePath(one["path"]).name, "sha256": one["sha256"]} for one in record["inputs"]]
+            self.started: str = record["started"]
+            self.warnings = [f"{name}: {line}" for name, lines in record["warnings"].items() for line in lines]
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise InputError(f"{path} is damaged ({error!r}). Copy it again, or run again.") from error
+
+    @property
+    def title(self) -> str:
+        return ", ".join([*(one["name"] for one in self.inputs[:1]), self.started.partition("T")[0]])
+
+    @property
+    def has_umis(self) -> bool:
+        return has_umi(self.settings.get("protocol"), self.settings.get("umi"))
+
+    def pairs(self) -> list[tuple[str, str]]:
+        return [("started", self.started), *self.versions.items(), *_flattened(self.settings)]
+
+    def paragraph(self, *, has_cells: bool, has_trees: bool) -> str:
+        settings, model = self.settings, self.settings.get("model")
+        sentences = [f"Sequences were analysed with clonaire {self.versions.get('clonaire')}."]
+        if (protocol := settings.get("protocol")) and "cll" not in settings:
+            sentences.append(f"Raw reads were prepared by its protocol {protocol}.")
+        if self.has_umis:
+            sentences.append("The reads of each UMI were merged into a consensus, and molecules were counted.")
+        how = _MODELS.get(str(model), f"with the model {PurePath(str(model)).name}")
+        sentences.append(f"V, D and J alleles were called against the reference {settings.get('germlines')}, {how}.")
+        chains = "both chains of each cell" if has_cells else "the likelihood of common descent"
+        sentences.append(f"Each subject's sequences were grouped into lineages across its samples, by {chains}.")
+        if has_trees:
+            sentences.append("Trees of the largest were inferred by parsimony and maximum likelihood.")
+        if "cll" in settings:
+            sentences.append(
+                "For the CLL work-up, identity to the closest known V allele was counted over IMGT codons 1 to "
+                f"104, and {settings['cll']['unmutated_percent']:g}% or more was taken as unmutated."
+            )
+        if source := settings.get("germline_source"):
+            sentences.append(f"The reference: {source}")
+        return " ".join(sentences)
+
+
+def _flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for name, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from _flattened(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, ", ".join(map(str, value)) if isinstance(value, list) else str(value)

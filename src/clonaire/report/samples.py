@@ -1,0 +1,70 @@
+"""The samples of a run: where their reads went, their cells, their CLL results, and what to warn of."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+
+from clonaire.annotation.fates import FATES
+from clonaire.preparation.fates import FATES as RAW_FATES
+from clonaire.report.tables import Columns, header_of, read, scan
+from clonaire.study.samples import column_name
+
+SAMPLES = Columns(
+    "sample_id subject_id timepoint", "reads productive sequences copies cells lineages largest_share gini"
+)
+_CLL = Columns(
+    "sample_id subject_id clonality status reason flags shared_with control assay page",
+    "reads assigned_reads molecules dominant",
+    "control_passed",
+)
+_DOMINANT = Columns(
+    "v_call d_call j_call status subset junction_aa clone_id sequence_id",
+    "percent identity matches compared",
+    "productive",
+)
+_CELLS = Columns("sample_id subject_id flag")
+_LEAST_PRODUCTIVE = 0.5
+
+
+def read_samples(path: Path, *, has_umis: bool) -> dict[str, pl.DataFrame]:
+    """`samples`, and the `reads` of each `fate` in each."""
+    header = header_of(path)
+    known = {column_name(fate): fate for fate in (*FATES, *RAW_FATES)}
+    between = header[header.index("reads") + 1 :] if "reads" in header else []
+    columns = between[: between.index("sequences")] if "sequences" in between else []
+    samples = read(path, SAMPLES._replace(numbers=" ".join(dict.fromkeys([*SAMPLES.numbers.split(), *columns]))))
+    fates = samples.unpivot(columns, index=["sample_id", "subject_id"], variable_name="fate", value_name="reads")
+    fates = fates.with_columns(pl.col("fate").replace(known).str.replace_all("_", " "))
+    kept = pl.sum_horizontal(column_name(fate) for fate in FATES if column_name(fate) in columns or fate == FATES[0])
+    per_umi = {"reads_per_umi": (kept / pl.col("copies")).round(2)} if has_umis else {}
+    return {"samples": samples.select(*SAMPLES.names, **per_umi), "fates": fates}
+
+
+def count_cells(path: Path) -> pl.DataFrame:
+    counts = (_CELLS.typed(cells).group_by(_CELLS.names).agg(cells=pl.len()) for cells in scan(path, _CELLS.names))
+    return pl.concat(counts).group_by(_CELLS.names).sum().sort(_CELLS.names)
+
+
+def read_cll(path: Path) -> dict[str, pl.DataFrame]:
+    """`cll` has a row for each sample, and `dominant` one for each of its dominant rearrangements."""
+    parts = []
+    for rank in (1, 2):
+        ranked = Columns(*(" ".join(f"{name}_{rank}" for name in names.split()) for names in _DOMINANT))
+        rows = read(path, ranked._replace(texts=f"sample_id subject_id {ranked.texts}")).with_row_index("place")
+        parts.append(rows.rename({f"{name}_{rank}": name for name in _DOMINANT.names}))
+    dominant = pl.concat(parts, how="diagonal").drop_nulls("v_call").sort("place", maintain_order=True)
+    return {"cll": read(path, _CLL), "dominant": dominant.drop("place")}
+
+
+def sample_warnings(samples: pl.DataFrame, fates: pl.DataFrame) -> Iterator[str]:
+    for name, reads, productive in samples.select("sample_id", "reads", "productive").rows():
+        losses = fates.filter(pl.col("fate") != FATES[0], sample_id=pl.lit(name, pl.String))
+        if not reads:
+            yield f"{name} has no reads."
+        elif productive is not None and productive < _LEAST_PRODUCTIVE * reads and losses.height:
+            worst = losses.sort("reads", descending=True, maintain_order=True).row(0, named=True)
+            yield (
+                f"{name}: only {productive / reads:.0%} of the reads are productive. "
+                f"The largest loss is “{worst['fate']}”, with {worst['reads'] / reads:.0%}."
+            )
