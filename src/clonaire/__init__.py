@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from clonaire.api.germlines import build_germlines, list_germlines, show_germlines
     from clonaire.api.lineages import lineages
     from clonaire.api.prepare import prepare
+    from clonaire.api.report import report
     from clonaire.api.run import run
     from clonaire.api.search import search
     from clonaire.api.select import select
@@ -33,6 +34,7 @@ __all__ = [
     "lineages",
     "list_germlines",
     "prepare",
+    "report",
     "run",
     "search",
     "select",
@@ -48,7 +50,7 @@ _HOMES = {
         name: name
         for name in ("annotate", "compare", "demo", "explain", "lineages", "prepare", "run", "simulate")
     },
-    **{name: name for name in ("search", "select", "stats", "trees")},
+    **{name: name for name in ("report", "search", "select", "stats", "trees")},
     **dict.fromkeys(("build_germlines", "list_germlines", "show_germlines"), "germlines"),
     "annotate_file": "annotate",
 }

@@ -18,8 +18,8 @@ from clonaire.formats.reads import read_fasta
 from clonaire.formats.tables import TableLike, read_table, table_format, table_name, write_table
 from clonaire.germlines.reference import Reference
 from clonaire.germlines.store import load_reference
-from clonaire.report.comparison import write_comparison
-from clonaire.report.page import is_page
+from clonaire.reporting.comparison import write_comparison
+from clonaire.reporting.page import is_page
 
 _COMPARED = ("clone_id", "v_call", "d_call", "j_call", "junction")
 _PROBABILITIES = tuple(f"{segment}_probability" for segment in "vdj")
@@ -80,7 +80,9 @@ def compare(
     return result
 
 
-def _compare(table: TableLike, truth: TableLike, synonyms: Mapping[str, frozenset[str]]) -> tuple[Comparison, pl.DataFrame | None]:
+def _compare(
+    table: TableLike, truth: TableLike, synonyms: Mapping[str, frozenset[str]]
+) -> tuple[Comparison, pl.DataFrame | None]:
     """Also the `found` and the `known` lineage of each read, if lineages were compared."""
     found, known = _read(table, _COMPARED + _PROBABILITIES + _CANDIDATES), _read(truth, _COMPARED)
     names = f"{table_name(table)} and {table_name(truth)}"

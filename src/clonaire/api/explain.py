@@ -19,8 +19,8 @@ from clonaire.model.parameters import Model
 from clonaire.pipeline import survey
 from clonaire.placement.callers import fit_caller, load_method
 from clonaire.progress import progress_bar
-from clonaire.report.explanation import write_explanation
-from clonaire.report.page import check_page_name
+from clonaire.reporting.explanation import write_explanation
+from clonaire.reporting.page import check_page_name
 
 
 def explain(

@@ -12,8 +12,8 @@ from clonaire.formats.tables import TableLike
 from clonaire.germlines.reference import Reference
 from clonaire.germlines.store import load_reference
 from clonaire.progress import progress_bar
-from clonaire.report.page import check_page_name
-from clonaire.report.study import write_report, write_table_report
+from clonaire.reporting.page import check_page_name
+from clonaire.reporting.study import write_report, write_table_report
 
 _OF_A_RUN = ("run.json", "samples.tsv", "lineages.tsv", "rearrangements.tsv")
 
@@ -41,7 +41,9 @@ def report(
             _report_run(Path(results), out, Path(scratch), threads, progress)
             return
         reference = load_reference("human" if germlines is None else germlines)
-        source = None if isinstance(results, pl.DataFrame) else Source(results)  # A pipe can be read only once.
+        source = (
+            None if isinstance(results, pl.DataFrame) else Source(results)
+        )  # A pipe can be read only once.
         table = results if source is None else source.path
         stats(table, scratch, samples=samples, threads=threads, progress=progress)
         with progress_bar("Writing the report", shown=progress):

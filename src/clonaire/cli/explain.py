@@ -36,6 +36,8 @@ def explain(
     from clonaire.api.explain import explain
     from clonaire.explanation.text import as_text
 
-    explanation = explain(reads, id, out, germlines=germlines, model=model, threads=threads, force=force, progress=not quiet)
+    explanation = explain(
+        reads, id, out, germlines=germlines, model=model, threads=threads, force=force, progress=not quiet
+    )
     if out is None:
         print(as_text(explanation, shutil.get_terminal_size((100, 24)).columns))

@@ -17,6 +17,7 @@ from clonaire.cli.explain import explain
 from clonaire.cli.germlines import germlines
 from clonaire.cli.lineages import lineages
 from clonaire.cli.prepare import prepare
+from clonaire.cli.report import report
 from clonaire.cli.run import demo, run
 from clonaire.cli.search import search
 from clonaire.cli.select import select
@@ -40,6 +41,7 @@ for command in (
     lineages,
     trees,
     stats,
+    report,
     search,
     select,
     prepare,

@@ -32,4 +32,6 @@ def report(
     limit_threads(threads)
     from clonaire.api.report import report
 
-    report(results, out, samples=samples, germlines=germlines, threads=threads, force=force, progress=not quiet)
+    report(
+        results, out, samples=samples, germlines=germlines, threads=threads, force=force, progress=not quiet
+    )

@@ -39,7 +39,7 @@ def count_events(reads: pl.DataFrame) -> Figures:
 
 
 def lineage_flows(reads: pl.DataFrame) -> pl.DataFrame:
-    """The `reads` that each `known` lineage shares with each `found` one, their linked `part` and its `event`.
+    """The `reads` that each `known` lineage shares with each `found` one, their `part` and its `event`.
 
     Found lineages with no read of a known one follow, without a part. Reads that are alone count together.
     """
@@ -66,7 +66,7 @@ def trace_lineages(reads: pl.DataFrame) -> pl.DataFrame:
 
 
 def _linked(reads: pl.DataFrame) -> pl.DataFrame:
-    """The cells of the known lineages, each with the `part` that it is linked into and that part's `event`."""
+    """The cells of the known lineages, each with the `part` that it is linked into and its `event`."""
     cells = _cells(reads.drop_nulls("known"))
     found, known = cells["found"].to_numpy(), cells["known"].to_numpy() + 2 * reads.height
     parts = cells.with_columns(part=connected_components(4 * reads.height, found, known)[found])

@@ -98,7 +98,7 @@ def _kept(names: list[str], needed: set[str]) -> list[str]:
 
 def _text_parts(source: Source, header: Header, kept: list[str]) -> Iterator[pl.DataFrame]:
     may_be_quoted, schema = True, dict.fromkeys(header.names, pl.String)
-    for block in _blocks(source):
+    for block in line_blocks(source):
         if may_be_quoted and b'"' in block:
             if is_quoted_text(source.name, block, header._replace(start=0)):
                 raise _UntidyError
@@ -119,7 +119,7 @@ def _text_parts(source: Source, header: Header, kept: list[str]) -> Iterator[pl.
         yield cells
 
 
-def _blocks(source: Source) -> Iterator[bytes]:
+def line_blocks(source: Source) -> Iterator[bytes]:
     """Whole lines, after the header."""
     with source.open() as read:
         rest = read(HEAD_BYTES).partition(b"\n")[2]

@@ -63,7 +63,9 @@ def _modules(path: Path, seen: set[Path]) -> list[str]:
         return []
     seen.add(path)
     code = path.read_text(encoding="utf-8")
-    before = [part for name in _IMPORT.findall(code) for part in _modules((path.parent / name).resolve(), seen)]
+    before = [
+        part for name in _IMPORT.findall(code) for part in _modules((path.parent / name).resolve(), seen)
+    ]
     return [*before, _IMPORT.sub("", code)]
 
 

@@ -11,14 +11,14 @@ from clonaire.formats.files import PathLike
 from clonaire.formats.tables import TableLike, table_name
 from clonaire.germlines.reference import Reference
 from clonaire.germlines.store import load_reference
-from clonaire.report.lineages import STRATUM, Listing, list_from_counts, list_from_file
-from clonaire.report.methods import Record
-from clonaire.report.page import write_page
-from clonaire.report.reads import READ, Excerpt, excerpt, scan_reads
-from clonaire.report.samples import count_cells, read_cll, read_samples, sample_warnings
-from clonaire.report.statistics import read_statistics
-from clonaire.report.tables import Columns, read
-from clonaire.report.trees import germline_trees, lineage_trees
+from clonaire.reporting.lineages import STRATUM, Listing, list_from_counts, list_from_file
+from clonaire.reporting.methods import Record
+from clonaire.reporting.page import write_page
+from clonaire.reporting.reads import READ, Excerpt, excerpt, scan_reads
+from clonaire.reporting.samples import count_cells, read_cll, read_samples, sample_warnings
+from clonaire.reporting.statistics import read_statistics
+from clonaire.reporting.tables import Columns, read
+from clonaire.reporting.trees import germline_trees, lineage_trees
 
 _GENOTYPE = Columns("subject_id locus allele tied_with", "reads unmutated probability gene_share", "new")
 _OF_A_RUN = ("genotype", "cells", "nodes", "trees", "cll", "dominant")
@@ -44,7 +44,9 @@ def write_report(folder: PathLike, out: PathLike, *, stats: PathLike | None = No
     if Path(out).resolve().parent != folder.resolve():
         tables["cll"] = tables["cll"].drop("page")  # The links would lead nowhere.
     facts = {
-        "methods": record.paragraph(has_cells=tables["cells"].height > 0, has_trees=tables["trees"].height > 0),
+        "methods": record.paragraph(
+            has_cells=tables["cells"].height > 0, has_trees=tables["trees"].height > 0
+        ),
         "settings": record.pairs(),
         "inputs": record.inputs,
         "warnings": record.warnings,
@@ -60,18 +62,22 @@ def write_table_report(table: TableLike, out: PathLike, *, stats: PathLike, refe
     counts, tables["fates"], has_cells = _count(table)
     # Some tools number the clones of each subject from 1.
     is_shared = counts.select("clone_id", "subject_id").unique()["clone_id"].is_duplicated().any()
-    clone_id = pl.concat_str("subject_id", "clone_id", separator="_", ignore_nulls=True) if is_shared else "clone_id"
+    clone_id = (
+        pl.concat_str("subject_id", "clone_id", separator="_", ignore_nulls=True) if is_shared else "clone_id"
+    )
     renamed = pl.when(pl.col("clone_id").is_not_null()).then(clone_id).alias("clone_id")
     tables["expansion"] = tables["expansion"].with_columns(renamed)
     listing = list_from_counts(counts.with_columns(renamed), tables["expansion"]["clone_id"])
     batches = (batch.with_columns(renamed) for batch in scan_reads(table, READ.names))
     reads = excerpt(batches, listing.lineages, pl.Series(dtype=pl.String))
-    tops = reads.reads.unique(["clone_id", "locus"], keep="first").select("clone_id", "locus", *_FROM_TOP_READ)
+    tops = reads.reads.unique(["clone_id", "locus"], keep="first").select(
+        "clone_id", "locus", *_FROM_TOP_READ
+    )
     lineages = listing.lineages.join(tops, ["clone_id", "locus"], "left", maintain_order="left")
     tables["samples"] = _table_samples(tables)
     name = Path(table_name(table)).name
     facts = {
-        "methods": f"Calls and lineages are those of {name}. They were summarised with clonaire {__version__}.",
+        "methods": f"Calls and lineages are those of {name}, summarised with clonaire {__version__}.",
         "settings": [("clonaire", __version__), ("germline trees", reference.name)],
         "inputs": [],
         "warnings": [],
@@ -102,8 +108,12 @@ def _table_samples(tables: dict[str, pl.DataFrame]) -> pl.DataFrame:
     keys = ["subject_id", "sample_id"]
     productive = pl.col("reads").filter(fate=FATES[0]).sum()
     is_stated = (pl.col("fate") != "not stated").any()
-    reads = tables["fates"].group_by(keys).agg(pl.sum("reads"), productive=pl.when(is_stated).then(productive))
-    samples = tables["totals"].group_by(keys, maintain_order=True).agg(pl.first("timepoint"), pl.sum("copies"))
+    reads = (
+        tables["fates"].group_by(keys).agg(pl.sum("reads"), productive=pl.when(is_stated).then(productive))
+    )
+    samples = (
+        tables["totals"].group_by(keys, maintain_order=True).agg(pl.first("timepoint"), pl.sum("copies"))
+    )
     return samples.join(reads, keys, "left", nulls_equal=True, maintain_order="left")
 
 
@@ -146,6 +156,8 @@ def _with_distinct_samples(tables: dict[str, pl.DataFrame]) -> dict[str, pl.Data
         return pl.when(pl.col(column).is_in(shared.implode())).then(longer).otherwise(column).alias(column)
 
     return {
-        name: table.with_columns(qualified(one) for one in ("sample_id", "sample_a", "sample_b") if one in table)
+        name: table.with_columns(
+            qualified(one) for one in ("sample_id", "sample_a", "sample_b") if one in table
+        )
         for name, table in tables.items()
     }

@@ -7,8 +7,7 @@ import polars as pl
 
 from clonaire.annotation.fates import FATES
 from clonaire.preparation.fates import FATES as RAW_FATES
-from clonaire.report.tables import Columns, header_of, read, scan
-from clonaire.study.samples import column_name
+from clonaire.reporting.tables import Columns, header_of, read, scan
 
 SAMPLES = Columns(
     "sample_id subject_id timepoint", "reads productive sequences copies cells lineages largest_share gini"
@@ -30,19 +29,25 @@ _LEAST_PRODUCTIVE = 0.5
 def read_samples(path: Path, *, has_umis: bool) -> dict[str, pl.DataFrame]:
     """`samples`, and the `reads` of each `fate` in each."""
     header = header_of(path)
-    known = {column_name(fate): fate for fate in (*FATES, *RAW_FATES)}
+    known = {fate.lower(): fate for fate in (*FATES, *RAW_FATES)}
     between = header[header.index("reads") + 1 :] if "reads" in header else []
     columns = between[: between.index("sequences")] if "sequences" in between else []
-    samples = read(path, SAMPLES._replace(numbers=" ".join(dict.fromkeys([*SAMPLES.numbers.split(), *columns]))))
-    fates = samples.unpivot(columns, index=["sample_id", "subject_id"], variable_name="fate", value_name="reads")
-    fates = fates.with_columns(pl.col("fate").replace(known).str.replace_all("_", " "))
-    kept = pl.sum_horizontal(column_name(fate) for fate in FATES if column_name(fate) in columns or fate == FATES[0])
+    samples = read(
+        path, SAMPLES._replace(numbers=" ".join(dict.fromkeys([*SAMPLES.numbers.split(), *columns])))
+    )
+    fates = samples.drop("reads").unpivot(
+        columns, index=["sample_id", "subject_id"], variable_name="fate", value_name="reads"
+    )
+    fates = fates.with_columns(pl.col("fate").str.replace_all("_", " ").replace(known))
+    kept = pl.sum_horizontal(0, *(name for name in columns if known.get(name.replace("_", " ")) in FATES))
     per_umi = {"reads_per_umi": (kept / pl.col("copies")).round(2)} if has_umis else {}
     return {"samples": samples.select(*SAMPLES.names, **per_umi), "fates": fates}
 
 
 def count_cells(path: Path) -> pl.DataFrame:
-    counts = (_CELLS.typed(cells).group_by(_CELLS.names).agg(cells=pl.len()) for cells in scan(path, _CELLS.names))
+    counts = (
+        _CELLS.typed(cells).group_by(_CELLS.names).agg(cells=pl.len()) for cells in scan(path, _CELLS.names)
+    )
     return pl.concat(counts).group_by(_CELLS.names).sum().sort(_CELLS.names)
 
 
@@ -51,7 +56,9 @@ def read_cll(path: Path) -> dict[str, pl.DataFrame]:
     parts = []
     for rank in (1, 2):
         ranked = Columns(*(" ".join(f"{name}_{rank}" for name in names.split()) for names in _DOMINANT))
-        rows = read(path, ranked._replace(texts=f"sample_id subject_id {ranked.texts}")).with_row_index("place")
+        rows = read(path, ranked._replace(texts=f"sample_id subject_id {ranked.texts}")).with_row_index(
+            "place"
+        )
         parts.append(rows.rename({f"{name}_{rank}": name for name in _DOMINANT.names}))
     dominant = pl.concat(parts, how="diagonal").drop_nulls("v_call").sort("place", maintain_order=True)
     return {"cll": read(path, _CLL), "dominant": dominant.drop("place")}

@@ -6,7 +6,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from clonaire.errors import InputError
-from clonaire.preparation.protocols import has_umi
+from clonaire.preparation.protocols import describe_library
 
 _MODELS = {
     "default": "with allele usage and hypermutation learned from each subject's own reads",
@@ -20,9 +20,13 @@ class Record:
             record = json.loads(path.read_bytes())
             self.versions: dict[str, str] = record["versions"]
             self.settings: dict[str, Any] = record["settings"]
-            self.inputs = [{"name": PurePath(one["path"]).name, "sha256": one["sha256"]} for one in record["inputs"]]
+            self.inputs = [
+                {"name": PurePath(one["path"]).name, "sha256": one["sha256"]} for one in record["inputs"]
+            ]
             self.started: str = record["started"]
-            self.warnings = [f"{name}: {line}" for name, lines in record["warnings"].items() for line in lines]
+            self.warnings = [
+                f"{name}: {line}" for name, lines in record["warnings"].items() for line in lines
+            ]
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(f"{path} is damaged ({error!r}). Copy it again, or run again.") from error
 
@@ -32,7 +36,7 @@ class Record:
 
     @property
     def has_umis(self) -> bool:
-        return has_umi(self.settings.get("protocol"), self.settings.get("umi"))
+        return describe_library(self.settings.get("protocol"), umi=self.settings.get("umi")).umi_length > 0
 
     def pairs(self) -> list[tuple[str, str]]:
         return [("started", self.started), *self.versions.items(), *_flattened(self.settings)]
@@ -43,16 +47,22 @@ class Record:
         if (protocol := settings.get("protocol")) and "cll" not in settings:
             sentences.append(f"Raw reads were prepared by its protocol {protocol}.")
         if self.has_umis:
-            sentences.append("The reads of each UMI were merged into a consensus, and molecules were counted.")
+            sentences.append(
+                "The reads of each UMI were merged into a consensus, and molecules were counted."
+            )
         how = _MODELS.get(str(model), f"with the model {PurePath(str(model)).name}")
-        sentences.append(f"V, D and J alleles were called against the reference {settings.get('germlines')}, {how}.")
+        sentences.append(
+            f"V, D and J alleles were called against the reference {settings.get('germlines')}, {how}."
+        )
         chains = "both chains of each cell" if has_cells else "the likelihood of common descent"
-        sentences.append(f"Each subject's sequences were grouped into lineages across its samples, by {chains}.")
+        sentences.append(
+            f"Each subject's sequences were grouped into lineages across its samples, by {chains}."
+        )
         if has_trees:
             sentences.append("Trees of the largest were inferred by parsimony and maximum likelihood.")
         if "cll" in settings:
             sentences.append(
-                "For the CLL work-up, identity to the closest known V allele was counted over IMGT codons 1 to "
+                "For CLL, identity to the closest known V allele was counted over IMGT codons 1 to "
                 f"104, and {settings['cll']['unmutated_percent']:g}% or more was taken as unmutated."
             )
         if source := settings.get("germline_source"):

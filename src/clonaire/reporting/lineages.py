@@ -1,4 +1,4 @@
-"""The lineages that a report lists: the largest of the study and of each sample, and any that are asked for."""
+"""The lineages that a report lists: the largest of the study and of each sample, and any asked for."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from clonaire.report.tables import Columns, detached, header_of, scan
+from clonaire.reporting.tables import Columns, detached, header_of, scan
 
 LARGEST, OF_EACH_SAMPLE = 2000, 100
 STRATUM = ("subject_id", "sample_id", "locus")
@@ -48,7 +48,9 @@ def list_from_counts(counts: pl.DataFrame, wanted: Iterable[str]) -> Listing:
     # A cell's light chains may have the `clone_id` of its heavy chain, and IGH comes first in the alphabet.
     own = counts.filter(pl.col("locus") == pl.min("locus").over("clone_id"))
     rows = own.group_by("clone_id").agg(pl.first("subject_id", "locus"), pl.sum("copies", "sequences"))
-    rows = rows.sort(-pl.col("copies"), pl.col("clone_id").str.len_bytes(), "clone_id").with_row_index("place")
+    rows = rows.sort(-pl.col("copies"), pl.col("clone_id").str.len_bytes(), "clone_id").with_row_index(
+        "place"
+    )
     sizes = own.filter(pl.col("copies") > 0).join(rows.select("clone_id", "place"), "clone_id")
     listed = rows.filter(
         pl.col("clone_id").is_in(list(wanted))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
-from clonaire.report.tables import Columns, read
+from clonaire.reporting.tables import Columns, read
 
 _STRATUM, _UNITS = "subject_id sample_id locus", "sequences reads copies lineages"
 _SPAN = "subject_id locus before after"
@@ -18,10 +18,14 @@ _TABLES = {
     "mutation_levels": Columns(f"{_STRATUM} isotype", f"percent {_UNITS}"),
     "abundance": Columns(_STRATUM, "copies lineages"),
     "diversity": Columns(f"{_STRATUM} measure", "observed depth estimate low high"),
-    "overlap": Columns("subject_id locus sample_a sample_b", "lineages_a lineages_b shared jaccard morisita_horn"),
+    "overlap": Columns(
+        "subject_id locus sample_a sample_b", "lineages_a lineages_b shared jaccard morisita_horn"
+    ),
     "comparisons": Columns(_SPAN, "copies_before copies_after tested expanded"),
 }
-_EXPANSION = Columns(f"{_SPAN} clone_id", "copies_before copies_after share_before share_after fold p_value q_value")
+_EXPANSION = Columns(
+    f"{_SPAN} clone_id", "copies_before copies_after share_before share_after fold p_value q_value"
+)
 _SUREST = 100  # Of each subject and locus.
 
 

@@ -24,7 +24,9 @@ class Columns(NamedTuple):
 
     def typed(self, cells: pl.DataFrame) -> pl.DataFrame:
         """From text. A column that is missing is added, empty."""
-        lacking = (pl.repeat(None, pl.len(), dtype=pl.String).alias(one) for one in self.names if one not in cells)
+        lacking = (
+            pl.repeat(None, pl.len(), dtype=pl.String).alias(one) for one in self.names if one not in cells
+        )
         return cells.with_columns(lacking).with_columns(
             pl.col(self.numbers.split()).cast(pl.Float64, strict=False),
             pl.col(self.flags.split()).str.contains("^(?i:t|true|1|yes)$"),
@@ -44,7 +46,9 @@ def scan(path: Path, names: list[str]) -> Iterator[pl.DataFrame]:
     for block in line_blocks(Source(path)) if places else ():
         try:
             schema = dict.fromkeys(header, pl.String)
-            yield pl.read_csv(block, has_header=False, separator="\t", quote_char=None, schema=schema, columns=places)
+            yield pl.read_csv(
+                block, has_header=False, separator="\t", quote_char=None, schema=schema, columns=places
+            )
         except pl.exceptions.PolarsError as error:
             cause = str(error).splitlines()[0]
             raise InputError(f"{path} is damaged ({cause}). Copy it again, or run again.") from error

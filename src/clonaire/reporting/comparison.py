@@ -6,7 +6,7 @@ import polars as pl
 
 from clonaire.comparison.figures import Figures
 from clonaire.formats.files import PathLike
-from clonaire.report.page import write_page
+from clonaire.reporting.page import write_page
 
 _RIBBONS, _TRACED = 60, 1000
 

@@ -4,8 +4,8 @@ import polars as pl
 
 from clonaire.explanation.evidence import Explanation
 from clonaire.formats.files import PathLike
-from clonaire.report.page import write_page
-from clonaire.report.reads import READ
+from clonaire.reporting.page import write_page
+from clonaire.reporting.reads import READ
 
 
 def write_explanation(explanation: Explanation, out: PathLike) -> None:

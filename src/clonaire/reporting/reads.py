@@ -9,7 +9,7 @@ from clonaire.formats.calls import first_locus
 from clonaire.formats.cells import is_false, text_cells
 from clonaire.formats.scanning import scan_table
 from clonaire.formats.tables import TableLike
-from clonaire.report.tables import Columns, detached
+from clonaire.reporting.tables import Columns, detached
 
 _REGIONS = ("fwr1", "cdr1", "fwr2", "cdr2", "fwr3", "cdr3", "fwr4")
 READ = Columns(
@@ -66,7 +66,9 @@ def excerpt(batches: Iterable[pl.DataFrame], lineages: pl.DataFrame, wanted: pl.
         kept = [detached(rows[_chosen(rows, quotas, wanted)])]
         members = batch.select("clone_id", "locus", "junction_aa", "copies").drop_nulls("junction_aa")
         clonotypes.append(_add_up(members.join(lineages, ["clone_id", "locus"], "semi")))
-    reads = READ.typed(kept[0]).with_columns(pl.when(pl.col("sequence").str.len_bytes() <= _LONGEST).then("sequence"))
+    reads = READ.typed(kept[0]).with_columns(
+        pl.when(pl.col("sequence").str.len_bytes() <= _LONGEST).then("sequence")
+    )
     places = quotas.with_row_index("place").select("clone_id", "place")
     reads = reads.join(places, "clone_id", "left", nulls_equal=True)
     reads = reads.sort("place", -pl.col("copies"), "sequence_id", "row", nulls_last=True).drop("place")
