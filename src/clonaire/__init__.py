@@ -60,7 +60,10 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name not in _HOMES:
             raise AttributeError(f"module 'clonaire' has no attribute {name!r}")
-        return getattr(import_module(f"clonaire.api.{_HOMES[name]}"), name)
+        from clonaire.api.arguments import checked
+
+        globals()[name] = checked(getattr(import_module(f"clonaire.api.{_HOMES[name]}"), name))
+        return globals()[name]
 
     def __dir__() -> list[str]:
         return __all__

@@ -5,6 +5,7 @@ import clonaire
 from clonaire.annotation.annotator import fit_annotator
 from clonaire.api.trees import trees
 from clonaire.executors import Workers
+from clonaire.formats.tables import read_table
 from clonaire.genealogy.chains import MASK
 from clonaire.genealogy.lone import lone_junctions, residues
 from clonaire.genealogy.masks import ancestral_masks, commonest_masks
@@ -45,3 +46,26 @@ def test_a_lone_read_gives_the_junction_that_trees_would(table):
     assert (lone == full).mean() > 0.7  # The two models were learned apart.
     assert (lone != table["junction"]).mean() > 0.9
     assert not residues(lone).filter(table["productive"]).str.contains("*", literal=True).any()
+
+
+def masks_in_a_lineage(rows):
+    return rows.drop_nulls("clone_id").group_by("clone_id").agg(pl.col(MASK).n_unique())[MASK].max()
+
+
+def test_lineages_gives_the_masks_that_run_does(table, tmp_path):
+    reads = table.select("sequence_id", "sequence")
+    reads.write_parquet(tmp_path / "reads.parquet")
+    clonaire.run(tmp_path / "reads.parquet", tmp_path / "run")
+    grouped = clonaire.lineages(table)
+    assert masks_in_a_lineage(table) > 1 == masks_in_a_lineage(grouped)
+    assert grouped[MASK].to_list() == read_table(tmp_path / "run" / "rearrangements.tsv")[MASK].to_list()
+
+
+@pytest.mark.parametrize("method", ["likelihood", "threshold", "mobille"])
+def test_another_tool_keeps_its_own_columns_in_the_shared_mask(table, method):
+    ungapped = pl.col(MASK).str.replace_all(".", "", literal=True)
+    theirs = table.select("sequence", "v_call", "j_call", "junction", "junction_aa", ungapped)
+    grouped = clonaire.lineages(theirs, method=method)
+    assert masks_in_a_lineage(grouped) == 1
+    assert set(grouped[MASK]) < set(theirs[MASK])
+    assert MASK not in clonaire.lineages(theirs.drop(MASK), method="threshold")

@@ -16,6 +16,7 @@ from clonaire.formats.files import PathLike, check_output
 from clonaire.formats.reads import clean_sequences
 from clonaire.formats.supports import check_supports
 from clonaire.formats.tables import TableLike, read_table, table_format, table_name, write_table
+from clonaire.genealogy.masks import ancestral_masks, has_our_alignments, with_shared_masks
 from clonaire.germlines.reference import Reference
 from clonaire.germlines.store import load_reference
 from clonaire.grouping.cells import cell_columns, count_cells, find_roles, has_cells, pairing
@@ -105,14 +106,16 @@ def lineages(
     if isinstance(grouper, SharedCalls):
         for column in filter(frame.columns.__contains__, (*PLACEMENTS, JOINT)):
             check_supports(frame[column], name)
+    masks = None
     with Workers(threads) as workers:
         if isinstance(grouper, Likelihood):
-            labels, copies = _by_likelihood(frame, name, copies, grouper, workers, progress)
+            labels, copies, masks = _by_likelihood(frame, name, copies, grouper, workers, progress)
         else:
             _require(frame, name, grouper.columns(frame.columns), method)
             labels = _by_calls(frame.with_columns(block=_blocks(frame), copies=copies), grouper)
     frame = frame.with_columns(clone_id=clone_ids(frame, labels, copies))
     frame = frame.drop((f"clone_{column}" for column in PLACEMENTS), strict=False)  # Of earlier lineages.
+    frame = with_shared_masks(frame, masks)
     if isinstance(grouper, SharedCalls):
         frame = with_mean_placements(frame)
     if out is not None:
@@ -137,8 +140,8 @@ def _by_calls(frame: pl.DataFrame, grouper: Method) -> pl.Series:
 
 def _by_likelihood(
     frame: pl.DataFrame, name: str, copies: pl.Series, settings: Likelihood, workers: Workers, progress: bool
-) -> tuple[pl.Series, pl.Series]:
-    """The labels, and the copies with each cell counted once."""
+) -> tuple[pl.Series, pl.Series, pl.Series]:
+    """The labels, the copies with each cell counted once, and the masks of ancestors for a table of ours."""
     reference, model = load_reference(settings.germlines), load_model(settings.model)
     if not {"sequence", "sequence_alignment"} & set(frame.columns):
         _require(frame, name, ["junction"], "likelihood")
@@ -149,6 +152,7 @@ def _by_likelihood(
     _check_calls(rows, name, reference)
     labels = pl.repeat(None, rows.height, dtype=pl.Int64, eager=True)
     cells, counted = cell_columns(frame) if has_cells(frame) else None, copies.clone()
+    masks = labels.cast(pl.String)
     subjects, used = rows.with_columns(subject=_subjects(frame)).with_row_index(), 0
     with progress_bar("Grouping", 2 * rows.height, shown=progress) as advance:  # Two passes over the rows.
         for (subject,), own in subjects.group_by("subject", maintain_order=True):
@@ -163,8 +167,12 @@ def _by_likelihood(
             labels.scatter(
                 index, used + group([evidence], annotator, workers, pairing=pairs, advance=advance)
             )
+            if has_our_alignments(frame):
+                masks.scatter(
+                    index, ancestral_masks(own.with_columns(clone_id=labels[index]), annotator, workers)
+                )
             used += own.height
-    return labels, counted
+    return labels, counted, masks
 
 
 def _bases(frame: pl.DataFrame, column: str, name: str) -> pl.Series:

@@ -11,6 +11,7 @@ import polars as pl
 
 from clonaire.errors import InputError
 from clonaire.formats.columns import count_known
+from clonaire.formats.files import MAX_RECORD_BYTES
 
 HEAD_BYTES = 1 << 16
 _TITLE_ROWS = 50
@@ -59,6 +60,7 @@ def parse_text(name: str, content: bytes) -> Grid:
     header = find_header(content)
     if not header.names:
         raise InputError(f"{name} is empty. Check that it is the file you meant.")
+    _check_lines(name, content, header)
     is_quoted = is_quoted_text(name, content, header)
     names = [""] * _has_row_names(content, header) + header.names
     try:
@@ -103,6 +105,17 @@ def parse_workbook(name: str, content: bytes) -> Grid:
     sheet, line, names = max(headers, key=lambda header: count_known(header[2]))
     dates = pl.all().str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1")
     return _under_header(name, names, line, _on_one_line(sheet.slice(line).select(dates)))
+
+
+def _check_lines(name: str, content: bytes, header: Header) -> None:
+    at, end = header.start, HEAD_BYTES
+    while end < len(content):
+        if (last := content.rfind(b"\n", at, end)) < 0:
+            limit = f"{HEAD_BYTES >> 10} kB" if at == header.start else f"{MAX_RECORD_BYTES >> 20} MB"
+            raise InputError(
+                f"{_place(name, content, at)}: this line is over {limit}. Give each row a line of its own."
+            )
+        at, end = last + 1, last + 1 + MAX_RECORD_BYTES
 
 
 def is_quoted_text(name: str, content: bytes, header: Header) -> bool:

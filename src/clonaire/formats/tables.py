@@ -14,7 +14,7 @@ from clonaire.errors import InputError, UsageError
 from clonaire.formats.archives import is_archive, parse_archive
 from clonaire.formats.columns import count_known
 from clonaire.formats.dialects import to_airr
-from clonaire.formats.files import PathLike, Source, finished_file
+from clonaire.formats.files import PathLike, Source, check_expansion, finished_file
 from clonaire.formats.grids import Grid, find_header, parse_text
 
 TableFormat: TypeAlias = Literal["tsv", "tsv.gz", "parquet"]
@@ -99,7 +99,10 @@ def read_grid(source: Source) -> Grid:
     content = source.content()
     try:
         if content.startswith(_PARQUET):
-            frame = pl.read_parquet(content)
+            rows = pl.scan_parquet(content)
+            cells = rows.select(pl.len()).collect().item() * rows.collect_schema().len()
+            check_expansion(source.name, len(content), 8 * cells)
+            frame = rows.collect()
             return Grid(frame, pl.int_range(1, frame.height + 1, eager=True))
         return (parse_archive if is_archive(content) else parse_text)(source.name, content)
     except (pl.exceptions.PolarsError, csv.Error) as error:

@@ -8,6 +8,21 @@ from clonaire.formats.calls import first_locus
 from clonaire.genealogy.chains import MASK, ancestor_table, chain_numbers, content_keys, voters
 
 
+def has_our_alignments(table: pl.DataFrame) -> bool:
+    """Whether an ancestor's mask lies on the same columns as the table's alignments."""
+    return {MASK, "insertions", "v_candidates"} <= set(table.columns)
+
+
+def with_shared_masks(table: pl.DataFrame, ancestral: pl.Series | None) -> pl.DataFrame:
+    """Give each lineage its ancestor's mask, or else its commonest. A table without masks gets none."""
+    if MASK not in table:
+        return table
+    junctions = table["junction"].cast(pl.String) if "junction" in table else pl.lit(None, pl.String)
+    rows = table.select("clone_id", pl.col("v_call", MASK).cast(pl.String), junction=junctions)
+    masks = commonest_masks(rows)
+    return table.with_columns((masks if ancestral is None else ancestral.fill_null(masks)).alias(MASK))
+
+
 def ancestral_masks(rows: pl.DataFrame, annotator: Annotator, workers: Workers) -> pl.Series:
     """The ancestor's mask for each row that is not alone in its lineage, and otherwise null.
 
