@@ -1,6 +1,6 @@
 """Judging each sample, first alone and then beside the controls and the other subjects."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -14,6 +14,7 @@ from clonaire.cll.rearrangements import Rearrangement, largest
 from clonaire.cll.rules import NOT_EVALUABLE, Verdict
 from clonaire.cll.settings import Settings
 
+KEY = ("sample_id", "subject_id")  # In a table of several subjects, each may have a sample "baseline".
 _CONTROL_CALLS = {"positive": rules.CLONAL, "polyclonal": (rules.POLYCLONAL,)}
 
 
@@ -26,7 +27,7 @@ class Case:
     assigned: int  # Reads with a heavy V, a J and a junction.
     molecules: int | None
     ranked: list[Rearrangement]
-    dominant: list[Rearrangement]  # The first few of `ranked`.
+    dominant: list[Rearrangement]  # The first few of `ranked`, among which productive ones lead.
     clonality: str | None
     verdict: Verdict
     notes: list[tuple[int | None, Note]] = field(default_factory=list)  # With the rank that each is about.
@@ -51,9 +52,8 @@ def judge(sample: Mapping[str, Any], rows: pl.LazyFrame, alleles: Alleles, setti
     least = 0 if is_sanger else settings.least_percent(assigned)
     ranked = largest(rows, least, alleles, settings)
     percents = [one.percent for one in ranked]
-    dominant = (
-        ranked if is_sanger else ranked[: rules.count_dominant(percents, least, settings.dominant_ratio)]
-    )
+    count = len(ranked) if is_sanger else rules.count_dominant(percents, least, settings.dominant_ratio)
+    dominant = ranked[:count] = sorted(ranked[:count], key=lambda one: not one.is_productive)
     reaching = sum(percent >= least for percent in percents)
     clonality = None if is_sanger else rules.clonality(dominant, any_reaches=reaching > 0, settings=settings)
     verdict = rules.verdict(dominant, settings)
@@ -98,29 +98,28 @@ def under_controls(cases: Sequence[Case], settings: Settings) -> list[Case]:
 def with_sharing(cases: Sequence[Case], rows: pl.LazyFrame, settings: Settings) -> list[Case]:
     """Look for each dominant rearrangement in all the other samples."""
     junctions = [one.row["junction"] for case in cases for one in case.dominant]
-    totals = rows.group_by("sample_id").agg(total=pl.sum("copies"))
+    totals = rows.group_by(KEY).agg(total=pl.sum("copies"))
     seen = (
         rows.filter(pl.col("junction").is_in(pl.Series(junctions, dtype=pl.String).implode()))
-        .group_by("sample_id", "junction")
+        .group_by(*KEY, "junction")
         .agg(pl.sum("copies"))
-        .join(totals, "sample_id")
-        .select("junction", "sample_id", percent=100 * pl.col("copies") / pl.col("total"))
-        .sort("sample_id")
+        .join(totals, KEY)
+        .select("junction", *KEY, percent=100 * pl.col("copies") / pl.col("total"))
         .collect()
         .rows_by_key("junction")
     )
-    by_name = {case.sample["sample_id"]: case for case in cases}
+    by_key = {tuple(case.sample[name] for name in KEY): case for case in cases}
 
-    def sightings(case: Case, one: Rearrangement) -> list[Sighting]:
-        others = [(name, percent, by_name[name]) for name, percent in seen[one.row["junction"]]]
-        return [
-            Sighting(name, percent, percent >= settings.dominant_percent, other.control == "blank")
-            for name, percent, other in others
-            if (other.sample["subject_id"], other.control) != (case.sample["subject_id"], case.control)
-        ]
+    def sightings(case: Case, one: Rearrangement) -> Iterator[Sighting]:
+        for name, subject, percent in seen[one.row["junction"]]:
+            other = by_key[name, subject]
+            # A few stray reads are a large share of a sample that failed.
+            is_major = percent >= settings.dominant_percent and other.verdict.status != NOT_EVALUABLE
+            if (subject, other.control) != (case.sample["subject_id"], case.control):
+                yield Sighting(name, percent, is_major, other.control == "blank")
 
     def marked(case: Case) -> Case:
-        found = [sightings(case, one) for one in case.dominant]
+        found = [list(sightings(case, one)) for one in case.dominant]
         notes = [(rank, note) for rank, own in enumerate(found, 1) for note in sharing_notes(own)]
         names = sorted({one.sample_id for own in found for one in own})
         return replace(case, notes=[*notes, *case.notes], shared_with=names)

@@ -11,7 +11,7 @@ import polars as pl
 
 from clonaire.arrays import Bytes
 from clonaire.germlines.reference import Reference
-from clonaire.sequences.alphabet import CODES, N
+from clonaire.sequences.alphabet import CODES, N, encode
 
 _BASES = frozenset("ACGT")
 
@@ -80,35 +80,32 @@ class Alleles:
 
     def compare(self, row: Mapping[str, Any]) -> Comparison:
         """`row` is one of our AIRR rows, with a junction."""
-        called = Identity(row["v_call"].split(",")[0], _columns(row))
+        read = _read_columns(row)
+        called = self._identity(read, row["v_call"].split(",")[0])
         closest, *ties = self._closest(called)
-        names = dict.fromkeys([called.allele, *re.findall(r"([^,:]+):", row["v_candidates"] or "")])
-        rivals = [self._against(name, called) for name in names if name != closest]
+        likely = dict.fromkeys([called.allele, *re.findall(r"([^,:]+):", row["v_candidates"] or "")])
+        rivals = [self._identity(read, name) for name in likely if name != closest]
         return Comparison(
-            self._against(closest, called), ties, [one for one in rivals if one.compared >= called.compared]
+            self._identity(read, closest), ties, [one for one in rivals if one.compared >= called.compared]
         )
+
+    def _identity(self, read: list[tuple[int | None, str]], name: str) -> Identity:
+        gapped = self._found.by_name[name].gapped
+        columns = (Column(at, base, "-" if at is None else gapped[at : at + 1] or ".") for at, base in read)
+        return Identity(name, tuple(columns))
 
     def _closest(self, called: Identity) -> list[str]:
-        """Only alleles that have every compared base take part: a shorter one would hide mutations."""
+        """An allele that is shorter than the called one would hide mutations, and a longer one deletions."""
+        places = [column.imgt for column in called.columns if column.imgt is not None]
+        gaps = np.setdiff1d(np.arange(places[0], places[-1]), places)
         compared = [column for column in called.columns if column.is_compared]
-        read = CODES[[ord(column.read) for column in compared]]
+        read = encode("".join(column.read for column in compared))
         germlines = CODES[self._letters[:, [column.imgt or 0 for column in compared]]]
-        is_whole = (germlines != N).all(axis=1)
-        mismatches = np.where(is_whole, (germlines != read).sum(axis=1), read.size)
-        best = [self._known[at] for at in np.flatnonzero(is_whole & (mismatches == mismatches.min()))]
+        fits = (germlines != N).all(axis=1) & (self._letters[:, gaps] == ord(".")).all(axis=1)
+        mismatches = np.where(fits, (germlines != read).sum(axis=1), read.size)
+        best = [self._known[at] for at in np.flatnonzero(fits & (mismatches == mismatches.min()))]
         best.sort(key=lambda allele: called.allele not in allele.names)
         return [name for allele in best for name in allele.names] or [called.allele]
-
-    def _against(self, name: str, called: Identity) -> Identity:
-        if name == called.allele:
-            return called
-        gapped = self._found.by_name[name].gapped
-        columns = (
-            Column(at, read, gapped[at : at + 1] or "N") if at is not None and base in _BASES else column
-            for column in called.columns
-            for at, read, base in [column]
-        )
-        return Identity(name, tuple(columns))
 
 
 def letter_rows(alignments: pl.Series) -> Bytes:
@@ -118,18 +115,16 @@ def letter_rows(alignments: pl.Series) -> Bytes:
     return np.frombuffer(text, np.uint8).reshape(-1, width)
 
 
-def _columns(row: Mapping[str, Any]) -> tuple[Column, ...]:
-    """From the read's first base of V to the end of FWR3, with the insertions put back."""
+def _read_columns(row: Mapping[str, Any]) -> list[tuple[int | None, str]]:
+    """Each base with its IMGT column, up to the end of codon 104 even if V was trimmed before it."""
     insertions = {int(at): bases for at, bases in re.findall(r"(\d+):(\w+)", row["insertions"] or "")}
-    position, end, columns = int(row["v_sequence_start"]), int(row["cdr3_start"]), []
-    for at, (read, base) in enumerate(zip(row["sequence_alignment"], row["germline_alignment"], strict=True)):
-        if position >= end:
-            break
-        if read == ".":
-            continue
-        columns.append(Column(at, read, base))
-        position += read != "-"
-        if position < end and (inserted := insertions.pop(position, "")):
-            columns += [Column(None, letter, "-") for letter in inserted]
+    position, end = int(row["v_sequence_start"]), int(row["cdr3_start"])
+    columns: list[tuple[int | None, str]] = []
+    for at, base in enumerate(row["sequence_alignment"]):
+        if base != "." and position < end:
+            columns.append((at, base))
+            position += base != "-"
+            inserted = insertions.pop(position, "") if position < end else ""
+            columns += [(None, letter) for letter in inserted]
             position += len(inserted)
-    return tuple(columns)
+    return columns

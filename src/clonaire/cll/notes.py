@@ -73,7 +73,7 @@ def sharing_notes(sightings: Sequence[Sighting]) -> Iterator[Note]:
     elif subjects:
         yield Note(
             TRACE,
-            f"It makes up to {max(one.percent for one in subjects):.2g}% of another subject's sample. "
+            f"It makes up to {max(one.percent for one in subjects):.3g}% of another subject's sample. "
             "Suspect carry-over or index hopping.",
         )
     if len(subjects) < len(sightings):

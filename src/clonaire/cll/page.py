@@ -20,8 +20,8 @@ from clonaire.germlines.reference import Reference
 
 # Where IMGT's regions start, in the columns of a human V.
 _REGIONS = {0: "FR1", 78: "CDR1", 114: "FR2", 165: "CDR2", 195: "FR3"}
-_CODONS_IN_LINE = 33
-_LONGEST_NAME = 60  # Characters, of up to four bytes each.
+_CODONS_IN_LINE = 34
+_LONGEST_NAME = 50  # Characters, of up to four bytes each.
 
 
 class Codon(NamedTuple):

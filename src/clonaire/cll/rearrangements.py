@@ -14,7 +14,7 @@ from clonaire.cll.settings import Settings
 from clonaire.germlines.names import gene_of
 
 COLUMNS = (
-    *("sample_id", "clone_id", "sequence_id", "sequence", "sequence_alignment", "germline_alignment"),
+    *("sample_id", "subject_id", "clone_id", "sequence_id", "sequence", "sequence_alignment"),
     *("v_call", "d_call", "j_call", "v_candidates", "v_sequence_start", "cdr3_start", "insertions"),
     *("productive", "vj_in_frame", "stop_codon", "v_frameshift", "j_frameshift"),
     *("junction", "junction_aa", "fwr4_aa"),
@@ -109,7 +109,7 @@ def _representative(lineage: pl.LazyFrame, edits: int) -> tuple[dict[str, Any], 
     )
     # Insertions are not in the alignments, so they are put to the vote here.
     votes = pl.sum("copies").over("insertions")
-    row = nearest.top_k(1, by=[votes, "copies", "sequence"]).collect().row(0, named=True)
+    row = nearest.top_k(1, by=[votes, "copies", "productive", "sequence"]).collect().row(0, named=True)
     chosen = letters[members["row"].index_of(row["row"])]
     is_call = np.isin(np.arange(256), _CALLS)
     differences = ((letters != chosen) & is_call[letters] & is_call[chosen]).sum(axis=1)

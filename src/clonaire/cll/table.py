@@ -59,8 +59,7 @@ def _row(case: Case, settings: Settings) -> dict[str, Any]:
         "molecules": case.molecules,
         "dominant": len(case.dominant),
     }
-    deciding_first = sorted(case.dominant, key=lambda one: not one.is_productive)
-    for number, one in enumerate(deciding_first[:2], 1):
+    for number, one in enumerate(case.dominant[:2], 1):
         row |= {f"{name}_{number}": value for name, value in _cells(one, case, settings).items()}
     return row
 

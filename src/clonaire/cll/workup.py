@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 
 import polars as pl
 
-from clonaire.cll.cases import Case, judge, under_controls, with_sharing
+from clonaire.cll.cases import KEY, Case, judge, under_controls, with_sharing
 from clonaire.cll.identity import Alleles
 from clonaire.cll.page import page_names, render_page
 from clonaire.cll.rearrangements import COLUMNS
@@ -42,7 +42,7 @@ def _cases(folder: Path, alleles: Alleles, settings: Settings) -> list[Case]:
         )
         rows = pl.scan_parquet(path, glob=False)
         cases = [
-            judge(sample, rows.filter(sample_id=sample["sample_id"]), alleles, settings)
+            judge(sample, rows.filter(**{name: sample[name] for name in KEY}), alleles, settings)
             for sample in samples.iter_rows(named=True)
         ]
         return under_controls(with_sharing(cases, rows, settings), settings)
