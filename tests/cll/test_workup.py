@@ -5,10 +5,12 @@ import re
 
 import polars as pl
 import pytest
-from reads import HEAVY, HUMAN, KAPPA, D, J, V, bases, random_bases, reverse_complement, row
+from reads import HEAVY, HUMAN, KAPPA, D, J, V, annotate, bases, random_bases, reverse_complement, row
 
 import clonaire
 from clonaire.cll.identity import Alleles
+from clonaire.cll.rearrangements import largest
+from clonaire.cll.settings import Settings
 from clonaire.formats.reads import read_fasta
 from clonaire.formats.tables import read_table
 from clonaire.germlines.extend import add_variants, substitute
@@ -132,6 +134,22 @@ def test_codon_104_is_compared_with_v_even_if_v_ends_before_it():
     assert (identity.matches, identity.compared) == (286, 288)  # TAC for TGT.
 
 
+@pytest.mark.parametrize(("merge_bases", "percents"), [(2, [70, 30]), (0, [60, 30, 10])])
+def test_a_lineage_that_an_error_split_off_is_joined_again(merge_bases, percents):
+    table = annotate(HEAVY, OTHER, HEAVY[:299] + HEAVY[300:]).with_row_index("row")
+    rows = table.with_columns(clone_id="row", copies=pl.Series([6, 3, 1])).lazy()
+    found = largest(rows, 5, Alleles(HUMAN, HUMAN), Settings(merge_bases=merge_bases))
+    assert [one.percent for one in found] == percents
+
+
+def test_the_consensus_outweighs_a_commoner_read_that_is_short_or_wrong():
+    variants = [changed(HEAVY, [at]) for at in range(100, 110)]
+    table = annotate(HEAVY[130:], mutated(9), HEAVY, *variants).with_row_index("row")
+    rows = table.with_columns(clone_id=1, copies=pl.Series([5, 3, *[1] * 11])).lazy()
+    (found,) = largest(rows, 5, Alleles(HUMAN, HUMAN), Settings())
+    assert found.row["sequence"] == HEAVY
+
+
 def counted(path, *clones, background=()):
     """A sample of 1,000 reads: the clones with their counts, and the rest spread over the background."""
     rest = (1000 - sum(count for _, count in clones)) // max(len(background), 1)
@@ -172,7 +190,8 @@ def test_amplicons_beside_other_subjects_and_controls(tmp_path, background):
         "normal": ("polyclonal", "no dominant clone", None, None, "T"),
         "water": ("not evaluable", "not evaluable", None, None, "T"),
     }
-    assert (found["a1"]["percent_1"], found["a1"]["sequence_percent_1"]) == ("90.00", "70.00")
+    assert (found["a1"]["percent_1"], found["a1"]["sequence_percent_1"]) == ("90.00", "60.00")
+    assert (found["a1"]["reads"], found["a1"]["assigned_reads"]) == ("1000", "1000")
     assert (found["a2"]["percent_1"], found["a2"]["productive_2"]) == ("30.00", "F")
     assert found["shallow"]["identity_1"] is None
     assert json.loads((tmp_path / "out/run.json").read_bytes())["settings"]["cll"]["min_reads"] == 500

@@ -24,6 +24,7 @@ class Case:
 
     sample: Mapping[str, Any]  # Its row of `samples.tsv`.
     is_sanger: bool
+    reads: int
     assigned: int  # Reads with a heavy V, a J and a junction.
     molecules: int | None
     ranked: list[Rearrangement]
@@ -43,12 +44,12 @@ class Case:
 
 
 def judge(sample: Mapping[str, Any], rows: pl.LazyFrame, alleles: Alleles, settings: Settings) -> Case:
-    """`rows` are the sample's assigned ones."""
-    depth = rows.select(pl.sum("reads"), pl.sum("umi_count"), pl.sum("is_counted")).collect()
-    assigned, molecules, counted = depth.row(0)
-    records = int(sample["sequences"])
-    has_counts = counted or records != int(sample["copies"]) or records != int(sample["reads"])
-    is_sanger = not has_counts and 0 < records <= settings.max_sanger_records
+    """`rows` are the sample's own."""
+    records, counted, reads = rows.select(pl.len(), pl.sum("is_counted"), pl.sum("reads")).collect().row(0)
+    reads = max(reads, int(sample["reads"]))  # That also counts the raw reads that gave no row.
+    is_sanger = not counted and 0 < records <= settings.max_sanger_records
+    rows = rows.filter("is_assigned")
+    assigned, molecules = rows.select(pl.sum("reads", "umi_count")).collect().row(0)
     least = 0 if is_sanger else settings.least_percent(assigned)
     ranked = largest(rows, least, alleles, settings)
     percents = [one.percent for one in ranked]
@@ -57,7 +58,7 @@ def judge(sample: Mapping[str, Any], rows: pl.LazyFrame, alleles: Alleles, setti
     reaching = sum(percent >= least for percent in percents)
     clonality = None if is_sanger else rules.clonality(dominant, any_reaches=reaching > 0, settings=settings)
     verdict = rules.verdict(dominant, settings)
-    case = Case(sample, is_sanger, assigned, molecules or None, ranked, dominant, clonality, verdict)
+    case = Case(sample, is_sanger, reads, assigned, molecules or None, ranked, dominant, clonality, verdict)
     if not assigned:
         return case.refused("No sequence has a heavy-chain V gene, a junction and a J gene.")
     if not is_sanger and assigned < settings.min_reads:
@@ -96,7 +97,7 @@ def under_controls(cases: Sequence[Case], settings: Settings) -> list[Case]:
 
 
 def with_sharing(cases: Sequence[Case], rows: pl.LazyFrame, settings: Settings) -> list[Case]:
-    """Look for each dominant rearrangement in all the other samples."""
+    """Look for each dominant rearrangement among the assigned `rows` of the other samples."""
     junctions = [one.row["junction"] for case in cases for one in case.dominant]
     totals = rows.group_by(KEY).agg(total=pl.sum("copies"))
     seen = (

@@ -18,15 +18,14 @@ from clonaire.cll.rearrangements import LISTED
 from clonaire.cll.settings import Settings
 from clonaire.germlines.reference import Reference
 
-# Where IMGT's regions start, in the columns of a human V.
-_REGIONS = {0: "FR1", 78: "CDR1", 114: "FR2", 165: "CDR2", 195: "FR3"}
-_CODONS_IN_LINE = 34
+_REGIONS = {1: "FR1", 27: "CDR1", 39: "FR2", 56: "CDR2", 66: "FR3"}  # By their first codon.
 _LONGEST_NAME = 50  # Characters, of up to four bytes each.
 
 
 class Codon(NamedTuple):
     number: int
     region: str
+    label: str
     columns: list[Column]
 
 
@@ -52,15 +51,18 @@ def render_page(case: Case, reference: Reference, settings: Settings) -> str:
     )
 
 
-def _lines(identity: Identity) -> list[list[Codon]]:
+def _codons(identity: Identity) -> list[Codon]:
     """Inserted bases go with the codon before them."""
     codons: list[Codon] = []
     for column in identity.columns:
         if column.imgt is not None and (not codons or codons[-1].number <= column.imgt // 3):
-            region = _REGIONS[max(start for start in _REGIONS if start <= column.imgt)]
-            codons.append(Codon(column.imgt // 3 + 1, region, []))
+            number = column.imgt // 3 + 1
+            region = _REGIONS[max(first for first in _REGIONS if first <= number)]
+            is_numbered = not codons or (number % 10 == 0 and not codons[-1].label)
+            label = f"{number} {region}" if number in _REGIONS else str(number) * is_numbered
+            codons.append(Codon(number, region, label, []))
         codons[-1].columns.append(column)
-    return [codons[at : at + _CODONS_IN_LINE] for at in range(0, len(codons), _CODONS_IN_LINE)]
+    return codons
 
 
 @cache
@@ -72,7 +74,7 @@ def _template() -> Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"two": "{:.2f}".format, "commas": "{:,}".format, "lines": _lines}
+    environment.filters |= {"two": "{:.2f}".format, "commas": "{:,}".format, "codons": _codons}
     return environment.get_template(
         "page.html", globals={"version": __version__, "rules": rules, "SHARED": SHARED}
     )

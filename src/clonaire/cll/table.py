@@ -54,7 +54,7 @@ def _row(case: Case, settings: Settings) -> dict[str, Any]:
         "control": case.control,
         "control_passed": passes(case, settings) if case.control else None,
         "assay": "sanger" if case.is_sanger else "amplicon",
-        "reads": int(case.sample["reads"]),
+        "reads": case.reads,
         "assigned_reads": case.assigned,
         "molecules": case.molecules,
         "dominant": len(case.dominant),

@@ -36,8 +36,8 @@ def _cases(folder: Path, alleles: Alleles, settings: Settings) -> list[Case]:
     samples = _scan(folder / "samples.tsv").collect()
     with TemporaryDirectory(prefix=".cll-", dir=folder) as spool:
         # The large table is parsed once. Each question then reads only its own rows and columns.
-        path = Path(spool, "assigned.parquet")
-        _assigned(_scan(folder / "rearrangements.tsv")).sink_parquet(
+        path = Path(spool, "rows.parquet")
+        _needed(_scan(folder / "rearrangements.tsv")).sink_parquet(
             path, compression="lz4", row_group_size=1 << 14
         )
         rows = pl.scan_parquet(path, glob=False)
@@ -45,28 +45,28 @@ def _cases(folder: Path, alleles: Alleles, settings: Settings) -> list[Case]:
             judge(sample, rows.filter(**{name: sample[name] for name in KEY}), alleles, settings)
             for sample in samples.iter_rows(named=True)
         ]
-        return under_controls(with_sharing(cases, rows, settings), settings)
+        return under_controls(with_sharing(cases, rows.filter("is_assigned"), settings), settings)
 
 
 def _scan(path: Path) -> pl.LazyFrame:
     return pl.scan_csv(path, separator="\t", quote_char=None, infer_schema=False, glob=False)
 
 
-def _assigned(table: pl.LazyFrame) -> pl.LazyFrame:
-    """The heavy chains that we aligned and put in a lineage."""
+def _needed(table: pl.LazyFrame) -> pl.LazyFrame:
+    """A row is assigned if it is a heavy chain that we aligned and put in a lineage."""
     lacking = {*COLUMNS, *COUNTS, "locus", "v_probability"}.difference(table.collect_schema())
-    needed = pl.col("clone_id", "v_probability", "cdr3_start", "junction")
+    is_whole = pl.all_horizontal(pl.col("clone_id", "v_probability", "cdr3_start", "junction").is_not_null())
+    copies = pl.coalesce("duplicate_count", "umi_count", "consensus_count", 1)
     return (
         table.with_columns(pl.lit(None, pl.String).alias(name) for name in lacking)
-        .filter(pl.all_horizontal(needed.is_not_null()), locus="IGH")
         .with_columns(pl.col(COUNTS).cast(pl.Int64))
         .select(
             *COLUMNS,
             "umi_count",
-            copies=pl.coalesce("duplicate_count", "umi_count", "consensus_count", 1),
-            reads=pl.coalesce("consensus_count", "duplicate_count", 1),
+            copies=copies,
+            reads=pl.coalesce("consensus_count", copies),
             is_counted=pl.coalesce(COUNTS).is_not_null(),
+            is_assigned=is_whole & (pl.col("locus") == "IGH") & (copies > 0),
         )
-        .filter(pl.col("copies") > 0)
         .with_row_index("row")
     )
