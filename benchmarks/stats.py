@@ -119,20 +119,21 @@ def intervals(repeats=100):
     print_table(["Skew", "Copies", "Depth", *MEASURES], (coverage(*case) for case in cases))
 
 
-NOISES = {  # The copies that each of so many molecules gives.
-    "molecules": lambda random, count: np.ones(count),
-    "reads, 10 a molecule": lambda random, count: random.geometric(0.1, count),
-    "reads, long-tailed": lambda random, count: np.ceil(random.lognormal(1.5, 1, count)),
+NOISES = {  # The copies that each of so many molecules gives, at time 0 or 1.
+    "molecules": lambda random, count, time: np.ones(count),
+    "reads, 10 a molecule": lambda random, count, time: random.geometric(0.1, count),
+    "reads, 3 and then 15 a molecule": lambda random, count, time: random.geometric(1 / (3, 15)[time], count),
+    "reads, long-tailed": lambda random, count, time: np.ceil(random.lognormal(1.5, 1, count)),
 }
 
 
-def expansion(repeats=40, lineages=20_000):
+def expansion(repeats=100, lineages=20_000):
     """Of the lineages that would have two molecules or more before, some grow eightfold."""
     random = np.random.default_rng(2)
 
-    def sample(shares, molecules, noise):
+    def sample(shares, molecules, noise, time):
         owners = random.choice(lineages, molecules, p=shares / shares.sum())
-        copies = np.bincount(owners, NOISES[noise](random, molecules), lineages).astype(int)
+        copies = np.bincount(owners, NOISES[noise](random, molecules, time), lineages).astype(int)
         return pl.DataFrame({"clone": np.arange(lineages), "copies": copies}).filter(pl.col("copies") > 0)
 
     def trial(noise, depths, grown, shrunk):
@@ -141,7 +142,7 @@ def expansion(repeats=40, lineages=20_000):
         before, after = shares.copy(), shares.copy()
         after[changed[:grown]] *= 8
         before[changed[grown:]] *= 8
-        result = find_expansion(sample(before, depths[0], noise), sample(after, depths[1], noise))
+        result = find_expansion(sample(before, depths[0], noise, 0), sample(after, depths[1], noise, 1))
         found = result.tested.filter(pl.col("q_value") <= 0.05)["clone"].to_numpy()
         true = np.isin(found, changed[:grown]).sum()
         return result.dispersion, (found.size - true) / max(found.size, 1), true / max(grown, 1)

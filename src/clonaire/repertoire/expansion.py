@@ -13,6 +13,7 @@ _LEAST_COPIES = (
 )
 _OUTLYING = 3.5  # Standard deviations.
 _MOST_WEIGHT = 10  # In independent copies: large lineages, which are the likeliest to change, must not rule.
+_MARGIN = 2  # PCR favours a few molecules far more than its variance tells.
 _ROUNDS = 20
 
 
@@ -33,7 +34,8 @@ def find_expansion(before: pl.DataFrame, after: pl.DataFrame) -> Expansion:
     kinds = both.group_by(sizes).len().sort(sizes)
     earlier, later, count = (column.to_numpy().astype(float) for column in kinds)
     totals = earlier + later
-    typical, dispersion = _fit_null(later, totals, count)
+    typical, variance = _fit_null(later, totals, count)
+    dispersion = 1 + _MARGIN * (variance - 1)
     # A lineage must outgrow the steady ones too, since all gain share when a large one shrinks.
     chance = max(typical, count @ later / (count @ totals))
     is_tested = totals >= _LEAST_COPIES * dispersion
@@ -66,7 +68,7 @@ def _fit_null(later: Floats, totals: Floats, count: Floats) -> tuple[float, floa
     The start gives each lineage one vote, so that a few large ones that changed cannot hide themselves.
     """
     chance = (count @ (later / totals) + 0.5) / (count.sum() + 1)
-    dispersion = max(np.quantile(totals, 0.25, weights=count, method="inverted_cdf"), 1.0)
+    dispersion = float(np.quantile(totals, 0.25, weights=count, method="inverted_cdf"))
     for _ in range(_ROUNDS):
         is_steady = np.abs(_scores(later / dispersion, totals / dispersion, chance)) < _OUTLYING
         if not is_steady.any():

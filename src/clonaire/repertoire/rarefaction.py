@@ -25,7 +25,7 @@ def measures(sizes: Ints) -> Floats:
     gini = (count * shares) @ (2 * np.cumsum(count) - count - richness) / richness
     clonality = 1 - entropy / np.log(richness) if richness > 1 else 1
     found = np.array([richness, np.exp(entropy), 1 / (count @ shares**2), gini, clonality])
-    return found.clip(*_BOUNDS)
+    return np.asarray(found.clip(*_BOUNDS))
 
 
 def common_depth(totals: Sequence[int]) -> int:

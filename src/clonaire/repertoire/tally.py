@@ -53,7 +53,7 @@ def merge(tallies: Iterable[Tally]) -> Tally:
     """The tally of all their rows. Give a generator, and no more than about twice the result is held."""
     sums: dict[str, list[pl.DataFrame]] = defaultdict(list)
     lineages: dict[Stratum, list[pl.DataFrame]] = defaultdict(list)
-    names = []
+    names: list[pl.DataFrame] = []
     for one in tallies:
         for table, frame in one.sums.items():
             if _is_due(sums[table], frame):
