@@ -7,7 +7,9 @@ from clonaire.errors import InputError
 
 def text_cells(column: pl.Series) -> pl.Series:
     """Text without spaces around it. An empty cell and R's NA are null."""
-    return column.cast(pl.String).str.strip_chars().replace(["", "NA"], None)
+    cells = column.cast(pl.String).str.strip_chars()
+    is_blank = (cells == "") | (cells == "NA")  # Looking is far cheaper than replacing.
+    return cells.set(is_blank, None) if is_blank.any() else cells
 
 
 def is_false(column: pl.Series) -> pl.Series:

@@ -11,10 +11,14 @@ WHOLE = (
 _ITEM = r"[^,]+:(?:0(?:\.[0-9]+)?|1(?:\.0+)?)"
 
 
+def are_malformed(cells: pl.Series) -> pl.Series:
+    return ~cells.cast(pl.String).str.contains(f"^{_ITEM}(?:,{_ITEM})*$")
+
+
 def check_supports(column: pl.Series, table: str, *, first_row: int = 0) -> None:
     """`table` is what to call the table if a cell is of another form."""
     cells = text_cells(column)
-    if (wrong := ~cells.str.contains(f"^{_ITEM}(?:,{_ITEM})*$")).any():
+    if (wrong := are_malformed(cells)).any():
         row = wrong.arg_true()[0]
         raise InputError(
             f"{table}, row {first_row + row + 1}: {column.name} is {cells[row]!r}. "
@@ -22,8 +26,8 @@ def check_supports(column: pl.Series, table: str, *, first_row: int = 0) -> None
         )
 
 
-def split_supports(cells: pl.Series) -> pl.DataFrame:
-    """`row`, `label` and `support` in thousandths, for each item of each cell, in order."""
+def split_supports(cells: pl.Series, *, whole: int = WHOLE) -> pl.DataFrame:
+    """`row`, `label` and `support` in parts of `whole`, for each item of each cell, in order."""
     item = pl.col("item")
     return (
         pl.DataFrame({"item": cells.cast(pl.String).str.split(",")})
@@ -33,7 +37,7 @@ def split_supports(cells: pl.Series) -> pl.DataFrame:
         .select(
             "row",
             label=item.str.replace(":[^:]*$", "").str.strip_chars(),
-            support=(item.str.extract("[^:]*$", 0).cast(float) * WHOLE).round().cast(pl.Int64),
+            support=(item.str.extract("[^:]*$", 0).cast(float) * whole).round().cast(pl.Int64),
         )
     )
 

@@ -8,9 +8,7 @@ import polars as pl
 
 from clonaire.arrays import Floats, Ints
 
-_LEAST_COPIES = (
-    5  # Independent ones. A smaller lineage could never be found, and would only dilute the tests.
-)
+_LEAST_COPIES = 5  # Independent ones. Smaller lineages could never be found, and would dilute the tests.
 _OUTLYING = 3.5  # Standard deviations.
 _MOST_WEIGHT = 10  # In independent copies: large lineages, which are the likeliest to change, must not rule.
 _MARGIN = 2  # PCR favours a few molecules far more than its variance tells.

@@ -3,16 +3,18 @@
 import numpy as np
 import polars as pl
 
-from clonaire.arrays import Bytes, Ints
-from clonaire.sequences.alphabet import CODES, RESIDUES, N
+from clonaire.arrays import Bytes, Flags
+from clonaire.sequences.alphabet import CODES, RESIDUES
 
 REGIONS = ("FWR1", "CDR1", "FWR2", "CDR2", "FWR3")
 KINDS = ("bases", "mutations", "silent", "replacing")
 _EDGES = 3 * np.array([0, 26, 38, 55, 65, 104])
 _WIDTH = int(_EDGES[-1])
-_REGION_OF = np.repeat(np.arange(len(REGIONS)), np.diff(_EDGES))
-_CACHED_ROWS = 1024
-_SILENT, _REPLACING, _NEITHER = range(3)
+_CACHED_ROWS = 512
+_NEITHER = 2  # After silent and replacing.
+_UPPER = 0xDF
+# For each base of a part, the first of its row's and region's three counters.
+_SLOTS = 3 * np.repeat(np.arange(_CACHED_ROWS * len(REGIONS)), np.tile(np.diff(_EDGES), _CACHED_ROWS))
 
 
 def _effects() -> Bytes:
@@ -22,40 +24,43 @@ def _effects() -> Bytes:
     return np.where(old[..., None] == ord("X"), _NEITHER, is_changed).astype(np.uint8)
 
 
-_EFFECTS = _effects()
-_ANY_CASE = np.minimum(CODES, CODES[np.arange(256) ^ 32]).tobytes()
+_EFFECTS = _effects().ravel()
 
 
-def count_mutations(reads: pl.Series, germlines: pl.Series) -> Ints:
-    """Counts by row, region and kind. They are 0 where the germline has no IMGT gap: every V has some."""
-    counts = np.zeros((reads.len(), len(REGIONS), len(KINDS)), np.int16)
+def count_mutations(reads: pl.Series, germlines: pl.Series) -> Bytes:
+    """Counts by kind, region and row. They are 0 where the germline has no IMGT gap: every V has some."""
+    counts = np.zeros((len(KINDS), len(REGIONS), reads.len()), np.uint8)
     rows = (germlines.str.contains(".", literal=True) & reads.is_not_null()).arg_true()
     if rows.len():
         letters = [_letters(column.gather(rows)) for column in (reads, germlines)]
-        places = rows.to_numpy()
-        for start in range(0, rows.len(), _CACHED_ROWS):
-            part = slice(start, start + _CACHED_ROWS)
-            counts[places[part]] = _compare(*(_codes(one[part]) for one in letters))
+        parts = (slice(start, start + _CACHED_ROWS) for start in range(0, rows.len(), _CACHED_ROWS))
+        found = [_compare(*(one[part] & _UPPER for one in letters)) for part in parts]
+        counts[..., rows.to_numpy()] = np.concatenate(found, axis=1).transpose(0, 2, 1)
     return counts
 
 
 def _letters(alignments: pl.Series) -> Bytes:
-    fitted = alignments.str.pad_end(_WIDTH, ".").cast(pl.Binary).bin.head(_WIDTH)
+    if (alignments.str.len_bytes() < _WIDTH).any():
+        alignments = alignments.str.pad_end(_WIDTH, ".")
+    fitted = alignments.cast(pl.Binary).bin.head(_WIDTH)
     return fitted.bin.reinterpret(dtype=pl.Array(pl.UInt8, _WIDTH)).to_numpy()
 
 
-def _codes(letters: Bytes) -> Bytes:
-    return np.frombuffer(letters.tobytes().translate(_ANY_CASE), np.uint8).reshape(letters.shape)
+def _is_base(letters: Bytes) -> Flags:
+    return np.asarray(
+        (letters == ord("A")) | (letters == ord("C")) | (letters == ord("G")) | (letters == ord("T"))
+    )
 
 
-def _compare(reads: Bytes, germlines: Bytes) -> Ints:
-    is_compared = (reads | germlines) < N
+def _compare(reads: Bytes, germlines: Bytes) -> Bytes:
+    is_compared = _is_base(reads) & _is_base(germlines)
     at = np.flatnonzero(is_compared & (reads != germlines))
-    rows, columns = np.divmod(at, _WIDTH)
-    place, flat = columns % 3, germlines.ravel()
-    codon = at - place
-    effects = _EFFECTS[flat[codon], flat[codon + 1], flat[codon + 2], place, reads.ravel()[at]]
-    slots = (rows * len(REGIONS) + _REGION_OF[columns]) * 3 + effects
-    found = np.bincount(slots, minlength=len(reads) * len(REGIONS) * 3).reshape(len(reads), -1, 3)
+    codon = at // 3 * 3
+    first, second, third = (CODES.take(germlines.ravel()[place:].take(codon)) for place in range(3))
+    kind = ((25 * first + 5 * second + third).astype(np.int64) * 3 + at - codon) * 5 + CODES.take(
+        reads.take(at)
+    )
+    found = np.bincount(_SLOTS.take(at) + _EFFECTS.take(kind), minlength=len(reads) * len(REGIONS) * 3)
+    silent, replacing, neither = found.astype(np.uint8).reshape(len(reads), -1, 3).transpose(2, 0, 1)
     bases = np.add.reduceat(is_compared.view(np.uint8), _EDGES[:-1], axis=1, dtype=np.uint8)
-    return np.stack([bases, found.sum(axis=2), found[..., _SILENT], found[..., _REPLACING]], axis=2)
+    return np.stack([bases, silent + replacing + neither, silent, replacing])

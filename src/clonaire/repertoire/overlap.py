@@ -19,7 +19,9 @@ def overlap(samples: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
     each = each.with_columns(pl.col("total").cast(float), simpson=pl.col("squares") / pl.col("total") ** 2)
     pairs = _pairs(each, []).sort("number_a", "number_b")
     common = _pairs(rows.filter(pl.col("clone").is_duplicated()), ["clone"])
-    common = common.group_by("number_a", "number_b").agg(shared=pl.len(), products=(pl.col("copies_a") * pl.col("copies_b")).sum().cast(float))
+    common = common.group_by("number_a", "number_b").agg(
+        shared=pl.len(), products=(pl.col("copies_a") * pl.col("copies_b")).sum().cast(float)
+    )
     pairs = pairs.join(common, ["number_a", "number_b"], "left", maintain_order="left").fill_null(0)
     both = pl.col("products") / pl.col("total_a") / pl.col("total_b")
     return (

@@ -15,11 +15,7 @@ _MOST_IN_AN_URN = 10**9  # NumPy's limit.
 
 def measures(sizes: Ints) -> Floats:
     """`MEASURES` of lineages with so many copies each."""
-    is_few = sizes.max() < 4 * sizes.size
-    counts = np.bincount(sizes) if is_few else None
-    size, count = np.unique(sizes, return_counts=True) if counts is None else (np.arange(counts.size), counts)
-    is_seen = (size > 0) & (count > 0)
-    size, count = size[is_seen], count[is_seen]
+    size, count = np.unique(sizes[sizes > 0], return_counts=True)
     shares, richness = size / (size @ count), count.sum()
     entropy = -(count * shares) @ np.log(shares)
     gini = (count * shares) @ (2 * np.cumsum(count) - count - richness) / richness
@@ -43,7 +39,7 @@ def diversity_at(sizes: Ints, depth: int) -> pl.DataFrame:
         random = np.random.default_rng(0)
         draws = int(np.clip(_DRAWN_LINEAGES // sizes.size, _FEWEST_DRAWS, _MOST_DRAWS))
         spread = 1.96 * _resampled(sizes, depth, draws, random).std(axis=0, ddof=1)
-        estimate = observed if depth == total else _rarefied(sizes, depth, draws, random).mean(axis=0)
+        estimate = observed if depth == total else _rarefied(sizes, depth, draws // 3, random).mean(axis=0)
     low, high = ((estimate + side).clip(*_BOUNDS) for side in (-spread, spread))
     figures = {"observed": observed, "depth": depth, "estimate": estimate, "low": low, "high": high}
     return pl.DataFrame({"measure": MEASURES, **figures}, nan_to_null=True).cast({"depth": pl.Int64})
@@ -71,10 +67,12 @@ def _resampled(sizes: Ints, depth: int, draws: int, random: np.random.Generator)
     shares = sizes / total
     luck = shares * (1 - shares) ** total  # Rare lineages that were seen are rarer than they look.
     shares = (shares - (missed / luck.sum() * luck if missed else 0)).clip(0)
-    shares = np.append(shares, missed) / (shares.sum() + missed)
+    # Lineages of one copy are alike, and so are the unseen. It is quicker to draw for each kind as one.
+    shares = np.append(shares[singles:], [shares[:singles].sum(), missed]) / (shares.sum() + missed)
     found = []
     for _ in range(draws):
         drawn = random.multinomial(depth, shares)
+        rare = np.bincount(random.integers(max(singles, 1), size=drawn[-2]))
         _, new = np.unique(random.integers(int(unseen) + 1, size=drawn[-1]), return_counts=True)
-        found.append(measures(np.append(drawn[:-1], new)))
+        found.append(measures(np.concatenate([drawn[:-2], rare, new])))
     return np.array(found)

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import polars as pl
 
-from clonaire.repertoire.facts import STRATUM, TRAITS, row_facts
+from clonaire.repertoire.facts import MUTATION_COLUMNS, STRATUM, TRAITS, row_facts
 from clonaire.repertoire.mutations import KINDS, REGIONS
 from clonaire.repertoire.shares import ONE, shared_out
 
@@ -88,14 +88,15 @@ def count_traits(rows: pl.DataFrame, units: Sequence[str]) -> dict[str, pl.DataF
     def weighed(shares: pl.DataFrame) -> pl.DataFrame:
         return add_up([shares.with_columns(pl.col(units) * pl.col("share")).drop("share")])
 
+    d_items = add_up([rows.select(*STRATUM, "D", *units).drop_nulls("D").explode("D")])
     usage = [
-        weighed(shared_out(rows.select(*STRATUM, "D", *units) if name == "D" else summed(name), name))
+        weighed(shared_out(d_items if name == "D" else summed(name), name, is_whole=name != "D"))
         .rename({name: "name"})
         .with_columns(segment=pl.lit(name))
         for name in "VDJC"
     ]
     pairs = shared_out(shared_out(summed("V", "J"), "V").rename({"share": "of_v"}), "J")
-    product = (pl.col("of_v").cast(pl.Int64) * pl.col("share") + ONE // 2) // ONE
+    product = (pl.col("of_v") * pl.col("share") + ONE // 2) // ONE
     levels = summed("C", "percent").drop_nulls("percent").with_columns(pl.col("C").fill_null(":1"))
     return {
         "usage": pl.concat(usage),
@@ -108,7 +109,7 @@ def count_traits(rows: pl.DataFrame, units: Sequence[str]) -> dict[str, pl.DataF
 def _placements(rows: pl.DataFrame) -> pl.DataFrame:
     parts = []
     for segment in "VJ":
-        placed = rows.filter(f"is_placed_{segment.lower()}").select(*STRATUM, segment, "sequences")
+        placed = rows.select(*STRATUM, segment, "sequences").filter(rows[f"is_placed_{segment.lower()}"])
         shares = shared_out(add_up([placed]), segment)
         support = pl.col("sequences") * pl.col("share")
         parts.append(shares.select(*STRATUM, segment=pl.lit(segment), label=segment, support=support))
@@ -116,14 +117,11 @@ def _placements(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _mutations(rows: pl.DataFrame) -> pl.DataFrame:
-    def total(region: int, kind: int) -> pl.Expr:
-        return pl.col("mutations").arr.get(region * len(KINDS) + kind).cast(pl.Int64).sum()
-
-    regions = range(len(REGIONS))
     lists = {
-        name: pl.concat_list(total(region, kind) for region in regions) for kind, name in enumerate(KINDS)
+        kind: pl.concat_list(pl.col(list(columns)).cast(pl.Int64).sum())
+        for kind, columns in zip(KINDS, MUTATION_COLUMNS, strict=True)
     }
-    sums = rows.drop_nulls("percent").group_by(STRATUM).agg(**lists)
+    sums = rows.filter(pl.col("percent").is_not_null()).group_by(STRATUM).agg(**lists)
     return sums.with_columns(region=pl.lit(REGIONS, pl.List(pl.Enum(REGIONS)))).explode("region", *KINDS)
 
 

@@ -18,6 +18,8 @@ def in_time_order(labels: Sequence[str]) -> list[str] | None:
     """None unless the labels themselves tell: ISO dates, or numbers with units of time or one common word."""
     if all(_DATE.fullmatch(label) for label in labels):
         return sorted(labels)
+    if all(re.search("[a-z]-", label.lower()) for label in labels):  # Hyphens, or minus signs?
+        return None
     matches = [match for label in labels if (match := _TIME.fullmatch(label.lower()))]
     words, numbers = [match[1] + match[3] for match in matches], [float(match[2]) for match in matches]
     kinds = {word for word, number in zip(words, numbers, strict=True) if word or number}

@@ -33,7 +33,7 @@ def unit_tables(tally: Tally) -> dict[str, pl.DataFrame]:
         rows = add_up([rows.select(*STRATUM, *within, *keys, *UNITS)]).sort(*within, *keys, nulls_last=True)
         units = pl.col(UNITS)
         shares = (units / units.sum().over(*STRATUM, *within)).fill_nan(None).name.suffix("_share")
-        rows = rows.filter(pl.col("sequences") > 0).with_columns(units / ONE, shares)
+        rows = rows.filter(pl.col("sequences") > 0).with_columns((units / ONE).round(6), shares)
         return rows if has_lineages else rows.with_columns(lineages=pl.lit(None, pl.Float64))
 
     usage, pairs, levels = sums["usage"], sums["vj"], sums["mutation_levels"]
