@@ -9,6 +9,7 @@ from reads import HEAVY, HUMAN, KAPPA, D, J, V, annotate, bases, random_bases, r
 
 import clonaire
 from clonaire.cll.identity import Alleles
+from clonaire.cll.notes import status_notes
 from clonaire.cll.rearrangements import largest
 from clonaire.cll.settings import Settings
 from clonaire.formats.reads import read_fasta
@@ -120,11 +121,13 @@ def test_a_new_allele_is_a_rival_and_never_the_closest():
     parent = HUMAN.by_name["IGHV3-23*01"]
     new = substitute(parent, {SILENT[0]: mutated(1)[SILENT[0]]})
     found = add_variants(HUMAN, [new])
-    alleles = Alleles(HUMAN, found)
-    closest, _, rivals = alleles.compare(row(mutated(6), germlines=found))
-    assert (closest.allele, closest.percent) == (parent.name, 97.92)
-    assert (rivals[0].allele, rivals[0].percent) == (new.allele.name, 98.26)
-    assert alleles.is_new(rivals[0].allele)
+    alleles, rows = Alleles(HUMAN, found), annotate(mutated(6), germlines=found).with_row_index("row")
+    rows = rows.with_columns(clone_id=1, copies=1, productive=pl.lit("T"))
+    (one,) = largest(rows.lazy(), 5, alleles, Settings())
+    assert (one.identity.allele, one.identity.percent) == (parent.name, 97.92)
+    assert dict(status_notes(one, alleles, Settings()))["allele changes status"] == (
+        f"Against {new.allele.name}, a suspected new allele, identity is 98.26%: unmutated."
+    )
 
 
 def test_codon_104_is_compared_with_v_even_if_v_ends_before_it():
