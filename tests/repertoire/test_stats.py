@@ -64,7 +64,7 @@ def test_order_and_batch_size_change_nothing(monkeypatch, seed, size):
     whole = summarise(tally(rows))
     assert all(getattr(whole, name).height for name in TABLES)
     assert whole.totals["sequences"].sum() == rows.height
-    monkeypatch.setattr(tallies, "_LEAST_PILE", 5)
+    monkeypatch.setattr(tallies, "_LEAST_PILE", 40)
     batches = [rows.clear(), *rows.sample(fraction=1, shuffle=True, seed=seed).iter_slices(size)]
     assert_same(whole, summarise(merge(pickle.loads(pickle.dumps(tally(batch))) for batch in batches)))
 

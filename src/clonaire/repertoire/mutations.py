@@ -12,7 +12,7 @@ _EDGES = 3 * np.array([0, 26, 38, 55, 65, 104])
 _WIDTH = int(_EDGES[-1])
 _CACHED_ROWS = 512
 _NEITHER = 2  # After silent and replacing.
-_UPPER = 0xDF
+_UPPER = np.uint8(0xDF)
 # For each base of a part, the first of its row's and region's three counters.
 _SLOTS = 3 * np.repeat(np.arange(_CACHED_ROWS * len(REGIONS)), np.tile(np.diff(_EDGES), _CACHED_ROWS))
 
@@ -34,7 +34,7 @@ def count_mutations(reads: pl.Series, germlines: pl.Series) -> Bytes:
     if rows.len():
         letters = [_letters(column.gather(rows)) for column in (reads, germlines)]
         parts = (slice(start, start + _CACHED_ROWS) for start in range(0, rows.len(), _CACHED_ROWS))
-        found = [_compare(*(one[part] & _UPPER for one in letters)) for part in parts]
+        found = [_compare(*(one[part] for one in letters)) for part in parts]
         counts[..., rows.to_numpy()] = np.concatenate(found, axis=1).transpose(0, 2, 1)
     return counts
 
@@ -53,6 +53,7 @@ def _is_base(letters: Bytes) -> Flags:
 
 
 def _compare(reads: Bytes, germlines: Bytes) -> Bytes:
+    reads, germlines = reads & _UPPER, germlines & _UPPER
     is_compared = _is_base(reads) & _is_base(germlines)
     at = np.flatnonzero(is_compared & (reads != germlines))
     codon = at // 3 * 3

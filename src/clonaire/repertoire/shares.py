@@ -14,7 +14,7 @@ ONE = 60_000  # Shares are whole numbers. Thousandths and ties of up to six divi
 
 def call_cells(calls: pl.Series, supports: pl.Series) -> pl.Series:
     """Each row's supports, or else its calls with equal support."""
-    supports = text_cells(supports)
+    supports = text_cells(supports) if supports.count() else supports
     if not supports.has_nulls():
         return supports
     tied = {cell: _equal_shares(cell) for cell in calls.filter(supports.is_null()).drop_nulls().unique()}

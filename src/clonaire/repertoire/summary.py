@@ -13,7 +13,7 @@ from clonaire.formats.tables import write_table
 from clonaire.repertoire.clonal import expansion_tables, overlap_table, spread_tables
 from clonaire.repertoire.facts import STRATUM
 from clonaire.repertoire.mutations import KINDS
-from clonaire.repertoire.tally import ROW_UNITS, Tally, add_up
+from clonaire.repertoire.tally import ROW_UNITS, Tally, add_up, merge
 from clonaire.repertoire.usage import unit_tables
 
 _SAMPLE = ["subject_id", "sample_id"]
@@ -56,6 +56,7 @@ def summarise(
     tally: Tally, samples: pl.DataFrame | None = None, *, depth: int | None = None, fdr: float = 0.05
 ) -> Stats:
     """`samples` has `sample_id`, and may have `subject_id` and `timepoint`. It also sets their order."""
+    tally = tally if tally.waiting is None else merge([tally])
     totals = _totals(tally, samples)
     strata = totals.drop_nulls("locus").select(STRATUM).rows()
     sizes = {one: tally.lineages[one].select("clone", "copies") for one in strata if one in tally.lineages}

@@ -1,8 +1,8 @@
 """Whole-number sums over a batch of rows, which add up to the same in any order and batch size."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import polars as pl
@@ -14,7 +14,7 @@ from clonaire.repertoire.shares import ONE, shared_out
 ROW_UNITS = ("sequences", "reads", "copies")
 Stratum: TypeAlias = tuple[str | None, str, str]
 _SUMMED = (*ROW_UNITS, *KINDS, "support", "lineages")
-_LEAST_PILE = 1 << 16
+_LEAST_PILE = 50_000
 
 
 @dataclass(frozen=True)
@@ -22,11 +22,13 @@ class Tally:
     """`lineages` has a row for each lineage of a stratum: `clone`, `copies`, and the traits of its top row.
 
     `clone` is the `clone_id` if that is a number. Any other id has a negative code, which `names` spells out.
+    Summing has a fixed cost, so the facts of a small batch are `waiting` until `merge` has enough of them.
     """
 
-    sums: dict[str, pl.DataFrame]
-    lineages: dict[Stratum, pl.DataFrame]
-    names: pl.DataFrame
+    sums: dict[str, pl.DataFrame] = field(default_factory=dict)
+    lineages: dict[Stratum, pl.DataFrame] = field(default_factory=dict)
+    names: pl.DataFrame = field(default_factory=pl.DataFrame)
+    waiting: pl.DataFrame | None = None
 
 
 def tally(
@@ -34,6 +36,46 @@ def tally(
 ) -> Tally:
     """Of AIRR rows, as text or typed. Messages call the table `name`, and count rows from `first_row`."""
     facts = row_facts(batch, productive=productive, name=name, first_row=first_row)
+    return Tally(waiting=facts) if facts.height < _LEAST_PILE else _summed(facts)
+
+
+def merge(tallies: Iterable[Tally]) -> Tally:
+    """The tally of all their rows. Give a generator, and no more than about twice the result is held."""
+    sums: dict[str, list[pl.DataFrame]] = defaultdict(list)
+    lineages: dict[Stratum, list[pl.DataFrame]] = defaultdict(list)
+    names: list[pl.DataFrame] = []
+    for one in _all_summed(tallies):
+        for table, frame in one.sums.items():
+            _heap(sums[table], frame, add_up)
+        for stratum, frame in one.lineages.items():
+            _heap(lineages[stratum], frame, _top_rows)
+        _heap(names, one.names, _distinct)
+    return Tally(
+        {table: add_up(pile) for table, pile in sums.items()},
+        {stratum: _top_rows(lineages.pop(stratum)) for stratum in list(lineages)},
+        _distinct(names),
+    )
+
+
+def _all_summed(tallies: Iterable[Tally]) -> Iterator[Tally]:
+    """At least one, so that a table without rows has its columns."""
+    held: list[pl.DataFrame] = []
+    is_first = True
+    for one in tallies:
+        if one.waiting is not None:
+            held.append(one.waiting)
+            if sum(facts.height for facts in held) < _LEAST_PILE:
+                continue
+            one, held = _summed(pl.concat(held, rechunk=True)), []
+        is_first = False
+        yield one
+    if held:
+        yield _summed(pl.concat(held, rechunk=True))
+    elif is_first:
+        yield merge([tally(pl.DataFrame())])
+
+
+def _summed(facts: pl.DataFrame) -> Tally:
     rows = facts.drop_nulls("locus")
     sums = {
         "totals": add_up([facts.select(*STRATUM, "timepoint", *ROW_UNITS)]),
@@ -45,31 +87,8 @@ def tally(
     parts = members.select(*STRATUM, "clone", "copies", "rank", *TRAITS).partition_by(
         STRATUM, as_dict=True, include_key=False
     )
-    names = members.filter(pl.col("clone") < 0).select("clone", "clone_id").unique("clone")
+    names = members.select("clone", "clone_id").filter(pl.col("clone") < 0).unique("clone")
     return Tally(sums, {stratum: _top_rows([part]) for stratum, part in parts.items()}, names)
-
-
-def merge(tallies: Iterable[Tally]) -> Tally:
-    """The tally of all their rows. Give a generator, and no more than about twice the result is held."""
-    sums: dict[str, list[pl.DataFrame]] = defaultdict(list)
-    lineages: dict[Stratum, list[pl.DataFrame]] = defaultdict(list)
-    names: list[pl.DataFrame] = []
-    for one in tallies:
-        for table, frame in one.sums.items():
-            if _is_due(sums[table], frame):
-                sums[table] = [add_up(sums[table])]
-        for stratum, frame in one.lineages.items():
-            if _is_due(lineages[stratum], frame):
-                lineages[stratum] = [_top_rows(lineages[stratum])]
-        if _is_due(names, one.names):
-            names = [pl.concat(names).unique("clone")]
-    if not names:
-        return tally(pl.DataFrame())
-    return Tally(
-        {table: add_up(pile) for table, pile in sums.items()},
-        {stratum: _top_rows(lineages.pop(stratum)) for stratum in list(lineages)},
-        pl.concat(names).unique("clone"),
-    )
 
 
 def add_up(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
@@ -118,8 +137,8 @@ def _placements(rows: pl.DataFrame) -> pl.DataFrame:
 
 def _mutations(rows: pl.DataFrame) -> pl.DataFrame:
     lists = {
-        kind: pl.concat_list(pl.col(list(columns)).cast(pl.Int64).sum())
-        for kind, columns in zip(KINDS, MUTATION_COLUMNS, strict=True)
+        kind: pl.concat_list(pl.col(columns).cast(pl.Int64).sum())
+        for kind, columns in MUTATION_COLUMNS.items()
     }
     sums = rows.filter(pl.col("percent").is_not_null()).group_by(STRATUM).agg(**lists)
     return sums.with_columns(region=pl.lit(REGIONS, pl.List(pl.Enum(REGIONS)))).explode("region", *KINDS)
@@ -139,7 +158,14 @@ def _top_rows(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
     return rows[tops["row"]].with_columns(tops["copies"])
 
 
-def _is_due(pile: list[pl.DataFrame], frame: pl.DataFrame) -> bool:
-    """Add a frame to a pile, and say if that has doubled since it was last boiled down to one."""
+def _distinct(names: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    return pl.concat(names).unique("clone")
+
+
+def _heap(
+    pile: list[pl.DataFrame], frame: pl.DataFrame, reduce: Callable[[Sequence[pl.DataFrame]], pl.DataFrame]
+) -> None:
+    """Add a frame to a pile, and reduce that to one frame whenever it has doubled."""
     pile.append(frame)
-    return sum(part.height for part in pile[1:]) > max(pile[0].height, _LEAST_PILE)
+    if sum(part.height for part in pile[1:]) > max(pile[0].height, _LEAST_PILE):
+        pile[:] = [reduce(pile)]
