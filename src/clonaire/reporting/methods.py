@@ -30,9 +30,9 @@ class Record:
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(f"{path} is damaged ({error!r}). Copy it again, or run again.") from error
 
-    @property
-    def title(self) -> str:
-        return ", ".join([*(one["name"] for one in self.inputs[:1]), self.started.partition("T")[0]])
+    def title(self, samples: list[str]) -> str:
+        names = samples if 0 < len(samples) <= 2 else [f"{len(samples):,} samples"]
+        return ", ".join([*names, self.started.partition("T")[0]])
 
     @property
     def has_umis(self) -> bool:
@@ -41,7 +41,7 @@ class Record:
     def pairs(self) -> list[tuple[str, str]]:
         return [("started", self.started), *self.versions.items(), *_flattened(self.settings)]
 
-    def paragraph(self, *, has_cells: bool, has_trees: bool) -> str:
+    def paragraph(self, *, has_cells: bool, has_trees: bool, has_given_calls: bool) -> str:
         settings, model = self.settings, self.settings.get("model")
         sentences = [f"Sequences were analysed with clonaire {self.versions.get('clonaire')}."]
         if (protocol := settings.get("protocol")) and "cll" not in settings:
@@ -51,9 +51,8 @@ class Record:
                 "The reads of each UMI were merged into a consensus, and molecules were counted."
             )
         how = _MODELS.get(str(model), f"with the model {PurePath(str(model)).name}")
-        sentences.append(
-            f"V, D and J alleles were called against the reference {settings.get('germlines')}, {how}."
-        )
+        called = f"were called against the reference {settings.get('germlines')}, {how}"
+        sentences.append(f"V, D and J alleles {'are those of the input' if has_given_calls else called}.")
         chains = "both chains of each cell" if has_cells else "the likelihood of common descent"
         sentences.append(
             f"Each subject's sequences were grouped into lineages across its samples, by {chains}."

@@ -63,25 +63,27 @@ def excerpt(batches: Iterable[pl.DataFrame], lineages: pl.DataFrame, wanted: pl.
     for batch in batches:
         total += batch.height
         rows = pl.concat([*kept, batch.select("row", "copies", *READ.names)], rechunk=False)
-        kept = [detached(rows[_chosen(rows, quotas, wanted)])]
+        is_kept = _picked(rows, quotas) | rows["sequence_id"].is_in(wanted.implode())
+        kept = [detached(rows.filter(is_kept))]
         members = batch.select("clone_id", "locus", "junction_aa", "copies").drop_nulls("junction_aa")
         clonotypes.append(_add_up(members.join(lineages, ["clone_id", "locus"], "semi")))
     reads = READ.typed(kept[0]).with_columns(
         pl.when(pl.col("sequence").str.len_bytes() <= _LONGEST).then("sequence")
     )
+    reads = reads.with_columns(is_picked=_picked(reads, quotas))
     places = quotas.with_row_index("place").select("clone_id", "place")
     reads = reads.join(places, "clone_id", "left", nulls_equal=True)
     reads = reads.sort("place", -pl.col("copies"), "sequence_id", "row", nulls_last=True).drop("place")
     return Excerpt(reads, _largest_clonotypes(_add_up(pl.concat(clonotypes))), total)
 
 
-def _chosen(rows: pl.DataFrame, quotas: pl.DataFrame, wanted: pl.Series) -> pl.Series:
-    """Their places. Only the narrow columns are sorted."""
+def _picked(rows: pl.DataFrame, quotas: pl.DataFrame) -> pl.Series:
+    """Whether each row is within its lineage's quota. Ties go by lot, lest one sample supply them all."""
     narrow = rows.select("clone_id", "locus", "copies", "sequence_id").with_row_index("at")
-    ranked = narrow.join(quotas, "clone_id", nulls_equal=True).sort(-pl.col("copies"), "sequence_id", "at")
+    lot = pl.col("sequence_id").hash()
+    ranked = narrow.join(quotas, "clone_id", nulls_equal=True).sort(-pl.col("copies"), lot, "at")
     best = ranked.filter(pl.int_range(pl.len()).over("clone_id", "locus") < pl.col("quota"))
-    named = narrow.filter(pl.col("sequence_id").is_in(wanted.implode()))
-    return pl.concat([best["at"], named["at"]]).unique().sort()
+    return narrow["at"].is_in(best["at"].implode())
 
 
 def _add_up(members: pl.DataFrame) -> pl.DataFrame:

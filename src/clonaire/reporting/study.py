@@ -45,7 +45,9 @@ def write_report(folder: PathLike, out: PathLike, *, stats: PathLike | None = No
         tables["cll"] = tables["cll"].drop("page")  # The links would lead nowhere.
     facts = {
         "methods": record.paragraph(
-            has_cells=tables["cells"].height > 0, has_trees=tables["trees"].height > 0
+            has_cells=tables["cells"].height > 0,
+            has_trees=tables["trees"].height > 0,
+            has_given_calls=tables["usage"].height > 0 and tables["placement"].is_empty(),
         ),
         "settings": record.pairs(),
         "inputs": record.inputs,
@@ -53,7 +55,8 @@ def write_report(folder: PathLike, out: PathLike, *, stats: PathLike | None = No
         "has_umis": record.has_umis,
         "cll_settings": record.settings.get("cll"),
     }
-    _write(record.title, tables, listing, reads, load_reference(folder / "germlines"), facts, out)
+    title = record.title(tables["samples"]["sample_id"].to_list())
+    _write(title, tables, listing, reads, load_reference(folder / "germlines"), facts, out)
 
 
 def write_table_report(table: TableLike, out: PathLike, *, stats: PathLike, reference: Reference) -> None:

@@ -6,9 +6,7 @@ export const GRID = "#e4e8ec";
 export const GREY = "#b4bcc4";
 export const BLUE = "#0072b2";
 export const ORANGE = "#e69f00";
-export const RED = "#d55e00";
-export const PALETTE = [BLUE, ORANGE, "#009e73", "#cc79a7", "#56b4e9", RED, "#332288", "#c9bb1c"];
-export const BASES = { A: "#009e73", C: BLUE, G: ORANGE, T: "#cc79a7", "-": INK };
+export const PALETTE = [BLUE, ORANGE, "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#c9bb1c"];
 
 const RAMP = [
   [232, 243, 214],

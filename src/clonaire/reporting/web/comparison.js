@@ -14,9 +14,9 @@ import { number, table, text } from "./table.js";
 
 const EVENTS = new Map([
   ["identical", { colour: PALETTE[0], meaning: "one lineage in both" }],
-  ["join", { colour: PALETTE[1], meaning: "several of the truth became one" }],
-  ["split", { colour: PALETTE[2], meaning: "one of the truth became several" }],
-  ["mix", { colour: PALETTE[3], meaning: "several became several" }],
+  ["join", { colour: PALETTE[3], meaning: "several of the truth became one" }],
+  ["split", { colour: PALETTE[1], meaning: "one of the truth became several" }],
+  ["mix", { colour: PALETTE[6], meaning: "several became several" }],
   ["not_found", { colour: GREY, meaning: "a lineage with no read of one in the truth" }],
 ]);
 const eventName = (event) => capital(event.replace("_", " "));
@@ -26,7 +26,11 @@ function eventsFigure(figures) {
   const bars = rows.map(({ event, percent: value }) => {
     const [name, share] = [eventName(event), value == null ? null : value / 100];
     const { colour, meaning } = EVENTS.get(event);
-    return { name, end: percent(share), parts: [{ value: share, colour, tip: `${name}: ${percent(share)}\n${meaning}` }] };
+    return {
+      name,
+      end: percent(share),
+      parts: [{ value: share, colour, tip: `${name}: ${percent(share)}\n${meaning}` }],
+    };
   });
   return figure({
     id: "events",
@@ -34,7 +38,8 @@ function eventsFigure(figures) {
     note: `${[...EVENTS].map(([event, { meaning }]) => `${eventName(event)}: ${meaning}.`).join(" ")} \
       The first four are shares of the truth's lineages, and the last of the result's.`,
     rows,
-    draw: (width) => barPlot(width, { rows: bars, x: linear(0, 1, roundPercent), xTitle: "Share of lineages" }),
+    draw: (width) =>
+      barPlot(width, { rows: bars, x: linear(0, 1, roundPercent), xTitle: "Share of lineages" }),
   });
 }
 
@@ -48,15 +53,22 @@ function flowsFigure({ flows, flow_counts: counts, names }) {
     const tip = `${left} → ${right}\n${counted(reads, "read")}, ${eventName(event).toLowerCase()}`;
     return { left, right, value: reads, colour: EVENTS.get(event).colour, tip };
   });
-  const key = distinct(rows, (row) => row.event).map((event) => ({ name: eventName(event), ...EVENTS.get(event) }));
-  const part = rows.length < all ? `Only the ${whole(rows.length)} largest of ${whole(all)} ribbons are shown. ` : "";
+  const key = distinct(rows, (row) => row.event).map((event) => ({
+    name: eventName(event),
+    ...EVENTS.get(event),
+  }));
+  const part =
+    rows.length < all
+      ? `Only ${whole(rows.length)} of ${whole(all)} ribbons are shown: those of the largest lineages. `
+      : "";
   return figure({
     id: "flows",
     title: "Where the reads of each lineage went",
     note: `${part}A ribbon is as thick as the reads that two lineages share.`,
     controls: controlBar(menu),
     rows: rows.map(({ is_overall, ...row }) => row),
-    draw: (width) => alluvialPlot(width, { flows: ribbons, key, titles: [`Truth: ${names[1]}`, `Result: ${names[0]}`] }),
+    draw: (width) =>
+      alluvialPlot(width, { flows: ribbons, key, titles: [`Truth: ${names[1]}`, `Result: ${names[0]}`] }),
   });
 }
 
@@ -88,7 +100,9 @@ function comparisonView(data) {
       table({
         id: "traced",
         title: "Lineages of the truth",
-        note: data.traced.length < data.traced_count && `Only the ${whole(data.traced.length)} largest of ${whole(data.traced_count)} are listed.`,
+        note:
+          data.traced.length < data.traced_count &&
+          `Only the ${whole(data.traced.length)} largest of ${whole(data.traced_count)} are listed.`,
         half: true,
         pageSize: 15,
         rows: data.traced,

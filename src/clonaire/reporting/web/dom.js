@@ -41,7 +41,12 @@ export function card({ id, title, note, tools, half }, ...content) {
   return html(
     "section",
     { id, class: half ? "card half" : "card" },
-    html("div", { class: "card-head" }, html("h2", {}, title), tools && html("div", { class: "tools" }, tools)),
+    html(
+      "div",
+      { class: "card-head" },
+      html("h2", {}, title),
+      tools && html("div", { class: "tools" }, tools),
+    ),
     note ? html("p", { class: "note" }, note) : null,
     content,
   );

@@ -3,4 +3,6 @@
 import { loadData, showViews } from "./shell.js";
 import { readView } from "./views/read.js";
 
-loadData().then(({ reads, ...evidence }) => showViews([{ name: "read", content: () => readView(reads[0], evidence) }]));
+loadData().then(({ reads, ...evidence }) =>
+  showViews([{ name: "read", content: () => readView(reads[0], evidence) }]),
+);

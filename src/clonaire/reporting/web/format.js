@@ -9,14 +9,20 @@ export const whole = numberFormat({ maximumFractionDigits: 0 });
 export const compact = numberFormat({ notation: "compact", maximumSignificantDigits: 3 });
 export const rounded = numberFormat({ maximumSignificantDigits: 3 });
 export const roundPercent = numberFormat({ style: "percent", maximumSignificantDigits: 3 });
-export const fixed = (digits) => numberFormat({ minimumFractionDigits: digits, maximumFractionDigits: digits });
-export const signed = numberFormat({ signDisplay: "exceptZero", minimumFractionDigits: 1, maximumFractionDigits: 1 });
+export const fixed = (digits) =>
+  numberFormat({ minimumFractionDigits: digits, maximumFractionDigits: digits });
+export const signed = numberFormat({
+  signDisplay: "exceptZero",
+  minimumFractionDigits: 1,
+  maximumFractionDigits: 1,
+});
 
 const twoDigits = numberFormat({ maximumSignificantDigits: 2 });
 
-/** A share that is not zero never reads as zero. */
+/** Only none reads as 0.0%, and only all as 100.0%. */
 export function percent(share) {
   if (share == null || Number.isNaN(share)) return "";
+  if (share >= 0.9995 && share < 1 - 1e-6) return ">99.9%";
   return `${(share > 0 && share < 0.001 ? twoDigits : fixed(1))(100 * share)}%`;
 }
 

@@ -28,7 +28,8 @@ export function tsvButton(name, title, rows) {
 
 export function svgButton(name, title, drawing) {
   // XML has no way to spell control characters.
-  const markup = () => new XMLSerializer().serializeToString(drawing()).replace(/[\0-\x08\v\f\x0e-\x1f]/g, " ");
+  const markup = () =>
+    new XMLSerializer().serializeToString(drawing()).replace(/[\0-\x08\v\f\x0e-\x1f]/g, " ");
   const save = () => saveFile(`${name}.svg`, "image/svg+xml", markup());
   return button("SVG", save, { "aria-label": `Save as SVG: ${title}` });
 }

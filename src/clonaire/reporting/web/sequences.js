@@ -1,10 +1,14 @@
 // From a row of an AIRR table to the columns of its alignment.
 
-export const REGIONS = ["fwr1", "cdr1", "fwr2", "cdr2", "fwr3", "cdr3", "fwr4"];
+const REGIONS = ["fwr1", "cdr1", "fwr2", "cdr2", "fwr3", "cdr3", "fwr4"];
 const RESIDUES = "KNKNTTTTRSRSIIMIQHQHPPPPRRRRLLLLEDEDAAAAGGGGVVVV*Y*YSSSS*CWCLFLF";
 
 export function isBase(letter) {
   return /^[ACGT]$/.test(letter);
+}
+
+export function hasImgtGaps(read) {
+  return read.germline_alignment?.includes(".");
 }
 
 export function translate(codon) {
@@ -43,5 +47,8 @@ export function alignedColumns(read) {
 /** Where the junction starts in `sequence_alignment`, or -1. */
 export function junctionColumn(read) {
   const first = alignedColumns(read).find(({ position }) => position === read.cdr3_start - 3);
-  return first?.column ?? (read.junction && read.sequence_alignment ? read.sequence_alignment.indexOf(read.junction) : -1);
+  return (
+    first?.column ??
+    (read.junction && read.sequence_alignment ? read.sequence_alignment.indexOf(read.junction) : -1)
+  );
 }

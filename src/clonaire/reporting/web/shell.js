@@ -28,7 +28,11 @@ export function showViews(views) {
   const brand = html("span", { class: "brand" }, "clonaire");
   const nav = views.length > 1 && html("nav", { "aria-label": "Views" }, tabs);
   const main = html("main", { tabindex: -1 });
-  const header = html("header", {}, html("div", { class: "masthead" }, brand, html("h1", {}, document.title), nav));
+  const header = html(
+    "header",
+    {},
+    html("div", { class: "masthead" }, brand, html("h1", {}, document.title), nav),
+  );
   document.body.replaceChildren(header, main, tooltip);
 
   let place;

@@ -33,7 +33,8 @@ export function pickSamples(study, locus) {
   const present = study.samples.filter((row) => names.includes(row.sample_id));
   for (const [subject, rows] of groupBy(present, (row) => row.subject_id)) {
     const own = rows.map((row) => row.sample_id);
-    if (own.length > 1 && own.length < names.length) choices.set(`subject:${subject}`, [`Subject ${subject}`, own]);
+    if (own.length > 1 && own.length < names.length)
+      choices.set(`subject:${subject}`, [`Subject ${subject}`, own]);
   }
   for (const name of names) choices.set(`sample:${name}`, [name, [name]]);
   const [key, menu] = picker("samples", "Samples", [...choices.keys()], (one) => choices.get(one)[0]);

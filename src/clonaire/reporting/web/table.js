@@ -13,7 +13,15 @@ export const letters = (key, title) => ({ ...text(key, title), kind: "letters" }
 export const number = (key, title, show = whole) => ({ key, title, show, kind: "number" });
 
 /** Columns without any value are left out. `search` is the hint in the search box, if there is to be one. */
-export function table({ columns, rows, search, controls, pageSize = 25, empty = "Nothing to show.", ...heading }) {
+export function table({
+  columns,
+  rows,
+  search,
+  controls,
+  pageSize = 25,
+  empty = "Nothing to show.",
+  ...heading
+}) {
   const { id, title } = heading;
   if (!rows.length) return card({ ...heading, note: null }, controls, notice(empty));
   const shown = columns.filter((column) => column && rows.some((row) => row[column.key] != null));
@@ -49,18 +57,26 @@ export function table({ columns, rows, search, controls, pageSize = 25, empty = 
 
   refresh();
   const oninput = (event) => change({ query: event.target.value });
-  const box = search && html("input", { type: "search", placeholder: search, "aria-label": search, value: state.query, oninput });
+  const box =
+    search &&
+    html("input", { type: "search", placeholder: search, "aria-label": search, value: state.query, oninput });
   return card(
     { ...heading, tools: [heading.tools, tsvButton(id, title, () => arrange(rows, state))] },
     (box || controls) && html("div", { class: "controls" }, box, controls),
     html("div", { class: "scroll" }, html("table", {}, html("thead", {}, html("tr", {}, heads)), body)),
-    (search || rows.length > pageSize) && html("div", { class: "pager" }, status, rows.length > pageSize && [back, forth]),
+    (search || rows.length > pageSize) &&
+      html("div", { class: "pager" }, status, rows.length > pageSize && [back, forth]),
   );
 }
 
 function tableRow(row, columns) {
-  const cell = ({ key, show, kind }) => html("td", { class: kind }, row[key] == null ? null : show(row[key], row));
-  return html("tr", {}, columns.map(cell));
+  const cell = ({ key, show, kind }) =>
+    html("td", { class: kind }, row[key] == null ? null : show(row[key], row));
+  const cells = columns.map(cell);
+  // A short id is a small target, so the whole row follows it, unless text was being selected.
+  const lead = cells[0].querySelector("a");
+  const onclick = (event) => event.target.closest("a") || String(getSelection()) || lead.click();
+  return html("tr", lead ? { class: "opens", onclick } : {}, cells);
 }
 
 /** The rows that have every word of the query, in the chosen order, with blanks last. */

@@ -21,12 +21,19 @@ function bandLine(names) {
     if (!name) return null;
     const [, fill] = BAND_FILLS.find(([pattern]) => pattern.test(name));
     const words = textWidth(name) < size + 2 && label(size / 2, 0, name, "middle", { "font-size": 10 });
-    return moved(start * LETTER_WIDTH, 0, box(0.5, -6.5, size - 1, 13, fill, { stroke: "#d3dae0", rx: 2 }), words);
+    return moved(
+      start * LETTER_WIDTH,
+      0,
+      box(0.5, -6.5, size - 1, 13, fill, { stroke: "#d3dae0", rx: 2 }),
+      words,
+    );
   });
 }
 
 function letterLine(cells, faint) {
-  const lit = cells.map(({ tip }, at) => tip && mark(box(at * LETTER_WIDTH, -7, LETTER_WIDTH, 14, "#f9d488"), tip));
+  const lit = cells.map(
+    ({ tip }, at) => tip && mark(box(at * LETTER_WIDTH, -7, LETTER_WIDTH, 14, "#f9d488"), tip),
+  );
   const shown = cells.map(({ letter }, at) => ({ letter, at })).filter(({ letter }) => letter !== " ");
   const x = shown.map(({ at }) => (at * LETTER_WIDTH + 0.2).toFixed(1)).join(" ") || 0;
   const style = { "font-family": MONOSPACE, fill: faint && MUTED, "pointer-events": "none" };
@@ -39,14 +46,24 @@ function letterLine(cells, faint) {
  */
 export function alignmentPlot(width, { rows, length }) {
   const numbers = rows.some(({ positions }) => positions) ? 30 : 0;
-  const left = labelWidth(rows.map(({ name }) => name), Math.min(width * 0.26, 130)) + 10 + numbers;
+  const left =
+    labelWidth(
+      rows.map(({ name }) => name),
+      Math.min(width * 0.26, 130),
+    ) +
+    10 +
+    numbers;
   const blocks = Math.ceil(length / Math.floor((width - left) / LETTER_WIDTH));
   const size = Math.ceil(length / blocks);
   const pitch = LINE_HEIGHT * (rows.length + 1);
   const drawn = Array.from({ length: blocks }, (_, block) =>
     rows.map(({ name, band, cells, positions, faint }, row) => {
       const part = (values) => values.slice(block * size, (block + 1) * size);
-      const heading = svg("g", { fill: MUTED, "font-size": 11 }, label(-left, 0, shortened(name, left - 6 - numbers)));
+      const heading = svg(
+        "g",
+        { fill: MUTED, "font-size": 11 },
+        label(-left, 0, shortened(name, left - 6 - numbers)),
+      );
       if (positions) heading.append(label(-6, 0, part(positions).find(Boolean), "end"));
       const content = band ? bandLine(part(band)) : letterLine(part(cells), faint);
       return moved(left, block * pitch + (row + 0.5) * LINE_HEIGHT, heading, content);

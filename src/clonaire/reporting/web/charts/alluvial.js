@@ -27,14 +27,23 @@ export function alluvialPlot(width, { flows, titles, key }) {
         starts.set(flow, y);
         y += thickness(flow);
       }
-      const words = label(side ? x + 13 : x - 5, (start + y) / 2, shortened(name, room), side ? "start" : "end");
+      const words = label(
+        side ? x + 13 : x - 5,
+        (start + y) / 2,
+        shortened(name, room),
+        side ? "start" : "end",
+      );
       const node = [box(x, start, 8, y - start, INK), y - start + NODE_GAP >= 11 && words];
       y += NODE_GAP;
       return node;
     });
     bottom = Math.max(bottom, y);
     const heading = shortened(titles[side], width / 2 - 8);
-    return { x, starts, shapes: [shapes, label(side * width, top - 14, heading, side ? "end" : "start", { fill: MUTED })] };
+    return {
+      x,
+      starts,
+      shapes: [shapes, label(side * width, top - 14, heading, side ? "end" : "start", { fill: MUTED })],
+    };
   });
   const [from, to, middle] = [left.x + 8, right.x, (left.x + 8 + right.x) / 2];
   const ribbons = flows.map((flow) => {

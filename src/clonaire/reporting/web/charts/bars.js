@@ -10,8 +10,21 @@ import { bottomAxis } from "./scales.js";
 function rowPlot(width, { rows, x, xTitle, rule, key = [] }, content) {
   const swatches = legend(key, width);
   const pitch = rows.length > 24 ? 16 : rows.length > 8 ? 21 : 28;
-  const left = labelWidth(rows.map(({ name }) => name), width * 0.36) + 10;
-  const inner = width - left - Math.max(labelWidth(rows.map(({ end }) => end ?? ""), 120) + 10, 20);
+  const left =
+    labelWidth(
+      rows.map(({ name }) => name),
+      width * 0.36,
+    ) + 10;
+  const inner =
+    width -
+    left -
+    Math.max(
+      labelWidth(
+        rows.map(({ end }) => end ?? ""),
+        120,
+      ) + 10,
+      20,
+    );
   const height = pitch * rows.length;
   const lines = rows.map((row, at) =>
     moved(
@@ -23,8 +36,15 @@ function rowPlot(width, { rows, x, xTitle, rule, key = [] }, content) {
     ),
   );
   const axis = bottomAxis(x, inner, height, xTitle, { grid: true });
-  const limit = rule != null && line(x.at(rule) * inner, 0, x.at(rule) * inner, height, INK, { "stroke-dasharray": "4 3" });
-  return canvas(width, swatches.height + height + 42, swatches.items, moved(left, swatches.height, axis, limit, lines));
+  const limit =
+    rule != null &&
+    line(x.at(rule) * inner, 0, x.at(rule) * inner, height, INK, { "stroke-dasharray": "4 3" });
+  return canvas(
+    width,
+    swatches.height + height + 42,
+    swatches.items,
+    moved(left, swatches.height, axis, limit, lines),
+  );
 }
 
 /** Each row has `parts` with a `value` and a `tip`, which are stacked. */
@@ -35,7 +55,10 @@ export function barPlot(width, options) {
     return parts.map(({ value, tip, open, colour = BLUE }) => {
       const start = across(total);
       total += value || 0;
-      return value > 0 && mark(box(start, -thickness / 2, across(total) - start, thickness, colour, edge), tip, open);
+      return (
+        value > 0 &&
+        mark(box(start, -thickness / 2, across(total) - start, thickness, colour, edge), tip, open)
+      );
     });
   });
 }

@@ -72,5 +72,10 @@ export function rampLegend(title, low, high, colour = ramp) {
   const steps = Array.from({ length: 24 }, (_, step) => box(6 * step, 17, 6.5, 8, colour(step / 23)));
   const start = textWidth(low) + 6;
   const muted = { fill: MUTED };
-  return [label(0, 7, title, "start", muted), label(0, 21, low), moved(start, 0, steps), label(start + 150, 21, high)];
+  return [
+    label(0, 7, title, "start", muted),
+    label(0, 21, low),
+    moved(start, 0, steps),
+    label(start + 150, 21, high),
+  ];
 }

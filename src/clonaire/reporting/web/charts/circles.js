@@ -18,7 +18,8 @@ function pack(radii, aspect) {
         const reach = other.r + r + gap;
         return { x: other.x + reach * Math.cos(angle), y: other.y + reach * Math.sin(angle), r };
       });
-    const isFree = ({ x, y }) => placed.every((other) => Math.hypot(x - other.x, y - other.y) > other.r + r + gap / 2);
+    const isFree = ({ x, y }) =>
+      placed.every((other) => Math.hypot(x - other.x, y - other.y) > other.r + r + gap / 2);
     const distance = ({ x, y }) => Math.hypot(x / aspect, y);
     const free = placed.flatMap(around).filter(isFree);
     placed.push(free.reduce((best, next) => (distance(next) < distance(best) ? next : best)));
@@ -29,8 +30,14 @@ function pack(radii, aspect) {
 /** Items come largest first, with a `value` for the area, a `shade` from 0 to 1, and `lines` of text. */
 export function circlePlot(width, { items, shading }) {
   const height = 300;
-  const circles = pack(items.map(({ value }) => Math.sqrt(value)), width / height);
-  const extent = (side) => [-most(circles, (one) => one.r - one[side]), most(circles, (one) => one.r + one[side])];
+  const circles = pack(
+    items.map(({ value }) => Math.sqrt(value)),
+    width / height,
+  );
+  const extent = (side) => [
+    -most(circles, (one) => one.r - one[side]),
+    most(circles, (one) => one.r + one[side]),
+  ];
   const [[left, right], [top, bottom]] = [extent("x"), extent("y")];
   const zoom = Math.min((width - 4) / (right - left), (height - 4) / (bottom - top));
   const shapes = items.map(({ shade, lines, tip, open }, at) => {
@@ -38,9 +45,19 @@ export function circlePlot(width, { items, shading }) {
     const fitting = lines.filter((words, row) => textWidth(words) + 6 + 14 * row < 2 * r * zoom);
     const shown = fitting[0] === lines[0] ? fitting : [];
     const style = { fill: inkOnRamp(shade), "font-size": 11 };
-    const disc = svg("circle", { r: r * zoom, fill: shade == null ? GREY : ramp(shade), stroke: GREY, "stroke-width": 0.5 });
-    const words = shown.map((one, row) => label(0, 13 * (row - (shown.length - 1) / 2), one, "middle", style));
-    const centre = [width / 2 + (x - (left + right) / 2) * zoom, height / 2 + (y - (top + bottom) / 2) * zoom];
+    const disc = svg("circle", {
+      r: r * zoom,
+      fill: shade == null ? GREY : ramp(shade),
+      stroke: GREY,
+      "stroke-width": 0.5,
+    });
+    const words = shown.map((one, row) =>
+      label(0, 13 * (row - (shown.length - 1) / 2), one, "middle", style),
+    );
+    const centre = [
+      width / 2 + (x - (left + right) / 2) * zoom,
+      height / 2 + (y - (top + bottom) / 2) * zoom,
+    ];
     return mark(moved(...centre, disc, words), tip, open);
   });
   const key = shading && moved(0, height + 6, rampLegend(...shading));

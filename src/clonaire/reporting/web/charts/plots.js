@@ -13,7 +13,12 @@ function plot(width, { x, y, xTitle, yTitle, key = [], height = 220 }, content) 
   const [top, inner] = [swatches.height + 8, width - left - 18];
   const axes = [leftAxis(y, inner, height, yTitle, left), bottomAxis(x, inner, height, xTitle)];
   const [across, up] = [(value) => x.at(value) * inner, (value) => (1 - y.at(value)) * height];
-  return canvas(width, top + height + (xTitle ? 42 : 24), swatches.items, moved(left, top, axes, content(across, up)));
+  return canvas(
+    width,
+    top + height + (xTitle ? 42 : 24),
+    swatches.items,
+    moved(left, top, axes, content(across, up)),
+  );
 }
 
 /** Each series has a `colour` and `points` with `x` and `y`. A point with a `tip` gets a dot. */

@@ -15,17 +15,36 @@ export function linear(low, high, format = compact, { count = 5, finest = 0 } = 
   return { at: (value) => (value / step - first) / steps, ticks, format };
 }
 
-/** Widened to powers of ten. What is under the lowest lies on it. */
+/** Widened to round ends. What is under the lowest lies on it. */
 export function logarithmic(low, high, format = compact) {
   const first = Math.floor(Math.log10(low));
-  const steps = Math.max(Math.ceil(Math.log10(high)) - first, 1);
-  const ticks = Array.from({ length: steps + 1 }, (_, at) => 10 ** (first + at));
-  return { at: (value) => Math.max(Math.log10(value) - first, 0) / steps, ticks, format };
+  const powers = Array.from(
+    { length: Math.ceil(Math.log10(high)) - first + 2 },
+    (_, at) => 10 ** (first + at),
+  );
+  const round = powers.flatMap((power) => (high > 200 * low ? [1] : [1, 2, 5]).map((times) => times * power));
+  const start = Math.max(
+    round.findLastIndex((tick) => tick <= low),
+    0,
+  );
+  const ticks = round.slice(
+    start,
+    Math.max(
+      round.findIndex((tick) => tick >= high),
+      start + 1,
+    ) + 1,
+  );
+  const at = (value) => Math.max(Math.log(value / ticks[0]), 0) / Math.log(ticks.at(-1) / ticks[0]);
+  return { at, ticks, format };
 }
 
 /** The values are places in a list of names. */
 export function ordinal(names) {
-  return { at: (place) => (place + 0.5) / names.length, ticks: [...names.keys()], format: (place) => names[place] };
+  return {
+    at: (place) => (place + 0.5) / names.length,
+    ticks: [...names.keys()],
+    format: (place) => names[place],
+  };
 }
 
 /** Below a plot whose corner is at 0, 0. Where ticks would touch, some are passed over. */
@@ -44,7 +63,10 @@ export function bottomAxis(scale, width, height, title, { grid = false } = {}) {
 export function leftAxis(scale, width, height, title, margin) {
   const ticks = scale.ticks.map((tick, at) => {
     const y = (1 - scale.at(tick)) * height;
-    return [line(0, y, width, y, at ? undefined : GREY), label(-6, y, scale.format(tick), "end", { fill: MUTED })];
+    return [
+      line(0, y, width, y, at ? undefined : GREY),
+      label(-6, y, scale.format(tick), "end", { fill: MUTED }),
+    ];
   });
   const name = slanted(7 - margin, height / 2, title, "middle");
   name.setAttribute("fill", MUTED);

@@ -39,7 +39,12 @@ function scaleBar(deepest, reach) {
 }
 
 function branch(node, d) {
-  const path = svg("path", { d, fill: "none", stroke: node.stroke ?? "#8b96a1", "stroke-width": node.weight ?? 1 });
+  const path = svg("path", {
+    d,
+    fill: "none",
+    stroke: node.stroke ?? "#8b96a1",
+    "stroke-width": node.weight ?? 1,
+  });
   return node.stroke && node.tip ? mark(path, node.tip) : path;
 }
 
@@ -48,26 +53,42 @@ export function treePlot(width, { nodes, key }) {
   const { laid, tips, deepest } = layOut(nodes);
   const pitch = tips > 45 ? Math.max(520 / tips, 2.5) : tips > 16 ? 14 : 22;
   const named = pitch > 12 ? laid.filter(({ name, children }) => name && !children.length) : [];
-  const room = labelWidth(named.map(({ name }) => name), width * 0.4);
+  const room = labelWidth(
+    named.map(({ name }) => name),
+    width * 0.4,
+  );
   const reach = width - room - 38;
   const [x, y] = [({ depth }) => 12 + (depth / deepest) * reach, ({ row }) => key.height + 12 + row * pitch];
-  const branches = laid.slice(1).map((node) => branch(node, `M${x(node.above)},${y(node.above)}V${y(node)}H${x(node)}`));
+  const branches = laid
+    .slice(1)
+    .map((node) => branch(node, `M${x(node.above)},${y(node.above)}V${y(node)}H${x(node)}`));
   const dots = laid
     .filter(({ dot }) => dot)
     .map((node) => mark(svg("circle", { cx: x(node), cy: y(node), ...node.dot }), node.tip, node.open));
-  const names = named.map((node) => label(x(node) + 5 + (node.dot?.r ?? 0), y(node), shortened(node.name, room)));
+  const names = named.map((node) =>
+    label(x(node) + 5 + (node.dot?.r ?? 0), y(node), shortened(node.name, room)),
+  );
   const bottom = y({ row: tips - 1 }) + 26;
-  return canvas(width, bottom + 10, key.items, branches, dots, names, moved(12, bottom, scaleBar(deepest, reach)));
+  return canvas(
+    width,
+    bottom + 10,
+    key.items,
+    branches,
+    dots,
+    names,
+    moved(12, bottom, scaleBar(deepest, reach)),
+  );
 }
 
 /** The same nodes about a circle. Tips with a `rank` are named, the highest first, while there is room. */
 export function roundTreePlot(width, { nodes, key }) {
   const { laid, tips, deepest } = layOut(nodes);
   const size = Math.min(width, 760);
-  const room = size > 500 ? 100 : 72;
+  const room = size > 500 ? 100 : 70;
   const rim = size / 2 - room;
+  const reach = rim - 20;
   const angle = ({ row }) => (2 * Math.PI * (row + 0.5)) / tips - Math.PI / 2;
-  const radius = ({ depth }) => 6 + (depth / deepest) * (rim - 10);
+  const radius = ({ depth }) => 6 + (depth / deepest) * reach;
   const point = (r, node) => [r * Math.cos(angle(node)), r * Math.sin(angle(node))];
   const branches = laid.slice(1).map((node) => {
     const [r, turn] = [radius(node.above), angle(node) - angle(node.above)];
@@ -76,7 +97,11 @@ export function roundTreePlot(width, { nodes, key }) {
   });
   const named = [];
   const fontSize = size > 500 ? 11 : 8.5;
-  for (const node of largest(laid.filter(({ rank, children }) => rank && !children.length), ({ rank }) => rank)) {
+  const ranked = largest(
+    laid.filter(({ rank, children }) => rank && !children.length),
+    ({ rank }) => rank,
+  );
+  for (const node of ranked) {
     const apart = (other) => Math.abs(Math.sin((angle(node) - angle(other)) / 2)) * 2 * rim;
     if (named.every((other) => apart(other) > fontSize)) named.push(node);
   }
@@ -84,10 +109,18 @@ export function roundTreePlot(width, { nodes, key }) {
     const side = Math.cos(angle(node)) < 0 ? -1 : 1;
     const transform = `rotate(${(angle(node) * 180) / Math.PI + (side < 0 ? 180 : 0)})`;
     const words = shortened(node.name, ((room - 4) * 12) / fontSize);
-    const leader = line(...point(radius(node) + 2, node), ...point(rim, node));
-    return [leader, label(side * (rim + 3), 0, words, side < 0 ? "end" : "start", { transform, "font-size": fontSize })];
+    return label(side * (rim + 3), 0, words, side < 0 ? "end" : "start", {
+      transform,
+      "font-size": fontSize,
+    });
+  });
+  // A tip's own branch is often too short to see, so a bead on the rim repeats it.
+  const beads = ranked.toReversed().map((node) => {
+    const [cx, cy] = point(rim - 7, node);
+    const bead = svg("circle", { cx, cy, r: node.weight * Math.min(size / 560, 1.4), fill: node.stroke });
+    return [line(...point(radius(node), node), cx, cy), mark(bead, node.tip)];
   });
   const bottom = key.height + size + 10;
-  const tree = moved(width / 2, key.height + size / 2, names, branches);
-  return canvas(width, bottom + 10, key.items, tree, moved(0, bottom, scaleBar(deepest, rim - 10)));
+  const tree = moved(width / 2, key.height + size / 2, names, beads, branches);
+  return canvas(width, bottom + 10, key.items, tree, moved(0, bottom, scaleBar(deepest, reach)));
 }

@@ -24,12 +24,21 @@ export function cllView(study) {
     ["Mutated", whole(count("mutated"))],
     ["Unmutated", whole(count("unmutated"))],
     ["Other or no status", whole(patients.length - count("mutated") - count("unmutated"))],
-    ["Controls passed", controls.length ? `${controls.filter((row) => row.control_passed).length} of ${controls.length}` : "none run"],
+    [
+      "Controls passed",
+      controls.length
+        ? `${controls.filter((row) => row.control_passed).length} of ${controls.length}`
+        : "none run",
+    ],
   ];
   const amplicons = study.cll.filter((row) => row.assay === "amplicon");
   return [
     cllAlarms(study),
-    html("p", { class: "note" }, "For research use only. This report shows all patients; the folder cll/ has a page for each."),
+    html(
+      "p",
+      { class: "note" },
+      "For research use only. This report shows all patients; the folder cll/ has a page for each.",
+    ),
     facts(tiles, "tiles"),
     controls.length > 0 && controlsTable(controls),
     patientsTable(patients),
@@ -42,13 +51,22 @@ export function cllView(study) {
 /** These also head the overview. */
 export function cllAlarms({ cll }) {
   const flagged = (...flags) => cll.filter((row) => items(row.flags).some((flag) => flags.includes(flag)));
-  const where = (row) => `${row.sample_id}: a dominant junction is also in ${items(row.shared_with).join(", ")}.`;
+  const where = (row) =>
+    `${row.sample_id}: a dominant junction is also in ${items(row.shared_with).join(", ")}.`;
   const shared = flagged(SHARED);
-  const traces = flagged("trace in another subject", "seen in a blank").filter((row) => !shared.includes(row));
+  const traces = flagged("trace in another subject", "seen in a blank").filter(
+    (row) => !shared.includes(row),
+  );
   const failed = cll.filter((row) => row.control_passed === false);
-  const failure = (row) => `${row.sample_id} (${row.control}): ${row.reason}`;
+  const failure = (row) =>
+    `${row.sample_id}, a ${row.control} control, is ${row.clonality ?? row.status} with ${counted(row.assigned_reads, "assigned read")}.`;
   return [
-    shared.length > 0 && alarm("A clone is shared between subjects: check for contamination or a swap", shared.map(where), "grave"),
+    shared.length > 0 &&
+      alarm(
+        "A clone is shared between subjects: check for contamination or a swap",
+        shared.map(where),
+        "grave",
+      ),
     failed.length > 0 && alarm(`${counted(failed.length, "control")} failed`, failed.map(failure), "grave"),
     traces.length > 0 && alarm("Traces of a clone are in another subject or a blank", traces.map(where)),
   ];
@@ -99,7 +117,7 @@ function dominantTable(study) {
   return table({
     id: "dominant",
     title: "Dominant rearrangements",
-    note: "Only two of each sample are listed. Identity is to the closest known allele, over IMGT codons 1 to 104.",
+    note: "Only two of each sample are listed. Identity is to the closest known allele over IMGT codons 1 to 104, as aligned on the sample's page. A read's own view counts all of V.",
     empty: "No sample has one.",
     rows: study.dominant,
     columns: [
@@ -108,11 +126,14 @@ function dominantTable(study) {
       text("v_call", "V", alternatives),
       text("j_call", "J", geneOf),
       letters("junction_aa", "Junction"),
-      number("identity", "Identity", (value, row) => [`${fixed(2)(value)}% `, html("small", {}, `${row.matches}/${row.compared}`)]),
-      text("status", "Status", capital),
+      number("identity", "Identity", (value, row) => [
+        `${fixed(2)(value)}% `,
+        html("small", {}, `${row.matches}/${row.compared}`),
+      ]),
+      text("status", "Its own status", capital),
       text("subset", "Subset"),
       text("clone_id", "Lineage", (id) => lineageLink(study, id)),
-      text("sequence_id", "Read", (id) => link("reads", { id }, "alignment")),
+      text("sequence_id", "Read", (id) => link("reads", { id }, id)),
     ],
   });
 }
@@ -138,7 +159,14 @@ function identityFigure({ dominant, cll_settings: limits }) {
     note: `Productive dominant rearrangements. The line is at ${limits.unmutated_percent}%.`,
     half: true,
     rows,
-    draw: (width) => intervalPlot(width, { rows: points, key, x, rule: limits.unmutated_percent / 100, xTitle: "Identity of V" }),
+    draw: (width) =>
+      intervalPlot(width, {
+        rows: points,
+        key,
+        x,
+        rule: limits.unmutated_percent / 100,
+        xTitle: "Identity of V",
+      }),
   });
 }
 
@@ -164,6 +192,7 @@ function sharesFigure({ dominant }, samples) {
     note: "They are not shares of cells.",
     half: true,
     rows: dominant.filter((row) => row.percent != null),
-    draw: (width) => barPlot(width, { rows: bars, key, x: linear(0, 1, roundPercent), xTitle: "Share of the sample" }),
+    draw: (width) =>
+      barPlot(width, { rows: bars, key, x: linear(0, 1, roundPercent), xTitle: "Share of the sample" }),
   });
 }

@@ -8,7 +8,17 @@ import { linear, logarithmic } from "../charts/scales.js";
 import { BLUE, GREY, MUTED } from "../colours.js";
 import { facts, html } from "../dom.js";
 import { figure } from "../figure.js";
-import { capital, compact, counted, fixed, geneOf, percent, roundPercent, rounded, whole } from "../format.js";
+import {
+  capital,
+  compact,
+  counted,
+  fixed,
+  geneOf,
+  percent,
+  roundPercent,
+  rounded,
+  whole,
+} from "../format.js";
 import { choose, controlBar, picker } from "../route.js";
 import { distinct, groupBy, largest, most, sum } from "../rows.js";
 import { copiesOf, copyName, lineageName, openLineage, samplesWith, topNote } from "../study.js";
@@ -31,10 +41,14 @@ export function clonalityView(study) {
   const [sample, sampleMenu] = picker("sample", "Sample", samples);
   const sizes = abundance.get(sample) ?? [];
   const [count, copies] = [sum(sizes, (row) => row.lineages), sum(sizes, (row) => row.lineages * row.copies)];
-  const top = largest(study.sizes.filter((row) => row.sample_id === sample), (row) => row.copies)
+  const top = largest(
+    study.sizes.filter((row) => row.sample_id === sample),
+    (row) => row.copies,
+  )
     .map((size) => ({ ...study.lineageById.get(size.clone_id), ...size }))
     .filter((row) => row.locus === locus);
-  const observed = (name) => own(study.diversity).find((row) => row.sample_id === sample && row.measure === name)?.observed;
+  const observed = (name) =>
+    own(study.diversity).find((row) => row.sample_id === sample && row.measure === name)?.observed;
   const tiles = [
     [capital(copyName(study)), whole(copies)],
     ["Lineages", whole(count)],
@@ -89,8 +103,16 @@ function circlesFigure(study, top, count) {
 }
 
 function hundredFigure(study, top, count) {
-  const columns = top.map((row, at) => ({ x: at + 1, y: row.share, tip: sizeTip(study, row), open: openLineage(row.clone_id) }));
-  const ticks = [1, ...linear(0, top.length, whole, { finest: 1 }).ticks.filter((tick) => tick > 1 && tick <= top.length)];
+  const columns = top.map((row, at) => ({
+    x: at + 1,
+    y: row.share,
+    tip: sizeTip(study, row),
+    open: openLineage(row.clone_id),
+  }));
+  const ticks = [
+    1,
+    ...linear(0, top.length, whole, { finest: 1 }).ticks.filter((tick) => tick > 1 && tick <= top.length),
+  ];
   const x = { at: (rank) => (rank - 0.5) / top.length, ticks, format: whole };
   const y = linear(0, top[0]?.share, roundPercent);
   const held = top.length < count ? `They hold ${percent(sum(top, (row) => row.share))} of the sample.` : "";
@@ -100,7 +122,15 @@ function hundredFigure(study, top, count) {
     note: topNote(top.length, count, "largest") + held,
     half: true,
     rows: rankedRows(top),
-    draw: (width) => columnPlot(width, { columns, x, y, height: 290, xTitle: "Rank", yTitle: `Share of ${copyName(study)}` }),
+    draw: (width) =>
+      columnPlot(width, {
+        columns,
+        x,
+        y,
+        height: 290,
+        xTitle: "Rank",
+        yTitle: `Share of ${copyName(study)}`,
+      }),
   });
 }
 
@@ -111,30 +141,62 @@ function sampleLines({ sample, abundance }, points) {
     const line = points(abundance.get(name)).map(({ x, y }) => ({ x, y }));
     return { name, points: line, colour: GREY, faint: true, open: () => choose({ sample: name }) };
   });
-  const key = others.length ? [{ name: sample, colour: BLUE }, { name: "other samples", colour: GREY }] : [];
-  return { series: [...faint, { name: sample, colour: BLUE, points: points(abundance.get(sample) ?? []) }], key };
+  const key = others.length
+    ? [
+        { name: sample, colour: BLUE },
+        { name: "other samples", colour: GREY },
+      ]
+    : [];
+  return {
+    series: [...faint, { name: sample, colour: BLUE, points: points(abundance.get(sample) ?? []) }],
+    key,
+  };
 }
 
 function rankFigure(curves) {
   const steps = (sizes) => {
     let rank = 0;
-    return sizes.map(({ sample_id, copies, lineages }) => ({ sample_id, first_rank: rank + 1, last_rank: (rank += lineages), copies }));
+    return sizes.map(({ sample_id, copies, lineages }) => ({
+      sample_id,
+      first_rank: rank + 1,
+      last_rank: (rank += lineages),
+      copies,
+    }));
   };
   const rows = [...curves.abundance.values()].flatMap(steps);
   const points = (sizes) =>
     steps(sizes).flatMap(({ first_rank, last_rank, copies }) => [
-      { x: first_rank, y: copies, tip: first_rank <= 10 && `Rank ${first_rank}\n${copiesOf(curves.study, copies)}` },
+      {
+        x: first_rank,
+        y: copies,
+        tip: first_rank <= 10 && `Rank ${first_rank}\n${copiesOf(curves.study, copies)}`,
+      },
       { x: last_rank, y: copies },
     ]);
-  const [x, y] = ["last_rank", "copies"].map((column) => logarithmic(1, most(rows, (row) => row[column], 1)));
+  const [x, y] = ["last_rank", "copies"].map((column) =>
+    logarithmic(
+      1,
+      most(rows, (row) => row[column], 1),
+    ),
+  );
   const axes = { x, y, xTitle: "Rank", yTitle: capital(copyName(curves.study)) };
   const draw = (width) => linePlot(width, { ...sampleLines(curves, points), ...axes });
-  return figure({ id: "rank-abundance", title: "Rank against abundance", note: "All lineages, on logarithmic axes.", half: true, rows, draw });
+  return figure({
+    id: "rank-abundance",
+    title: "Rank against abundance",
+    note: "All lineages, on logarithmic axes.",
+    half: true,
+    rows,
+    draw,
+  });
 }
 
 function lorenzFigure(curves) {
   const corners = (sizes) => {
-    const [count, total] = [sum(sizes, (row) => row.lineages), sum(sizes, (row) => row.lineages * row.copies)];
+    const [count, total] = [
+      sum(sizes, (row) => row.lineages),
+      sum(sizes, (row) => row.lineages * row.copies),
+    ];
     let [lineages, copies] = [0, 0];
     return [...sizes].reverse().map((row) => ({
       sample_id: row.sample_id,
@@ -142,11 +204,24 @@ function lorenzFigure(curves) {
       copies_share: (copies += row.lineages * row.copies) / total,
     }));
   };
-  const points = (sizes) => [{ x: 0, y: 0 }, ...corners(sizes).map((row) => ({ x: row.lineages_share, y: row.copies_share }))];
+  const points = (sizes) => [
+    { x: 0, y: 0 },
+    ...corners(sizes).map((row) => ({ x: row.lineages_share, y: row.copies_share })),
+  ];
   const { series, key } = sampleLines(curves, points);
-  const even = { colour: MUTED, faint: true, dashed: true, points: [0, 1].map((end) => ({ x: end, y: end })) };
+  const even = {
+    colour: MUTED,
+    faint: true,
+    dashed: true,
+    points: [0, 1].map((end) => ({ x: end, y: end })),
+  };
   const scale = linear(0, 1, roundPercent);
-  const axes = { x: scale, y: scale, xTitle: "Lineages, smallest first", yTitle: `Share of ${copyName(curves.study)}` };
+  const axes = {
+    x: scale,
+    y: scale,
+    xTitle: "Lineages, smallest first",
+    yTitle: `Share of ${copyName(curves.study)}`,
+  };
   return figure({
     id: "lorenz",
     title: "Lorenz curve",
@@ -159,16 +234,32 @@ function lorenzFigure(curves) {
 
 function diversityFigure(study, diversity, samples) {
   const [measure, menu] = picker("measure", "Measure", [...MEASURES.keys()], (name) => MEASURES.get(name));
-  const rows = samples.flatMap((name) => diversity.filter((row) => row.sample_id === name && row.measure === measure));
+  const rows = samples.flatMap((name) =>
+    diversity.filter((row) => row.sample_id === name && row.measure === measure),
+  );
   const points = rows.map(({ sample_id, estimate, low, high }) => {
     const tip = `${sample_id}\n${rounded(estimate)} (${rounded(low)} to ${rounded(high)})`;
-    return { name: sample_id, value: estimate, low, high, tip, end: estimate == null ? "too shallow" : rounded(estimate) };
+    return {
+      name: sample_id,
+      value: estimate,
+      low,
+      high,
+      tip,
+      end: estimate == null ? "too shallow" : rounded(estimate),
+    };
   });
-  const x = linear(0, most(rows, (row) => row.high ?? row.estimate), compact);
+  const x = linear(
+    0,
+    most(rows, (row) => row.high ?? row.estimate),
+    compact,
+  );
   return figure({
     id: "diversity",
     title: "Diversity at equal depth",
-    note: `Each sample is drawn down to ${copiesOf(study, most(rows, (row) => row.depth))}. Lines are 95% intervals.`,
+    note: `Each sample is drawn down to ${copiesOf(
+      study,
+      most(rows, (row) => row.depth),
+    )}. Lines are 95% intervals.`,
     controls: controlBar(menu),
     half: true,
     rows,
@@ -177,8 +268,16 @@ function diversityFigure(study, diversity, samples) {
 }
 
 function overlapFigure(overlap, samples) {
-  const indices = new Map([["morisita_horn", "Morisita-Horn"], ["jaccard", "Jaccard"], ["shared", "Shared lineages"]]);
-  const [subject, subjectMenu] = picker("subject", "Subject", distinct(overlap, (row) => row.subject_id));
+  const indices = new Map([
+    ["morisita_horn", "Morisita-Horn"],
+    ["jaccard", "Jaccard"],
+    ["shared", "Shared lineages"],
+  ]);
+  const [subject, subjectMenu] = picker(
+    "subject",
+    "Subject",
+    distinct(overlap, (row) => row.subject_id),
+  );
   const [index, indexMenu] = picker("index", "Measure", [...indices.keys()], (name) => indices.get(name));
   const rows = overlap.filter((row) => row.subject_id === subject);
   const names = samples.filter((name) => rows.some((row) => row.sample_a === name || row.sample_b === name));
@@ -186,7 +285,10 @@ function overlapFigure(overlap, samples) {
     const value = { shared, jaccard, morisita_horn }[index];
     const tip = `${a} and ${b}\n${counted(shared, "shared lineage")}, of ${whole(row.lineages_a)} and ${whole(row.lineages_b)}
 Morisita-Horn ${fixed(3)(morisita_horn)}, Jaccard ${fixed(3)(jaccard)}`;
-    return [{ row: a, column: b, value, tip }, { row: b, column: a, value, tip }];
+    return [
+      { row: a, column: b, value, tip },
+      { row: b, column: a, value, tip },
+    ];
   });
   const format = index === "shared" ? whole : fixed(2);
   return figure({
@@ -196,6 +298,14 @@ Morisita-Horn ${fixed(3)(morisita_horn)}, Jaccard ${fixed(3)(jaccard)}`;
     controls: controlBar(subjectMenu, indexMenu),
     half: true,
     rows,
-    draw: (width) => heatMap(width, { rows: names, columns: names, cells, title: indices.get(index), format, top: index !== "shared" && 1 }),
+    draw: (width) =>
+      heatMap(width, {
+        rows: names,
+        columns: names,
+        cells,
+        title: indices.get(index),
+        format,
+        full: index !== "shared" && 1,
+      }),
   });
 }

@@ -15,7 +15,7 @@ import { pickLocus, pickSamples, pickUnit, topNote } from "../study.js";
 import { number, table, text } from "../table.js";
 
 const LEVELS = ["family", "gene", "allele"];
-const MOST_NAMES = 60;
+const MOST_NAMES = 80;
 
 export function genesView(study) {
   const [locus, locusMenu] = pickLocus(study);
@@ -26,18 +26,23 @@ export function genesView(study) {
   const usageOf = (segment) => usage.has(segment) && usageFigure(segment, usage.get(segment), unit);
   const treeOf = (segment) => {
     const tree = study.germline_trees.find((one) => one.locus === locus && one.segment === segment);
-    return tree && germlineFigure(tree, own(study.placement), own(study.totals));
+    return (
+      tree && own(study.placement).length > 0 && germlineFigure(tree, own(study.placement), own(study.totals))
+    );
   };
-  const subjects = new Set(study.samples.filter((row) => samples.has(row.sample_id)).map((row) => row.subject_id));
+  const subjects = new Set(
+    study.samples.filter((row) => samples.has(row.sample_id)).map((row) => row.subject_id),
+  );
   return [
     controlBar(sampleMenu, locusMenu, unitMenu),
-    pairsFigure(own(study.vj), unit),
+    html("div", { class: "column" }, pairsFigure(own(study.vj), unit), usageOf("D")),
     html("div", { class: "column" }, usageOf("V")),
-    html("div", { class: "column" }, usageOf("J"), usageOf("D")),
     samples.size > 1 && usage.has("V") && usageMap(usage.get("V"), [...samples], unit),
     treeOf("V"),
-    treeOf("J"),
-    study.genotype.length > 0 && genotypeTable(study.genotype.filter((row) => row.locus === locus && subjects.has(row.subject_id))),
+    html("div", { class: "column" }, usageOf("J")),
+    html("div", { class: "column" }, treeOf("J")),
+    study.genotype.length > 0 &&
+      genotypeTable(study.genotype.filter((row) => row.locus === locus && subjects.has(row.subject_id))),
   ];
 }
 
@@ -46,15 +51,23 @@ function pairsFigure(pairs, unit) {
   const named = (column) => pairs.some((row) => row[column] === option(column)) && option(column);
   const [family, gene, jGene] = ["v_family", "v_gene", "j_gene"].map(named);
   const level = LEVELS[family ? (gene && jGene ? 2 : 1) : 0];
-  const isInside = (row) => (level === "allele" ? row.v_gene === gene && row.j_gene === jGene : !family || row.v_family === family);
+  const isInside = (row) =>
+    level === "allele" ? row.v_gene === gene && row.j_gene === jGene : !family || row.v_family === family;
   const total = sum(pairs, (row) => row[unit.column]);
   const groups = groupBy(pairs.filter(isInside), (row) => `${row[`v_${level}`]}\t${row[`j_${level}`]}`);
   const rows = [...groups.values()]
     .map((group) => [group[0], sum(group, (row) => row[unit.column])])
     .filter(([, count]) => count > 0)
-    .map(([row, count]) => ({ v: row[`v_${level}`], j: row[`j_${level}`], [unit.column]: count, share: count / total }))
+    .map(([row, count]) => ({
+      v: row[`v_${level}`],
+      j: row[`j_${level}`],
+      [unit.column]: count,
+      share: count / total,
+    }))
     .sort((a, b) => naturally(a.v, b.v) || naturally(a.j, b.j));
-  const deeper = { family: ({ v }) => ({ v_family: v }), gene: ({ v, j }) => ({ v_gene: v, j_gene: j }) }[level];
+  const deeper = { family: ({ v }) => ({ v_family: v }), gene: ({ v, j }) => ({ v_gene: v, j_gene: j }) }[
+    level
+  ];
   const cells = rows.map((row) => ({
     row: row.v,
     column: row.j,
@@ -64,7 +77,9 @@ function pairsFigure(pairs, unit) {
   }));
   const names = (side) => distinct(rows, (row) => row[side]).sort(naturally);
   const trail = [
-    family ? button("All families", () => choose({ v_family: null, v_gene: null, j_gene: null })) : "All families",
+    family
+      ? button("All families", () => choose({ v_family: null, v_gene: null, j_gene: null }))
+      : "All families",
     level === "allele" ? button(family, () => choose({ v_gene: null, j_gene: null })) : family,
     level === "allele" && `${gene} with ${jGene}`,
   ];
@@ -73,7 +88,11 @@ function pairsFigure(pairs, unit) {
     title: `V by J, by ${level}`,
     note: `Area is the share of all ${unit.name}; uncertain calls are shared out by probability. \
       ${deeper ? `Choose a bubble to see its ${LEVELS[LEVELS.indexOf(level) + 1]}s.` : ""}`,
-    controls: html("ol", { class: "trail" }, trail.filter(Boolean).map((step) => html("li", {}, step))),
+    controls: html(
+      "ol",
+      { class: "trail" },
+      trail.filter(Boolean).map((step) => html("li", {}, step)),
+    ),
     rows,
     draw: (width) => bubblePlot(width, { rows: names("v"), columns: names("j"), cells, format: percent }),
   });
@@ -81,7 +100,13 @@ function pairsFigure(pairs, unit) {
 
 /** The commonest genes in the order of their names, and a note if there are more. */
 function commonestGenes(usage, unit) {
-  const counts = [...totalsBy(usage, (row) => row.name, (row) => row[unit.column])].filter(([, count]) => count > 0);
+  const counts = [
+    ...totalsBy(
+      usage,
+      (row) => row.name,
+      (row) => row[unit.column],
+    ),
+  ].filter(([, count]) => count > 0);
   const shown = largest(counts, ([, count]) => count, MOST_NAMES).sort(([a], [b]) => naturally(a, b));
   return [shown, topNote(shown.length, counts.length, "commonest genes")];
 }
@@ -95,7 +120,11 @@ function usageFigure(segment, usage, unit) {
     end: percent(share),
     parts: [{ value: share, tip: `${gene}\n${rounded(count)} ${unit.name} (${percent(share)})` }],
   }));
-  const x = linear(0, most(rows, (row) => row.share), roundPercent);
+  const x = linear(
+    0,
+    most(rows, (row) => row.share),
+    roundPercent,
+  );
   const draw = (width) => barPlot(width, { rows: bars, x, xTitle: `Share of ${unit.name}` });
   return figure({ id: `${segment.toLowerCase()}-usage`, title: `${segment} genes`, note, rows, draw });
 }
@@ -103,10 +132,18 @@ function usageFigure(segment, usage, unit) {
 function usageMap(usage, samples, unit) {
   const [genes, note] = commonestGenes(usage, unit);
   const names = genes.map(([gene]) => gene);
-  const totals = totalsBy(usage, (row) => row.sample_id, (row) => row[unit.column]);
+  const totals = totalsBy(
+    usage,
+    (row) => row.sample_id,
+    (row) => row[unit.column],
+  );
   const rows = usage
     .filter((row) => names.includes(row.name) && row[unit.column] > 0)
-    .map(({ sample_id, name, [unit.column]: count }) => ({ sample_id, gene: name, share: count / totals.get(sample_id) }));
+    .map(({ sample_id, name, [unit.column]: count }) => ({
+      sample_id,
+      gene: name,
+      share: count / totals.get(sample_id),
+    }));
   const cells = rows.map(({ sample_id, gene, share }) => ({
     row: sample_id,
     column: gene,
@@ -123,13 +160,18 @@ function germlineFigure({ segment, nodes }, placement, totals) {
   const weighted = (row) => row.support * sizes.get(row.sample_id).sequences;
   const own = placement.filter((row) => row.segment === segment);
   const all = sum(own, weighted);
-  const supports = new Map([...totalsBy(own, (row) => row.label, weighted)].map(([name, total]) => [name, total / all]));
+  const supports = new Map(
+    [...totalsBy(own, (row) => row.label, weighted)].map(([name, total]) => [name, total / all]),
+  );
   const highest = most([...supports.values()], (support) => support);
   // The square root lets rare alleles show, and the ramp's palest end would hide a thin line.
   const colour = (fraction) => ramp(0.25 + 0.75 * Math.sqrt(fraction));
   const branches = nodes.map(({ label: name, ...node }) => {
     const support = supports.get(name);
-    const style = support && { stroke: colour(support / highest), weight: 1.5 + 3.5 * Math.sqrt(support / highest) };
+    const style = support && {
+      stroke: colour(support / highest),
+      weight: 1.5 + 3.5 * Math.sqrt(support / highest),
+    };
     return { ...node, name, rank: support, tip: `${name}\nmean support ${percent(support)}`, ...style };
   });
   const key = { items: rampLegend("Mean support", "0%", percent(highest), colour), height: RAMP_HEIGHT };
@@ -139,7 +181,10 @@ function germlineFigure({ segment, nodes }, placement, totals) {
     title: `${segment} germline tree`,
     note: `Each branch has its label's mean support over the sequences, and is grey without any. Support for an inner \
       branch points to an allele that the reference lacks. ${isRound ? "Only the best supported tips are named." : ""}`,
-    rows: largest([...supports], ([, support]) => support).map(([name, support]) => ({ label: name, support })),
+    rows: largest([...supports], ([, support]) => support).map(([name, support]) => ({
+      label: name,
+      support,
+    })),
     draw: (width) => (isRound ? roundTreePlot : treePlot)(width, { nodes: branches, key }),
   });
 }

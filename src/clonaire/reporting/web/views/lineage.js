@@ -10,13 +10,11 @@ import { card, facts, html } from "../dom.js";
 import { figure } from "../figure.js";
 import { alternatives, capital, counted, fixed, percent, roundPercent, whole } from "../format.js";
 import { controlBar, picker } from "../route.js";
-import { distinct, indexBy, largest, most } from "../rows.js";
+import { distinct, indexBy, most } from "../rows.js";
 import { alignedColumns, isBase, junctionColumn, translate } from "../sequences.js";
 import { copiesOf, copyName, topNote } from "../study.js";
 import { letters, number, table } from "../table.js";
 import { openRead, readsTable } from "./reads.js";
-
-const ALIGNED_READS = 25;
 
 export function lineageView(study, lineage) {
   const reads = study.readsOf.get(lineage.clone_id) ?? [];
@@ -24,10 +22,17 @@ export function lineageView(study, lineage) {
   return [
     lineageCard(study, lineage),
     study.nodesOf.has(lineage.clone_id) && treeFigure(study, lineage, reads),
-    alignmentFigure(study, lineage, reads.filter((read) => read.locus === lineage.locus)),
+    alignmentFigure(study, lineage, reads),
     clonotypesTable(study, lineage),
     sizesFigure(study, lineage, sizes),
-    readsTable(study, reads, { id: "members", title: "Sequences", pageSize: 10, note: reads.length < lineage.sequences && `Only ${whole(reads.length)} of its ${whole(lineage.sequences)} sequences are here.` }),
+    readsTable(study, reads, {
+      id: "members",
+      title: "Sequences",
+      pageSize: 10,
+      note:
+        reads.length < lineage.sequences &&
+        `Only ${whole(reads.length)} of its ${whole(lineage.sequences)} sequences are here.`,
+    }),
   ];
 }
 
@@ -37,7 +42,7 @@ function lineageCard(study, lineage) {
     return name && [alternatives(name), chance != null && html("small", {}, ` p = ${fixed(2)(chance)}`)];
   };
   const code = (sequence) => sequence && html("code", {}, sequence);
-  const hint = `It has no tree here. To build one: clonaire trees TABLE --clone ID -o FOLDER`;
+  const hint = ["It has no tree here. To build one: ", code("clonaire trees TABLE --clone ID -o FOLDER")];
   return card(
     { id: "lineage", title: `Lineage ${lineage.clone_id}` },
     facts([
@@ -49,10 +54,14 @@ function lineageCard(study, lineage) {
       ["J", call("j")],
       ["V mutated", percent(lineage.mutation)],
       ["Productive", lineage.productive === false && "No"],
-      ["Commonest junction", code(lineage.junction_aa)],
+      ["Junction of the commonest DNA", code(lineage.junction_aa)],
       ["Ancestor's junction", code(lineage.ancestor_junction_aa)],
       ["Isotypes", lineage.isotypes?.replaceAll(",", ", ")],
-      ["Light V and J", lineage.light_v_call && `${alternatives(lineage.light_v_call)}, ${alternatives(lineage.light_j_call)}`],
+      [
+        "Light V and J",
+        lineage.light_v_call &&
+          `${alternatives(lineage.light_v_call)}, ${alternatives(lineage.light_j_call)}`,
+      ],
       ["Light junction", code(lineage.light_junction_aa)],
       ["Light chains that agree", percent(lineage.light_agreement)],
     ]),
@@ -65,7 +74,10 @@ function treeFigure(study, lineage, reads) {
   const readById = indexBy(reads, (read) => read.sequence_id);
   const traits = new Map([
     ["sample", (read) => read.sample_id],
-    ["isotype", (read) => read.c_call && (/^IGH[ADEGM]/i.exec(read.c_call)?.[0] ?? read.c_call.split(",")[0])],
+    [
+      "isotype",
+      (read) => read.c_call && (/^IGH[ADEGM]/i.exec(read.c_call)?.[0] ?? read.c_call.split(",")[0]),
+    ],
   ]);
   const members = rows.map((row) => readById.get(row.node_id)).filter(Boolean);
   const valuesOf = (name) => distinct(members, traits.get(name)).filter(Boolean).sort();
@@ -81,10 +93,12 @@ function treeFigure(study, lineage, reads) {
     const tip = [
       place ? (row.observed ? row.node_id : "Inferred") : "Unmutated ancestor",
       read && [read.sample_id, read.c_call, copiesOf(study, row.copies)].filter(Boolean).join(", "),
-      place && `${counted(changes, "mutation")} on its branch${row.replacements ? `: ${row.replacements.replaceAll(",", " ")}` : ""}`,
+      place &&
+        `${counted(changes, "mutation")} on its branch${row.replacements ? `: ${row.replacements.replaceAll(",", " ")}` : ""}`,
       row.light_replacements && `Light chain: ${row.light_replacements.replaceAll(",", " ")}`,
     ];
-    const r = smallest + (biggest > 1 ? 5 * Math.sqrt(Math.max(row.copies - 1, 0) / Math.max(biggest - 1, 10)) : 0);
+    const r =
+      smallest + (biggest > 1 ? 5 * Math.sqrt(Math.max(row.copies - 1, 0) / Math.max(biggest - 1, 10)) : 0);
     const fill = read ? colourAt(values.indexOf(traits.get(trait)(read))) : GREY;
     const inferred = place ? { r: smallest / 2, fill: "#fff", stroke: "#8b96a1" } : { r: 5, fill: INK };
     return {
@@ -96,13 +110,18 @@ function treeFigure(study, lineage, reads) {
       open: read && openRead(read),
     };
   });
-  const key = [{ name: "ancestor", colour: INK }, ...values.map((name, at) => ({ name, colour: colourAt(at) }))];
+  const key = [
+    { name: "ancestor", colour: INK },
+    ...values.map((name, at) => ({ name, colour: colourAt(at) })),
+  ];
   const { attached } = study.trees.find((tree) => tree.clone_id === lineage.clone_id);
-  const rest = attached ? `Only the sequences that it was searched on are drawn; the files in trees/ have ${whole(attached)} more. ` : "";
+  const rest = attached
+    ? `Only the sequences that it was searched on are drawn; the files in trees/ have ${whole(attached)} more. `
+    : "";
   return figure({
     id: "tree",
     title: "Tree",
-    note: `${rest}Identical sequences are one dot, which grows with its ${copyName(study)}. Hollow dots are inferred.`,
+    note: `${rest}Identical sequences are one dot, which grows with their ${copyName(study)} and has the colour of one of them. Hollow dots are inferred.`,
     controls: controlBar(menu),
     rows,
     draw: (width) => treePlot(width, { nodes, key: legend(key, width) }),
@@ -110,11 +129,11 @@ function treeFigure(study, lineage, reads) {
 }
 
 /** The germline and some reads, as texts of one length that start with a whole codon, and their regions. */
-function lineUp(lineage, reads) {
+function lineUp(reads, ancestralJunction) {
   const [first] = reads;
   const anchor = junctionColumn(first);
   const germline = [...(first.germline_alignment_d_mask ?? first.germline_alignment)];
-  [...(lineage.ancestor_junction ?? "")].forEach((base, at) => (germline[anchor + at] = base));
+  [...(ancestralJunction ?? "")].forEach((base, at) => (germline[anchor + at] = base));
   const kept = [...germline.keys()].filter((column) => germline[column] !== "." && column >= anchor % 3);
   kept.length -= kept.length % 3;
   const regions = indexBy(alignedColumns(first), ({ column }) => column);
@@ -128,28 +147,39 @@ function lineUp(lineage, reads) {
 
 function alignmentFigure(study, lineage, members) {
   const heading = { id: "alignment", title: "Alignment" };
-  const usable = members.filter((read) => read.germline_alignment && junctionColumn(read) >= 0);
-  const reads = largest(usable, (read) => read.copies, ALIGNED_READS);
-  if (!reads.length) return figure({ ...heading, rows: [], empty: "The table has no alignment for this lineage." });
+  const usable = members.filter(
+    (read) => read.is_picked && read.germline_alignment && junctionColumn(read) >= 0,
+  );
+  const [locus, locusMenu] = picker("chain", "Chain", distinct(usable, (read) => read.locus).sort());
+  const reads = usable.filter((read) => read.locus === locus);
+  const ancestralJunction = locus === lineage.locus ? lineage.ancestor_junction : null;
+  if (!reads.length)
+    return figure({ ...heading, rows: [], empty: "The table has no alignment for this lineage." });
   const [kind, menu] = picker("letters", "Letters", ["protein", "DNA"], capital);
-  const { band, texts } = lineUp(lineage, reads);
+  const { band, texts } = lineUp(reads, ancestralJunction);
   const isProtein = kind === "protein";
   const [reference, ...others] = isProtein ? texts.map((bases) => bases.replace(/.../g, translate)) : texts;
   const regions = isProtein ? band.filter((_, at) => at % 3 === 1) : band;
   const isKnown = (letter) => (isProtein ? !"X ".includes(letter) : isBase(letter) || letter === "-");
-  const name = lineage.ancestor_junction ? "ancestor" : "germline";
+  const name = ancestralJunction ? "ancestor" : "germline";
   const lines = reads.map(({ sequence_id: id }, row) => ({
     name: id,
     cells: [...others[row]].map((letter, at) => {
       if (!isKnown(letter) || !isKnown(reference[at])) return { letter };
-      return letter === reference[at] ? { letter: "·" } : { letter, tip: `${id}\n${regions[at] ?? ""} ${reference[at]} to ${letter}` };
+      return letter === reference[at]
+        ? { letter: "·" }
+        : { letter, tip: `${id}\n${regions[at] ?? ""} ${reference[at]} to ${letter}` };
     }),
   }));
-  const top = [{ name: "", band: regions }, { name, cells: [...reference].map((letter) => ({ letter })) }];
+  const top = [
+    { name: "", band: regions },
+    { name, cells: [...reference].map((letter) => ({ letter })) },
+  ];
+  const part = `Only ${whole(reads.length)} of its ${whole(lineage.sequences)} members are shown: those with most copies, and ties by lot. `;
   return figure({
     ...heading,
-    note: `${topNote(reads.length, lineage.sequences, "sequences with most copies")}A dot is the ${name}'s letter. Insertions are left out.`,
-    controls: controlBar(menu),
+    note: `${reads.length < lineage.sequences ? part : ""}A dot is the ${name}'s letter. Insertions are left out.`,
+    controls: controlBar(menu, locusMenu),
     rows: [name, ...reads.map((read) => read.sequence_id)].map((id, at) => {
       return { sequence_id: id, alignment: (at ? others[at - 1] : reference).replaceAll(" ", ".") };
     }),
@@ -167,7 +197,11 @@ function clonotypesTable(study, { clone_id }) {
     half: true,
     pageSize: 10,
     rows: own.map(({ clonotypes, ...row }) => row),
-    columns: [letters("junction_aa", "Junction"), number("copies", capital(copyName(study))), number("share", "Share", percent)],
+    columns: [
+      letters("junction_aa", "Junction"),
+      number("copies", capital(copyName(study))),
+      number("share", "Share", percent),
+    ],
   });
 }
 
@@ -175,13 +209,32 @@ function sizesFigure(study, lineage, sizes) {
   const own = indexBy(sizes, (row) => row.sample_id);
   const rows = study.samples
     .filter((row) => row.subject_id === lineage.subject_id || own.has(row.sample_id))
-    .map(({ sample_id, timepoint }) => ({ sample_id, timepoint, copies: 0, share: 0, ...own.get(sample_id), clone_id: lineage.clone_id }));
+    .map(({ sample_id, timepoint }) => ({
+      sample_id,
+      timepoint,
+      copies: 0,
+      share: 0,
+      ...own.get(sample_id),
+      clone_id: lineage.clone_id,
+    }));
   const bars = rows.map(({ sample_id, copies, share }) => ({
     name: sample_id,
     end: whole(copies),
     parts: [{ value: share, tip: `${sample_id}\n${copiesOf(study, copies)} (${percent(share)})` }],
   }));
-  const x = linear(0, most(rows, (row) => row.share), roundPercent, { count: 4 });
+  const x = linear(
+    0,
+    most(rows, (row) => row.share),
+    roundPercent,
+    { count: 4 },
+  );
   const draw = (width) => barPlot(width, { rows: bars, x, xTitle: "Share of the sample" });
-  return figure({ id: "sizes", title: "In each sample", note: `Its ${copyName(study)} are on the right.`, half: true, rows, draw });
+  return figure({
+    id: "sizes",
+    title: "In each sample",
+    note: `Its ${copyName(study)} are on the right.`,
+    half: true,
+    rows,
+    draw,
+  });
 }

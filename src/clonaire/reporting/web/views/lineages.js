@@ -23,9 +23,20 @@ function isotypeClasses(isotypes) {
 function lineagesTable(study) {
   const samples = distinct(study.sizes, (row) => row.sample_id);
   const ordered = distinct(study.samples, (row) => row.sample_id).filter((name) => samples.includes(name));
-  const [sample, menu] = picker("sample", "Sample", ordered.length > 1 ? [undefined, ...ordered] : [], (name) => name ?? "All samples");
-  const sizes = largest(study.sizes.filter((row) => row.sample_id === sample), (row) => row.copies);
-  const listed = sample == null ? study.lineages : sizes.map((size) => ({ ...study.lineageById.get(size.clone_id), ...size }));
+  const [sample, menu] = picker(
+    "sample",
+    "Sample",
+    ordered.length > 1 ? [undefined, ...ordered] : [],
+    (name) => name ?? "All samples",
+  );
+  const sizes = largest(
+    study.sizes.filter((row) => row.sample_id === sample),
+    (row) => row.copies,
+  );
+  const listed =
+    sample == null
+      ? study.lineages
+      : sizes.map((size) => ({ ...study.lineageById.get(size.clone_id), ...size }));
   const varies = (column) => distinct(study.lineages, (row) => row[column]).length > 1;
   const part = `Only ${whole(study.lineages.length)} of the ${whole(study.lineage_count)} lineages are here: the largest, \
     the top hundred of each sample, and those that expanded most surely. `;
@@ -37,7 +48,7 @@ function lineagesTable(study) {
   return table({
     id: "lineages",
     title: "Lineages",
-    note: `${study.lineages.length < study.lineage_count ? part : ""}Choose one for its tree, alignment and clonotypes.`,
+    note: `${study.lineages.length < study.lineage_count ? part : ""}Choose one for its alignment and clonotypes${study.nodes.length ? ", and its tree where marked" : ""}.`,
     search: "Search genes, junctions and ids",
     controls: menu,
     rows: listed,

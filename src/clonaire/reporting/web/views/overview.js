@@ -15,11 +15,20 @@ import { cllAlarms } from "./cll.js";
 export function overviewView(study) {
   const { samples, warnings } = study;
   const total = (column) => sum(samples, (row) => row[column]);
-  const newAlleles = distinct(study.genotype.filter((row) => row.new), (row) => row.allele);
+  const newAlleles = distinct(
+    study.genotype.filter((row) => row.new),
+    (row) => row.allele,
+  );
   const tiles = [
     ["Reads", whole(total("reads"))],
-    ["Productive", total("reads") > 0 && samples[0].productive != null && percent(total("productive") / total("reads"))],
-    [capital(copyName(study)), (study.has_umis || study.cells.length > 0) && whole(total(study.has_umis ? "copies" : "cells"))],
+    [
+      "Productive",
+      total("reads") > 0 && samples[0].productive != null && percent(total("productive") / total("reads")),
+    ],
+    [
+      capital(copyName(study)),
+      (study.has_umis || study.cells.length > 0) && whole(total(study.has_umis ? "copies" : "cells")),
+    ],
     ["Lineages", study.lineage_count != null && whole(study.lineage_count)],
     ["Samples", whole(samples.length)],
     ["Subjects", samples.length > 1 && whole(distinct(samples, (row) => row.subject_id).length)],
@@ -38,12 +47,23 @@ export function overviewView(study) {
 
 /** A bar for each sample, of the shares of some kinds of thing. The first kind is the wanted one. */
 function outcomeFigure(study, { rows, kind, unit, first, ...heading }) {
-  const totals = totalsBy(rows, (row) => row[kind], (row) => row[unit]);
+  const totals = totalsBy(
+    rows,
+    (row) => row[kind],
+    (row) => row[unit],
+  );
   const others = [...totals.keys()].filter((name) => name !== first && totals.get(name));
-  const key = [{ name: first, colour: BLUE }, ...others.map((name, at) => ({ name, colour: PALETTE[at + 1] ?? GREY }))];
+  const key = [
+    { name: first, colour: BLUE },
+    ...others.map((name, at) => ({ name, colour: PALETTE[at + 1] ?? GREY })),
+  ];
   const bySample = groupBy(rows, (row) => row.sample_id);
   const bars = distinct(study.samples, (row) => row.sample_id).map((sample) => {
-    const own = totalsBy(bySample.get(sample) ?? [], (row) => row[kind], (row) => row[unit]);
+    const own = totalsBy(
+      bySample.get(sample) ?? [],
+      (row) => row[kind],
+      (row) => row[unit],
+    );
     const all = sum([...own.values()], (count) => count);
     const parts = key.map(({ name, colour }) => {
       const [count, value] = [own.get(name), own.get(name) / all];
@@ -51,7 +71,8 @@ function outcomeFigure(study, { rows, kind, unit, first, ...heading }) {
     });
     return { name: sample, end: whole(all), parts };
   });
-  const draw = (width) => barPlot(width, { rows: bars, key, x: linear(0, 1, roundPercent), xTitle: `Share of ${unit}` });
+  const draw = (width) =>
+    barPlot(width, { rows: bars, key, x: linear(0, 1, roundPercent), xTitle: `Share of ${unit}` });
   return figure({ ...heading, rows: rows.filter((row) => row[unit]), draw });
 }
 
@@ -72,7 +93,15 @@ function cellsFigure(study) {
   const first = "one heavy and one light chain";
   const rows = study.cells.map((row) => ({ ...row, flag: row.flag ?? first }));
   const note = "Flagged cells are kept. The total is on the right.";
-  return outcomeFigure(study, { id: "cells", title: "Chains in each cell", note, rows, kind: "flag", unit: "cells", first });
+  return outcomeFigure(study, {
+    id: "cells",
+    title: "Chains in each cell",
+    note,
+    rows,
+    kind: "flag",
+    unit: "cells",
+    first,
+  });
 }
 
 function samplesTable(study) {
@@ -81,7 +110,9 @@ function samplesTable(study) {
   return table({
     id: "samples",
     title: "Samples",
-    note: study.lineage_count > 0 && "Lineages and Gini's index depend on depth. Clonality compares samples at equal depth.",
+    note:
+      study.lineage_count > 0 &&
+      "Lineages and Gini's index depend on depth. Clonality compares samples at equal depth.",
     rows: study.samples,
     columns: [
       text("sample_id", "Sample"),
@@ -100,12 +131,15 @@ function samplesTable(study) {
 }
 
 function methodsCard({ methods, settings, inputs }) {
-  const save = button("Text", () => saveFile("methods.txt", "text/plain", `${methods}\n`), { "aria-label": "Save the methods as text" });
+  const save = button("Text", () => saveFile("methods.txt", "text/plain", `${methods}\n`), {
+    "aria-label": "Save the methods as text",
+  });
   const files = inputs.map(({ name, sha256 }) => [name, html("code", {}, sha256)]);
   return card(
     { id: "methods", title: "Methods", tools: save },
     html("p", { class: "prose" }, methods),
     html("details", {}, html("summary", {}, "Versions and settings"), facts(settings, "pairs")),
-    files.length > 0 && html("details", {}, html("summary", {}, "Inputs and their SHA-256"), facts(files, "pairs")),
+    files.length > 0 &&
+      html("details", {}, html("summary", {}, "Inputs and their SHA-256"), facts(files, "pairs")),
   );
 }

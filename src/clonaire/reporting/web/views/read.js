@@ -9,7 +9,7 @@ import { figure } from "../figure.js";
 import { alternatives, capital, identity, probability, rounded, signed, supports, whole } from "../format.js";
 import { groupBy } from "../rows.js";
 import { saveFile } from "../save.js";
-import { alignedColumns, isBase, translate } from "../sequences.js";
+import { alignedColumns, hasImgtGaps, isBase, translate } from "../sequences.js";
 import { letters, number, table, text } from "../table.js";
 
 const FAULTS = { stop_codon: "stop codon", v_frameshift: "frameshift in V", j_frameshift: "frameshift in J" };
@@ -27,7 +27,9 @@ export function readView(read, { lineage, notes = [], candidates = [], sites = [
 
 function productivity(read) {
   if (read.productive !== false) return read.productive && "Yes";
-  const faults = Object.keys(FAULTS).filter((column) => read[column]).map((column) => FAULTS[column]);
+  const faults = Object.keys(FAULTS)
+    .filter((column) => read[column])
+    .map((column) => FAULTS[column]);
   if (read.vj_in_frame === false) faults.unshift("out of frame");
   return faults.length ? `No: ${faults.join(", ")}` : "No";
 }
@@ -35,17 +37,27 @@ function productivity(read) {
 function readCard(read, lineage) {
   const call = (segment) => {
     const [name, share] = [read[`${segment}_call`], read[`${segment}_identity`]];
-    const remarks = [share != null && `${identity(share)} identical`, read[`${segment}_inverted`] && "inverted"];
+    const remarks = [
+      share != null && `${identity(share)} identical`,
+      read[`${segment}_inverted`] && "inverted",
+    ];
     return name && [alternatives(name), html("small", {}, ` ${remarks.filter(Boolean).join(", ")}`)];
   };
   const save = () => saveFile("read.fasta", "text/plain", `>${read.sequence_id}\n${read.sequence}\n`);
   return card(
-    { id: "read", title: `Read ${read.sequence_id}`, tools: read.sequence && button("FASTA", save, { "aria-label": "Save as FASTA" }) },
+    {
+      id: "read",
+      title: `Read ${read.sequence_id}`,
+      tools: read.sequence && button("FASTA", save, { "aria-label": "Save as FASTA" }),
+    },
     facts([
       ["Failure", read.failure && capital(read.failure)],
       ["Sample", read.sample_id],
       ["Lineage", lineage],
-      ["Bases", read.sequence && `${whole(read.sequence.length)}${read.rev_comp ? ", reverse-complemented" : ""}`],
+      [
+        "Bases",
+        read.sequence && `${whole(read.sequence.length)}${read.rev_comp ? ", reverse-complemented" : ""}`,
+      ],
       ["Productive", productivity(read)],
       ...["v", "d", "j", "c"].map((segment) => [segment.toUpperCase(), call(segment)]),
       ["Junction", read.junction_aa && html("code", {}, read.junction_aa)],
@@ -54,31 +66,56 @@ function readCard(read, lineage) {
   );
 }
 
-/** Each residue stands over the middle of its codon. The frame is that of the junction's first codon. */
+/** Each residue stands over the middle of its codon. The frame is IMGT's where V starts, or else the CDR3's. */
 function residueCells(read, columns) {
   const cells = columns.map(() => ({ letter: " " }));
   const own = [...columns.keys()].filter((at) => columns[at].position);
-  const first = own.findIndex((at) => (read.cdr3_start ? (columns[at].position - read.cdr3_start) % 3 : columns[at].column % 3) === 0);
-  for (let start = Math.max(first, 0); start + 2 < own.length; start += 3) {
-    cells[own[start + 1]] = { letter: translate(own.slice(start, start + 3).map((at) => columns[at].read).join("")) };
+  const phase = ({ column, position }) => (hasImgtGaps(read) ? column : position - read.cdr3_start) % 3;
+  const first = own.findIndex((at) => phase(columns[at]) === 0);
+  for (let start = first; first >= 0 && start + 2 < own.length; start += 3) {
+    cells[own[start + 1]] = {
+      letter: translate(
+        own
+          .slice(start, start + 3)
+          .map((at) => columns[at].read)
+          .join(""),
+      ),
+    };
   }
   return cells;
 }
 
-export function readAlignment(read) {
+function readAlignment(read) {
   const columns = alignedColumns(read);
-  const isNumbered = read.germline_alignment?.includes(".");
   const difference = ({ read: base, germline, position, region, column }) => {
-    const codon = isNumbered && column != null && /^(FWR[123]|CDR[12])$/.test(region) && `codon ${Math.floor(column / 3) + 1}`;
+    const codon =
+      hasImgtGaps(read) &&
+      column != null &&
+      /^(FWR[123]|CDR[12])$/.test(region) &&
+      `codon ${Math.floor(column / 3) + 1}`;
     const place = [position && `Base ${position}`, region, codon].filter(Boolean).join(", ");
-    if (base === "-" || germline === "-") return `${place}\n${base === "-" ? `${germline} deleted` : `${base} inserted`}`;
+    if (base === "-" || germline === "-")
+      return `${place}\n${base === "-" ? `${germline} deleted` : `${base} inserted`}`;
     return isBase(base) && isBase(germline) && base !== germline && `${place}\n${germline} to ${base}`;
   };
   const rows = [
     { name: "region", band: columns.map((one) => one.region) },
-    { name: "protein", cells: residueCells(read, columns), faint: true },
-    { name: "read", cells: columns.map((one) => ({ letter: one.read, tip: difference(one) })), positions: columns.map((one) => one.position) },
-    { name: "germline", cells: columns.map((one) => ({ letter: one.germline === one.read && isBase(one.read) ? "·" : one.germline })) },
+    (hasImgtGaps(read) || read.cdr3_start) && {
+      name: "protein",
+      cells: residueCells(read, columns),
+      faint: true,
+    },
+    {
+      name: "read",
+      cells: columns.map((one) => ({ letter: one.read, tip: difference(one) })),
+      positions: columns.map((one) => one.position),
+    },
+    {
+      name: "germline",
+      cells: columns.map((one) => ({
+        letter: one.germline === one.read && isBase(one.read) ? "·" : one.germline,
+      })),
+    },
     { name: "segment", band: columns.map((one) => one.segment) },
   ];
   return figure({
@@ -86,7 +123,11 @@ export function readAlignment(read) {
     title: "Alignment",
     note: "In the germline, a dot is the read's base and N is untemplated. A dash is a gap.",
     rows: columns.map(({ column, ...one }) => one),
-    draw: (width) => alignmentPlot(width, { rows: rows.filter(({ band }) => !band || band.some(Boolean)), length: columns.length }),
+    draw: (width) =>
+      alignmentPlot(width, {
+        rows: rows.filter((row) => row && (row.cells || row.band.some(Boolean))),
+        length: columns.length,
+      }),
   });
 }
 
@@ -94,22 +135,40 @@ function alternativesFigure(read) {
   const rows = ["v", "d", "j"].flatMap((segment) => {
     const alleles = supports(read[`${segment}_candidates`]);
     const broader = supports(read[`${segment}_placement`]).filter(({ label: name }) => !name.includes("*"));
-    return [...alleles, ...broader].map(({ label: name, support }) => ({ segment: segment.toUpperCase(), name, probability: support }));
+    return [...alleles, ...broader].map(({ label: name, support }) => ({
+      segment: segment.toUpperCase(),
+      name,
+      probability: support,
+    }));
   });
   const key = [
     { name: "the call", colour: BLUE },
     { name: "another allele", colour: GREY },
     { name: "an allele that the reference lacks", colour: ORANGE },
   ];
-  const kind = ({ segment, name }) => key[read[`${segment.toLowerCase()}_call`]?.split(",").includes(name) ? 0 : name.includes("*") ? 1 : 2];
+  const kind = ({ segment, name }) =>
+    key[read[`${segment.toLowerCase()}_call`]?.split(",").includes(name) ? 0 : name.includes("*") ? 1 : 2];
   const bars = rows.map((row) => ({
     name: row.name,
     end: probability(row.probability),
-    parts: [{ value: row.probability, colour: kind(row).colour, tip: `${row.name}\n${probability(row.probability)}` }],
+    parts: [
+      {
+        value: row.probability,
+        colour: kind(row).colour,
+        tip: `${row.name}\n${probability(row.probability)}`,
+      },
+    ],
   }));
   const used = key.filter((one) => rows.some((row) => kind(row) === one));
-  const draw = (width) => barPlot(width, { rows: bars, key: used, x: linear(0, 1, rounded), xTitle: "Probability" });
-  return figure({ id: "alternatives", title: "Alternatives", note: "All with a probability of 0.01 or more.", rows, draw });
+  const draw = (width) =>
+    barPlot(width, { rows: bars, key: used, x: linear(0, 1, rounded), xTitle: "Probability" });
+  return figure({
+    id: "alternatives",
+    title: "Alternatives",
+    note: "All with a probability of 0.01 or more.",
+    rows,
+    draw,
+  });
 }
 
 function candidatesTable(rows) {
@@ -122,7 +181,10 @@ function candidatesTable(rows) {
       A sure call is held against the next best allele.",
     rows,
     columns: [
-      text("allele", "Allele", (name, row) => [name, calls.has(row) && html("span", { class: "tag" }, "call")]),
+      text("allele", "Allele", (name, row) => [
+        name,
+        calls.has(row) && html("span", { class: "tag" }, "call"),
+      ]),
       number("probability", "Probability", probability),
       number("prior", "Prior", rounded),
       bits("prior_bits", "Prior bits"),
@@ -134,11 +196,21 @@ function candidatesTable(rows) {
 }
 
 function sitesTable(sites, candidates) {
-  const calls = new Map([...groupBy(candidates, (row) => row.segment)].map(([segment, [call]]) => [segment, call.allele]));
-  const rows = [...groupBy(sites, (site) => `${site.segment} ${site.position} ${site.imgt_base}`).values()].flatMap((own) => {
+  const calls = new Map(
+    [...groupBy(candidates, (row) => row.segment)].map(([segment, [call]]) => [segment, call.allele]),
+  );
+  const rows = [
+    ...groupBy(sites, (site) => `${site.segment} ${site.position} ${site.imgt_base}`).values(),
+  ].flatMap((own) => {
     const call = own.find((site) => site.allele === calls.get(site.segment));
-    const telling = own.filter((site) => site !== call && (site.base !== call.base || Math.abs(site.bits) >= 1));
-    return telling.map(({ base, ...site }) => ({ ...site, call_base: call.base ?? "-", other_base: base ?? "-" }));
+    const telling = own.filter(
+      (site) => site !== call && (site.base !== call.base || Math.abs(site.bits) >= 1),
+    );
+    return telling.map(({ base, ...site }) => ({
+      ...site,
+      call_base: call.base ?? "-",
+      other_base: base ?? "-",
+    }));
   });
   return table({
     id: "sites",

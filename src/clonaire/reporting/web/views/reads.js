@@ -12,7 +12,12 @@ export function readsView(study) {
     const part = `Only ${whole(study.reads.length)} of the ${whole(study.sequence_count)} sequences are here: some of each \
       listed lineage, and some without one. For any other: clonaire explain TABLE --id ID -o read.html. `;
     const note = `${study.reads.length < study.sequence_count ? part : ""}Choose one for its alignment and alternatives.`;
-    return readsTable(study, study.reads, { id: "reads", title: "Reads", note, search: "Search ids, genes and junctions" });
+    return readsTable(study, study.reads, {
+      id: "reads",
+      title: "Reads",
+      note,
+      search: "Search ids, genes and junctions",
+    });
   }
   // Ids may repeat in another tool's table, so the row tells namesakes apart.
   const namesakes = study.reads.filter((read) => read.sequence_id === option("id"));
@@ -41,5 +46,9 @@ export function readsTable(study, reads, heading) {
     text("failure", "Failure"),
   ].filter(Boolean);
   const keys = ["row", ...columns.map(({ key }) => key)];
-  return table({ ...heading, columns, rows: reads.map((read) => Object.fromEntries(keys.map((key) => [key, read[key]]))) });
+  return table({
+    ...heading,
+    columns,
+    rows: reads.map((read) => Object.fromEntries(keys.map((key) => [key, read[key]]))),
+  });
 }

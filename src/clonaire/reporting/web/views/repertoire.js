@@ -39,16 +39,29 @@ export function repertoireView(study) {
         xTitle: "Percent of bases mutated",
         describe: (level) => (level ? `Over ${level - 1}% and up to ${level}% mutated` : "Unmutated"),
       }),
-      mutationFigure(mutation, distinct(mutation, (row) => row.region), byRegion),
+      mutationFigure(
+        mutation,
+        distinct(mutation, (row) => row.region),
+        byRegion,
+      ),
       samples.size > 1 && mutationFigure(mutation, [...samples], bySample),
     ],
-    isotypes.length > 0 && [isotypeFigure(isotypes, [...samples], unit), levels.length > 0 && isotypeMutation(levels, unit)],
+    isotypes.length > 0 && [
+      isotypeFigure(isotypes, [...samples], unit),
+      levels.length > 0 && isotypeMutation(levels, unit),
+    ],
   ];
 }
 
 function histogram(table, unit, { column, xTitle, describe, ...heading }) {
   const total = sum(table, (row) => row[unit.column]);
-  const counts = [...totalsBy(table, (row) => row[column], (row) => row[unit.column])].filter(([, count]) => count);
+  const counts = [
+    ...totalsBy(
+      table,
+      (row) => row[column],
+      (row) => row[unit.column],
+    ),
+  ].filter(([, count]) => count);
   counts.sort(([a], [b]) => a - b);
   const rows = counts.map(([x, count]) => ({ [column]: x, [unit.column]: count, share: count / total }));
   const columns = counts.map(([x, count]) => {
@@ -56,11 +69,18 @@ function histogram(table, unit, { column, xTitle, describe, ...heading }) {
     return { x, y: count / total, tip };
   });
   const draw = (width) => {
-    const scale = linear(counts[0][0], Math.max(counts.at(-1)[0], counts[0][0] + 5), whole, { count: 8, finest: 1 });
+    const scale = linear(counts[0][0], Math.max(counts.at(-1)[0], counts[0][0] + 5), whole, {
+      count: 8,
+      finest: 1,
+    });
     // Half a column of room at either end.
     const span = scale.ticks.at(-1) - scale.ticks[0];
     const x = { ...scale, at: (value) => (scale.at(value) * span + 0.6) / (span + 1.2) };
-    const y = linear(0, most(rows, (row) => row.share), roundPercent);
+    const y = linear(
+      0,
+      most(rows, (row) => row.share),
+      roundPercent,
+    );
     return columnPlot(width, { columns, x, y, xTitle, yTitle: `Share of ${unit.name}` });
   };
   return figure({ ...heading, half: true, rows, draw });
@@ -82,24 +102,38 @@ function mutationFigure(mutation, names, { column, ...heading }) {
     end: percent(rate(row)),
     parts: key.map(({ name, colour }) => {
       const value = row[name] / row.bases;
-      return { value, colour, tip: `${row[column]}, ${name}\n${whole(row[name])} in ${whole(row.bases)} bases (${percent(value)})` };
+      return {
+        value,
+        colour,
+        tip: `${row[column]}, ${name}\n${whole(row[name])} in ${whole(row.bases)} bases (${percent(value)})`,
+      };
     }),
   }));
-  const x = linear(0, most(rows, (row) => rate(row) || 0, 0.01), roundPercent);
+  const x = linear(
+    0,
+    most(rows, (row) => rate(row) || 0, 0.01),
+    roundPercent,
+  );
   const draw = (width) => barPlot(width, { rows: bars, key, x, xTitle: "Bases mutated" });
   return figure({ ...heading, note: "Each sequence counts once.", half: true, rows, draw });
 }
 
 /** The five classes always have the same colours. */
 function isotypeKey(rows, column) {
-  const names = distinct(rows, (row) => row[column]).filter(Boolean).sort(naturally);
+  const names = distinct(rows, (row) => row[column])
+    .filter(Boolean)
+    .sort(naturally);
   const order = [...ISOTYPES, ...names.filter((name) => !ISOTYPES.includes(name))];
   return order.map((name, at) => ({ name, colour: colourAt(at) })).filter(({ name }) => names.includes(name));
 }
 
 function isotypeFigure(isotypes, samples, unit) {
   const key = isotypeKey(isotypes, "name");
-  const totals = totalsBy(isotypes, (row) => row.sample_id, (row) => row[unit.column]);
+  const totals = totalsBy(
+    isotypes,
+    (row) => row.sample_id,
+    (row) => row[unit.column],
+  );
   const rows = isotypes.map(({ sample_id, name, [unit.column]: count }) => {
     return { sample_id, isotype: name, [unit.column]: count, share: count / totals.get(sample_id) || 0 };
   });
@@ -111,8 +145,16 @@ function isotypeFigure(isotypes, samples, unit) {
       return { value: row?.share, colour, tip };
     }),
   }));
-  const draw = (width) => barPlot(width, { rows: bars, key, x: linear(0, 1, roundPercent), xTitle: `Share of ${unit.name}` });
-  return figure({ id: "isotypes", title: "Isotypes", note: "Among those with a constant region.", half: true, rows, draw });
+  const draw = (width) =>
+    barPlot(width, { rows: bars, key, x: linear(0, 1, roundPercent), xTitle: `Share of ${unit.name}` });
+  return figure({
+    id: "isotypes",
+    title: "Isotypes",
+    note: "Among those with a constant region.",
+    half: true,
+    rows,
+    draw,
+  });
 }
 
 function isotypeMutation(levels, unit) {
@@ -128,7 +170,12 @@ function isotypeMutation(levels, unit) {
     const band = (row) => bands.find(({ upTo }) => row.percent <= upTo);
     const counts = totalsBy(groups.get(isotype), band, (row) => row[unit.column]);
     const total = sum(groups.get(isotype), (row) => row[unit.column]);
-    return bands.map((one) => ({ isotype, mutation: one.name, [unit.column]: counts.get(one) ?? 0, share: counts.get(one) / total || 0 }));
+    return bands.map((one) => ({
+      isotype,
+      mutation: one.name,
+      [unit.column]: counts.get(one) ?? 0,
+      share: counts.get(one) / total || 0,
+    }));
   });
   const bars = [...groupBy(rows, (row) => row.isotype)].map(([name, own]) => ({
     name,
@@ -137,6 +184,19 @@ function isotypeMutation(levels, unit) {
       return { value: row.share, colour: bands[at].colour, tip };
     }),
   }));
-  const draw = (width) => barPlot(width, { rows: bars, key: bands, x: linear(0, 1, roundPercent), xTitle: `Share of ${unit.name}` });
-  return figure({ id: "mutation-by-isotype", title: "Mutation by isotype", note: "The share of V's bases that are mutated.", half: true, rows, draw });
+  const draw = (width) =>
+    barPlot(width, {
+      rows: bars,
+      key: bands,
+      x: linear(0, 1, roundPercent),
+      xTitle: `Share of ${unit.name}`,
+    });
+  return figure({
+    id: "mutation-by-isotype",
+    title: "Mutation by isotype",
+    note: "The share of V's bases that are mutated.",
+    half: true,
+    rows,
+    draw,
+  });
 }

@@ -11,28 +11,48 @@ import { copiesOf, copyName, lineageLink, lineageName, openLineage, topNote } fr
 import { letters, number, table, text } from "../table.js";
 
 export function timeView(study) {
-  const [subject, subjectMenu] = picker("subject", "Subject", distinct(study.comparisons, (row) => row.subject_id));
+  const [subject, subjectMenu] = picker(
+    "subject",
+    "Subject",
+    distinct(study.comparisons, (row) => row.subject_id),
+  );
   const tested = study.comparisons.filter((row) => row.subject_id === subject);
-  const [locus, locusMenu] = picker("locus", "Locus", distinct(tested, (row) => row.locus));
+  const [locus, locusMenu] = picker(
+    "locus",
+    "Locus",
+    distinct(tested, (row) => row.locus),
+  );
   const own = (rows) => rows.filter((row) => row.subject_id === subject && row.locus === locus);
   const [comparisons, expansion] = [own(study.comparisons), own(study.expansion)];
   const course = timeCourse(study, comparisons, own(study.abundance), own(study.totals));
   const peak = (lineage) => most(course(lineage), (row) => row.share);
+  const leaders = largest(own(study.lineages), peak, PALETTE.length);
   const expanded = distinct(expansion, (row) => study.lineageById.get(row.clone_id)).filter(Boolean);
   return [
     controlBar(subjectMenu, locusMenu),
-    courseFigure(study, largest(own(study.lineages), peak, PALETTE.length).map(course), {
+    courseFigure(study, leaders.map(course), {
       id: "largest-over-time",
       title: "Largest lineages",
-      note: `Only the ${PALETTE.length} that reach the highest share are shown.`,
+      note:
+        leaders.length < own(study.lineages).length
+          ? `Only the ${leaders.length} that reach the highest share are shown.`
+          : "",
     }),
     courseFigure(study, expanded.slice(0, PALETTE.length).map(course), {
       id: "expanded-over-time",
       title: "Lineages that expanded",
-      note: expanded.length > PALETTE.length ? `Only the ${PALETTE.length} surest are shown.` : "",
+      note:
+        expanded.length > PALETTE.length
+          ? `Only the ${PALETTE.length} surest are shown.`
+          : "By more than chance explains.",
       empty: "No lineage grew by more than chance explains.",
     }),
-    expansion.length > 0 && expansionTable(study, expansion, sum(comparisons, (row) => row.expanded)),
+    expansion.length > 0 &&
+      expansionTable(
+        study,
+        expansion,
+        sum(comparisons, (row) => row.expanded),
+      ),
     comparisonsTable(study, comparisons),
   ];
 }
@@ -62,15 +82,36 @@ function courseFigure(study, courses, { note, ...heading }) {
     });
     return { points, colour: PALETTE[place], open: openLineage(lineage.clone_id), lineage };
   });
-  const key = series.map(({ lineage, colour }) => ({ name: `${lineage.clone_id} ${geneOf(lineage.v_call) ?? ""}`, colour }));
+  const key = series.map(({ lineage, colour }) => ({
+    name: `#${lineage.clone_id} ${geneOf(lineage.v_call) ?? ""}`,
+    colour,
+  }));
   const hasGaps = rows.some((row) => !row.copies);
   const draw = (width) => {
     const lowest = -most(rows, (row) => (row.copies ? -row.share : null), -1);
-    const y = logarithmic(hasGaps ? lowest / 2 : lowest, most(rows, (row) => row.share, lowest), roundPercent);
+    const y = logarithmic(
+      hasGaps ? lowest / 2 : lowest,
+      most(rows, (row) => row.share, lowest),
+      roundPercent,
+    );
     const x = ordinal(courses[0].map((row) => row.timepoint));
-    return linePlot(width, { series, key, x, y, height: 260, xTitle: "Time point", yTitle: `Share of ${copyName(study)}` });
+    return linePlot(width, {
+      series,
+      key,
+      x,
+      y,
+      height: 260,
+      xTitle: "Time point",
+      yTitle: `Share of ${copyName(study)}`,
+    });
   };
-  return figure({ ...heading, note: `${note}${hasGaps ? " A hollow dot means not seen." : ""}`, half: true, rows, draw });
+  return figure({
+    ...heading,
+    note: `${note}${hasGaps ? " A hollow dot means not seen." : ""}`,
+    half: true,
+    rows,
+    draw,
+  });
 }
 
 function expansionTable(study, expansion, count) {
