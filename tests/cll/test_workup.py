@@ -268,4 +268,6 @@ def test_mistakes_are_refused_before_any_work(tmp_path):
         clonaire.run(reads, out, settings=tmp_path / "lab.toml")
     with pytest.raises(clonaire.InputError, match=r"sheet\.csv: sample 'a' has the control 'yes'"):
         work_up(write_sheet(tmp_path, ("a", "A,yes")), out)
+    with pytest.raises(clonaire.InputError, match="single cells"):
+        work_up(write_fasta(tmp_path / "cells.fasta", [("AAACCTGGTTCGTTGA-1_contig_1", HEAVY)]), out)
     assert not out.exists()

@@ -34,8 +34,13 @@ def control_of(columns: Mapping[str, Any]) -> str | None:
 def _sorted(sample: SampleInput, settings: Settings, *, is_alone: bool) -> SampleInput:
     raw, sources = list(sample.raw), []
     for source in sample.sources:
-        first = next(source.batches()) if source.kind == "reads" else None
-        if first is None:
+        first = next(source.batches())
+        if "cell_id" in first and first["cell_id"].count():
+            raise InputError(
+                f"{source.source.name} holds single cells, whose counts are no measure of a clone. "
+                "Leave out --protocol cll, and see lineages.tsv for the cells of each."
+            )
+        if source.kind != "reads":
             sources.append(source)
         elif first["quality"].count():
             raw.append(RawReads(source.source.path, None))
