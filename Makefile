@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-consumers lint
+.PHONY: demo test test-consumers fuzz lint
 
 demo: .venv/installed
 	$(BIN)/clonaire demo -o demo --force
@@ -13,6 +13,10 @@ test: .venv/installed-dev
 test-consumers: .venv/installed-dev .venv/hilary/installed .venv/scirpy/installed
 	.ci/apt-install r-cran-alakazam
 	$(BIN)/pytest -rs tests/consumers
+
+# Checked kernels are compiled anew. Optimising them fully would take longer than running the cases.
+fuzz: .venv/installed-dev
+	NUMBA_BOUNDSCHECK=1 NUMBA_OPT=1 NUMBA_CACHE_DIR=.venv/checked $(BIN)/pytest tests/fuzz
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -23,6 +23,29 @@ def load(folder, content):
     return read_table(folder / "table")
 
 
+def test_mixcr_as_a_spreadsheet_saves_it(tmp_path):
+    names = ("Clone Id", "Read Count", "Target Sequences", "nSeqCDR3")
+    table = load(tmp_path, tsv(names, ("0", "16.111", f"ACGT,{READ}", f" {JUNCTION} ")))
+    assert table["sequence", "junction"].row(0) == (READ, JUNCTION)
+    assert "clone_id" not in table
+    with pytest.raises(InputError, match=r"duplicate_count is '16\.111'"):
+        open_reads(tmp_path / "table")
+
+
+def test_imgt_ids_end_at_any_space(tmp_path):
+    rows = [(name, "Homsap IGHV1-2*02 F") for name in (" a x", "b\xa0y", "NA")]
+    table = load(tmp_path, tsv(("Sequence ID", "V-GENE and allele"), *rows))
+    assert table["sequence_id"].to_list() == ["a", "b", "NA"]
+
+
+@pytest.mark.parametrize("name", ["*", "^.*$"])
+def test_a_column_named_like_a_pattern_is_refused(tmp_path, name):
+    with pytest.raises(InputError, match="cannot be named"):
+        load(tmp_path, tsv(("sequence", name), (READ, "x")))
+    with pytest.raises(InputError, match="cannot be named"):
+        read_table(pl.DataFrame({"sequence": [READ], name: ["x"]}))
+
+
 def test_mixcr_clones(tmp_path):
     names = ("cloneId", "readCount", "uniqueMoleculeCount", "targetSequences", "allVHitsWithScore")
     names += ("allDHitsWithScore", "allJHitsWithScore", "nSeqCDR3", "aaSeqCDR3")

@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from clonaire import InputError
+from clonaire import InputError, UsageError
 from clonaire.formats.tables import read_table, write_table
 
 FRAME = pl.DataFrame({"sequence_id": ["007", "1e5"], "quality": ['"I', 'I"'], "productive": [True, None]})
@@ -32,3 +32,22 @@ def test_bad_tables(tmp_path, content, message):
     (tmp_path / "t.tsv").write_bytes(content)
     with pytest.raises(InputError, match=message):
         read_table(tmp_path / "t.tsv", ["junction"])
+
+
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical])
+def test_a_tab_or_a_line_break_in_a_frame_cannot_break_a_table(tmp_path, dtype):
+    write_table(
+        pl.DataFrame({"a\nb": pl.Series(["x\ty\r\nz", None], dtype=dtype), "c": 1}), tmp_path / "t.tsv"
+    )
+    assert (tmp_path / "t.tsv").read_bytes() == b"a b\tc\nx y z\t1\n\t1\n"
+
+
+@pytest.mark.parametrize("cell", [["a"], {"a": 1}, b"\xff"])
+def test_cells_that_are_no_text_are_named(tmp_path, cell):
+    with pytest.raises(InputError, match="v_call is a"):
+        read_table(pl.DataFrame({"v_call": [cell]}))
+    own = read_table(pl.DataFrame({"mine": [cell]}))
+    with pytest.raises(UsageError, match="Text cannot hold mine"):
+        write_table(own, tmp_path / "t.tsv")
+    write_table(own, tmp_path / "t.parquet")
+    assert read_table(tmp_path / "t.parquet").equals(own)

@@ -4,6 +4,10 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import cache
 
+import polars as pl
+
+from clonaire.errors import InputError
+
 _REGIONS = ("fwr1", "cdr1", "fwr2", "cdr2", "fwr3", "cdr3", "fwr4")
 _OF_A_SEGMENT = (
     *("call", "score", "identity", "support", "cigar", "sequence_alignment", "germline_alignment"),
@@ -40,6 +44,7 @@ _FOREIGN = (
     *("Sequence number", "V-GENE and allele", "SEQUENCE_INPUT", "barcode", "contig_id", "v_gene"),
     *("nSeqCDR3", "aaSeqCDR3", "targetSequences", "allVHitsWithScore", "bestVHit", "bestVGene"),
     *("sequence_heavy", "sequence_light", "v_call_heavy", "v_call_light"),
+    *("Fivemer", "Mutability"),
 )
 
 
@@ -50,6 +55,18 @@ def key(name: str) -> str:
 
 
 _KNOWN = frozenset(map(key, (*AIRR, *_FOREIGN, *(name for names in SHEET.values() for name in names))))
+
+
+def check_names(names: Iterable[str], table: str) -> None:
+    """Polars would take these for patterns, and select other columns by them."""
+    for name in names:
+        if name in ("*", "\0") or (name.startswith("^") and name.endswith("$")):
+            raise InputError(f"{table}: a column cannot be named {name!r}. Rename it.")
+
+
+def is_plain(dtype: pl.DataType) -> bool:
+    """Whether a cell of this type can be written as text."""
+    return not dtype.is_nested() and dtype not in (pl.Binary, pl.Duration, pl.Object)
 
 
 def count_known(names: Iterable[str]) -> int:

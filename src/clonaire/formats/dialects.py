@@ -6,7 +6,7 @@ import polars as pl
 
 from clonaire.errors import InputError
 from clonaire.formats.calls import joined_alleles
-from clonaire.formats.columns import AIRR, FLAGS, NEVER_NA, find_column, key
+from clonaire.formats.columns import AIRR, FLAGS, NEVER_NA, check_names, find_column, is_plain, key
 from clonaire.formats.counts import counts_in, header_counts
 
 _TRUTH = {
@@ -16,6 +16,7 @@ _TRUTH = {
 }
 # MiXCR's cloneId names a row, not a lineage, and people's Quality is a grade.
 _FALSE_FRIENDS = ("cloneId", "Quality")
+_MIXCR = ("nSeqCDR3", "aaSeqCDR3", "targetSequences")
 _CHANGEO = {
     "sequence": "SEQUENCE_INPUT",
     "sequence_alignment": "SEQUENCE_IMGT",
@@ -44,7 +45,9 @@ class _Table:
     def text(self, *names: str, blank: tuple[str, ...] = ()) -> pl.Series | None:
         """The first of these columns that is there."""
         column = find_column(self.frame.columns, *names)
-        return self.frame[column].cast(pl.String).replace(["NA", *blank], None) if column else None
+        if column is None:
+            return None
+        return self.frame[column].cast(pl.String).str.strip_chars().replace(["NA", *blank], None)
 
     def adding(self, **columns: pl.Series | None) -> pl.DataFrame:
         """The frame, with those of these columns in front that it does not have yet."""
@@ -54,7 +57,11 @@ class _Table:
 
 def to_airr(frame: pl.DataFrame, name: str) -> pl.DataFrame:
     """The table with AIRR's names, flags and nulls. Messages call it `name`."""
+    check_names(frame.columns, name)
     frame = _respell(_unpair(frame), name)
+    for column, dtype in frame.schema.items():
+        if column in (*AIRR, "original_id") and not is_plain(dtype):
+            raise InputError(f"{name}: {column} is a {dtype}. Give it as text, with commas between names.")
     for dialect in (_changeo, _imgt, _mixcr, _contigs, _cell_ranger_airr, _oas, _tagged_ids):
         frame = dialect(_Table(frame))
     frame = _plain_values(frame)
@@ -71,7 +78,7 @@ def _respell(frame: pl.DataFrame, name: str) -> pl.DataFrame:
     absent = {key(column): column for column in AIRR if column not in frame}
     given: dict[str, str] = {}
     for column in frame.columns:
-        if column in _FALSE_FRIENDS:
+        if column in _FALSE_FRIENDS or (key(column) == "cloneid" and _Table(frame).has(*_MIXCR)):
             continue
         if (airr := absent.get(key(column))) and given.setdefault(airr, column) != column:
             raise InputError(
@@ -128,11 +135,13 @@ def _imgt(table: _Table) -> pl.DataFrame:
         words = read(lambda cells: cells.str.extract(r"^(\S+)"), *names)
         return None if words is None else words.replace_strict({true: "T", false: "F"}, default=None)
 
-    if (headers := table.text("sequence_id")) is not None and headers.str.contains(" ").any():
-        ids, rest = headers.str.splitn(
-            " ", 2
-        ).struct.unnest()  # As from FASTA, so that the two can be joined.
-        table = _Table(table.frame.with_columns(sequence_id=ids, sequence_description=rest))
+    if (headers := table.text("sequence_id")) is not None:
+        # As from FASTA, so that the two can be joined.
+        ids, rest = headers.str.replace(r"\s", " ").str.splitn(" ", 2).struct.unnest()
+        described = {"sequence_description": rest} if rest.count() else {}
+        table = _Table(
+            table.frame.with_columns(sequence_id=ids.fill_null(table.frame["sequence_id"]), **described)
+        )
     with_d, without_d = table.text("V-D-J-REGION"), table.text("V-J-REGION")
     return table.adding(
         **{f"{segment}_call": read(joined_alleles, f"{segment}-GENE and allele") for segment in "vdj"},
@@ -148,7 +157,7 @@ def _imgt(table: _Table) -> pl.DataFrame:
 
 def _mixcr(table: _Table) -> pl.DataFrame:
     """exportClones and exportAlignments, whose CDR3 is the junction."""
-    if not table.has("nSeqCDR3", "aaSeqCDR3", "targetSequences"):
+    if not table.has(*_MIXCR):
         return table.frame
 
     def text(*names: str) -> pl.Series | None:
@@ -164,6 +173,8 @@ def _mixcr(table: _Table) -> pl.DataFrame:
         """A clone that was split shares out its reads, and so counts come as 12.0 or 11.5."""
         if (cells := text(*names)) is None:
             return None
+        if cells.filter(cells.str.contains(".", literal=True)).str.contains(r"^\d{1,3}\.\d{3}$").all():
+            return cells  # Any points may mark thousands, and are refused as in other tables.
         return (
             cells.cast(pl.Float64, strict=False)
             .ceil()

@@ -9,7 +9,7 @@ from clonaire.errors import UsageError
 from clonaire.formats.columns import COUNTS, FLAGS
 from clonaire.formats.files import PathLike, finished_file
 from clonaire.formats.reads import fasta_text
-from clonaire.formats.tables import compress, write_table
+from clonaire.formats.tables import check_plain, compress, write_table
 
 ExportFormat: TypeAlias = Literal["table", "csv", "json", "dna", "protein"]
 
@@ -40,6 +40,7 @@ def export(rows: pl.DataFrame, path: PathLike) -> None:
         write_table(rows, path)
         return
     if kind == "csv":
+        check_plain(rows)
         content = rows.with_columns(_as_text(pl.col(pl.String))).write_csv().encode("utf-8-sig")
     elif kind == "json":
         content = rows.with_columns(map(_typed, rows)).write_json().encode() + b"\n"

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import polars as pl
 
 from clonaire.errors import InputError
-from clonaire.formats.columns import count_known
+from clonaire.formats.columns import check_names, count_known
 from clonaire.formats.files import MAX_RECORD_BYTES
 
 HEAD_BYTES = 1 << 16
@@ -76,7 +76,7 @@ def parse_text(name: str, content: bytes) -> Grid:
             f"{name}, line {line}: the file ends inside this row. Copy it again, or fill the row."
         )
     if is_quoted:
-        cells = _on_one_line(cells)
+        cells = cells.select(on_one_line(pl.all()))
     if any(column != column.strip() for column in names):
         cells = cells.select(pl.all().str.strip_chars().replace("", None))
     return _under_header(name, names, header.line + 1, cells)
@@ -104,7 +104,7 @@ def parse_workbook(name: str, content: bytes) -> Grid:
         raise InputError(f"{name} is empty. Check that it is the file you meant.")
     sheet, line, names = max(headers, key=lambda header: count_known(header[2]))
     dates = pl.all().str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1")
-    return _under_header(name, names, line, _on_one_line(sheet.slice(line).select(dates)))
+    return _under_header(name, names, line, sheet.slice(line).select(on_one_line(dates)))
 
 
 def _check_lines(name: str, content: bytes, header: Header) -> None:
@@ -184,9 +184,9 @@ def _place(name: str, content: bytes, at: int) -> str:
     return f"{name}, line {line}"
 
 
-def _on_one_line(cells: pl.DataFrame) -> pl.DataFrame:
+def on_one_line(cells: pl.Expr) -> pl.Expr:
     """A tab or a line break in a cell would break the tables that we write."""
-    return cells.select(pl.all().str.replace_many(["\t", "\r", "\n"], [" ", "", " "]).replace("", None))
+    return cells.str.replace_many(["\t", "\r", "\n"], [" ", "", " "]).replace("", None)
 
 
 def _under_header(name: str, names: list[str], line: int, cells: pl.DataFrame) -> Grid:
@@ -195,6 +195,7 @@ def _under_header(name: str, names: list[str], line: int, cells: pl.DataFrame) -
         raise InputError(f"{name}, line {line}: this is not UTF-8. Save the file as UTF-8.")
     if repeated := [column for column, count in Counter(names).items() if count > 1 and column]:
         raise InputError(f"{name}, line {line}: two columns are named {repeated[0]}. Rename or remove one.")
+    check_names(names, name)
     rows = pl.int_range(line + 1, line + 1 + cells.height, eager=True)
     if (idle := _idle_rows(cells, names)).len():
         kept = pl.repeat(True, cells.height, eager=True).scatter(idle, False)

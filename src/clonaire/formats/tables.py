@@ -7,15 +7,17 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Literal, TypeAlias
 
+import numpy as np
 import polars as pl
+import polars.selectors as cs
 from xopen import xopen
 
 from clonaire.errors import InputError, UsageError
 from clonaire.formats.archives import is_archive, parse_archive
-from clonaire.formats.columns import count_known
+from clonaire.formats.columns import count_known, is_plain
 from clonaire.formats.dialects import to_airr
 from clonaire.formats.files import PathLike, Source, check_expansion, finished_file
-from clonaire.formats.grids import Grid, find_header, parse_text
+from clonaire.formats.grids import Grid, find_header, on_one_line, parse_text
 
 TableFormat: TypeAlias = Literal["tsv", "tsv.gz", "parquet"]
 TableLike: TypeAlias = PathLike | pl.DataFrame
@@ -58,14 +60,33 @@ def write_table(frame: pl.DataFrame, path: PathLike) -> None:
 
 def encode_part(frame: pl.DataFrame, kind: TableFormat, *, header: bool) -> memoryview:
     """Some rows, ready for `write_parts`. This is the slow half of writing, and threads can share it."""
-    buffer = io.BytesIO()
     if kind == "parquet":
+        buffer = io.BytesIO()
         frame.write_ipc(buffer, compression="lz4")
         return buffer.getbuffer()
     if flags := [name for name, dtype in frame.schema.items() if dtype == pl.Boolean]:
         frame = frame.with_columns(pl.col(flags).cast(pl.UInt8).cast(pl.UInt32).cat.to(pl.Enum(["F", "T"])))
+    check_plain(frame)
+    text = _tsv(frame, header=header)
+    # Frames and Parquet may bring tabs and line breaks in cells. Counting is far cheaper than replacing.
+    if np.count_nonzero(np.frombuffer(text, np.uint8) <= ord("\r")) > frame.width * (frame.height + header):
+        frame = frame.with_columns(
+            on_one_line((cs.string(include_categorical=True) | cs.enum()).cast(pl.String))
+        )
+        text = _tsv(frame.rename(lambda name: " ".join(name.split())), header=header)
+    return compress(text) if kind == "tsv.gz" else text
+
+
+def check_plain(frame: pl.DataFrame) -> None:
+    for name, dtype in frame.schema.items():
+        if not is_plain(dtype):
+            raise UsageError(f"Text cannot hold {name}, a {dtype}. Drop that column, or write Parquet.")
+
+
+def _tsv(frame: pl.DataFrame, *, header: bool) -> memoryview:
+    buffer = io.BytesIO()
     frame.write_csv(buffer, separator="\t", quote_style="never", include_header=header)
-    return compress(buffer.getbuffer()) if kind == "tsv.gz" else buffer.getbuffer()
+    return buffer.getbuffer()
 
 
 def compress(data: bytes | memoryview) -> memoryview:
@@ -86,7 +107,10 @@ def write_parts(parts: Iterable[memoryview], path: PathLike) -> None:
             for number, part in enumerate(parts):
                 files.append(Path(folder, f"{number}.arrow"))
                 files[-1].write_bytes(part)
-            pl.scan_ipc(files, glob=False).sink_parquet(stream, row_group_size=1 << 15)
+            try:
+                pl.scan_ipc(files, glob=False).sink_parquet(stream, row_group_size=1 << 15)
+            except pl.exceptions.ComputeError as error:  # How Polars tells of a full disk.
+                raise OSError(f"{path} could not be written ({error})") from error
 
 
 def is_table(head: bytes) -> bool:

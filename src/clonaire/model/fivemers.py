@@ -7,7 +7,8 @@ import polars as pl
 
 from clonaire.arrays import Floats
 from clonaire.errors import InputError
-from clonaire.formats.cells import number_cells
+from clonaire.formats.cells import number_cells, text_cells
+from clonaire.formats.columns import find_column
 from clonaire.formats.files import Source
 from clonaire.formats.tables import read_grid
 from clonaire.model.parameters import Mutation
@@ -17,20 +18,29 @@ _FIVEMERS = pl.DataFrame({"fivemer": ["".join(bases) for bases in product("ACGT"
 
 def with_fivemers(default: Mutation, source: Source) -> Mutation:
     """A table has `Fivemer`, and `Mutability` or `A`, `C`, `G` and `T` or both."""
-    cells = read_grid(source).cells.rename(str.lower)
+    given = read_grid(source).cells
+    names = {name: find_column(given.columns, name) for name in ("fivemer", "mutability", *"acgt")}
+    cells = given.select(pl.col(found).alias(name) for name, found in names.items() if found)
     has_bases = set("acgt") <= set(cells.columns)
     if "fivemer" not in cells or not (has_bases or "mutability" in cells):
         raise InputError(
             f"{source.name} is no model, nor a table of Fivemer and Mutability. See docs/model.md."
         )
-    cells = cells.with_columns(pl.col("fivemer").str.to_uppercase())
+    cells = cells.with_columns(
+        text_cells(cells["fivemer"]).str.to_uppercase(),
+        *(
+            number_cells(cells[name], source.name, most=10**12)
+            for name in ("mutability", *"acgt")
+            if name in cells
+        ),
+    )
     table = _FIVEMERS.join(cells, "fivemer", "left", maintain_order="left")
     if table.height > _FIVEMERS.height:
         repeated = table.filter(pl.col("fivemer").is_duplicated())["fivemer"][0]
         raise InputError(f"{source.name} lists {repeated} twice. Keep one row for each 5-mer.")
 
     def column(name: str) -> Floats:
-        values = number_cells(table[name], source.name, most=1e12)
+        values = table[name]
         if values.has_nulls():
             lacking = table["fivemer"].filter(values.is_null())[0]
             raise InputError(f"{source.name} has no {name} for {lacking}. Give all 1,024 5-mers.")
