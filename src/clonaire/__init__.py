@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from clonaire.errors import InputError, UsageError
+from clonaire.errors import ClusterError, InputError, UsageError
 
 if TYPE_CHECKING:
     from clonaire.api.annotate import annotate, annotate_file
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "ClusterError",
     "InputError",
     "UsageError",
     "annotate",

@@ -7,3 +7,7 @@ class InputError(Exception):
 
 class UsageError(Exception):
     """The call itself is wrong: an option's value, or an output that would overwrite something."""
+
+
+class ClusterError(Exception):
+    """The Dask cluster cannot do the work. The message says what to check."""

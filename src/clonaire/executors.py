@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from importlib.util import find_spec
 from typing import Any, TypeVar
 
 from clonaire.errors import UsageError
@@ -43,7 +44,10 @@ class Workers:
         self.executor.shutdown(cancel_futures=True)
 
     def map(self, function: Callable[..., Result], items: Iterable[Item], *shared: Any) -> Iterator[Result]:
-        """`function(item, *shared)` for each item, in order. Items are taken only as fast as results are."""
+        """`function(item, *shared)` for each item, in order. Items are taken only as fast as results are.
+
+        A task may run on another machine, so it touches no file, and gives all that it makes as its result.
+        """
         pending: deque[Future[Result]] = deque()
         for item in items:
             pending.append(self.executor.submit(function, item, *shared))
@@ -51,3 +55,13 @@ class Workers:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def open_workers(threads: int | None, scheduler: str | None) -> Workers:
+    if scheduler is None:
+        return Workers(threads)
+    if not find_spec("distributed"):
+        raise UsageError("--scheduler needs Dask. Install it with: pip install 'clonaire[cluster]'")
+    from clonaire.cluster import Cluster
+
+    return Cluster(scheduler)

@@ -71,15 +71,15 @@ def records(dtype: np.dtype[np.void], count: int) -> Records:
 def join_records(parts: Sequence[Records]) -> Records:
     """One new array. NumPy would copy field by field, which is many times slower than copying the bytes."""
     joined = records(parts[0].dtype, sum(part.size for part in parts))
-    np.concatenate([_opaque(part) for part in parts], out=_opaque(joined))
+    np.concatenate([as_bytes(part) for part in parts], out=as_bytes(joined))
     return joined
 
 
 def take_records(table: Records, rows: Any) -> Records:
-    return _opaque(table)[rows].view(table.dtype).view(np.recarray)
+    return as_bytes(table)[rows].view(table.dtype).view(np.recarray)
 
 
-def _opaque(table: Records) -> Any:
+def as_bytes(table: Records) -> Any:
     return np.asarray(table).view(f"V{table.itemsize}")
 
 

@@ -22,17 +22,18 @@ from clonaire.sequences.hashing import hash_sequences
 from clonaire.sequences.packed import pack
 
 
-def survey(batches: Batches, sample: Sample, workers: Workers) -> list[Words]:
+def _survey(batches: Batches, sample: Sample, workers: Workers) -> list[Words]:
     """Read everything once, so that bad input shows before any work. Return the hashes of the ids."""
     id_hashes = []
-    for sequences, hashes, ids in workers.map(_hash_batch, batches()):
-        sample.add(sequences, hashes)
+    for reads, hashes, ids in workers.map(hash_batch, (one["sequence_id", "sequence"] for one in batches())):
+        sample.add(reads["sequence"], hashes)
         id_hashes.append(ids)
     return id_hashes
 
 
-def _hash_batch(reads: pl.DataFrame) -> tuple[pl.Series, Words, Words]:
-    return reads["sequence"], hash_sequences(pack(reads["sequence"])), hash_ids(reads["sequence_id"])
+def hash_batch(reads: pl.DataFrame) -> tuple[pl.DataFrame, Words, Words]:
+    """The reads, and the hashes of their sequences and of their ids."""
+    return reads, hash_sequences(pack(reads["sequence"])), hash_ids(reads["sequence_id"])
 
 
 class Ready(NamedTuple):
@@ -48,7 +49,7 @@ def get_ready(
 ) -> Ready:
     sample = Sample()
     with progress_bar("Reading and learning", shown=progress):
-        ids = UniqueIds(survey(batches, sample, workers))
+        ids = UniqueIds(_survey(batches, sample, workers))
         caller = fit_caller(sample.sequences(), reference, method, workers)
     return Ready(map(ids.rename, batches()), ids.count, caller)
 

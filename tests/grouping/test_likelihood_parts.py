@@ -18,7 +18,7 @@ from clonaire.germlines.store import load_reference
 from clonaire.grouping.likelihood import pairs
 from clonaire.grouping.likelihood.ancestors import pool
 from clonaire.grouping.likelihood.background import fit_background
-from clonaire.grouping.likelihood.candidates import candidate_pairs
+from clonaire.grouping.likelihood.candidates import candidate_pairs, sketch_profiles
 from clonaire.grouping.likelihood.gaps import ALIGNMENT, align_junctions
 from clonaire.grouping.likelihood.merging import log_prior_odds
 from clonaire.grouping.likelihood.profiles import PROFILE, TAIL, from_frames, hash_profiles
@@ -213,12 +213,21 @@ def test_an_alignment_keeps_the_order_of_the_bases_and_pays_for_its_gaps():
         assert chance < 0 or len(paired) == len(junctions[0]) == len(junctions[1])
 
 
+def candidates(sample, is_new):
+    sketches = sketch_profiles(sample.profiles, sample.background)
+    return np.hstack(list(candidate_pairs(sketches, np.ones(is_new.size), is_new, 0, Workers(1))))
+
+
+def test_candidates_do_not_depend_on_the_slices(sample, monkeypatch):
+    is_new = np.ones(sample.profiles.size, bool)
+    whole = candidates(sample, is_new)
+    monkeypatch.setattr("clonaire.grouping.likelihood.candidates._SLICE", 37)
+    assert np.array_equal(candidates(sample, is_new), whole)
+
+
 def test_candidates_are_few_and_give_nearly_every_read_a_relative(sample):
     size, counts = sample.profiles.size, Counter(sample.clones)
-    found = candidate_pairs(
-        sample.profiles, np.ones(size), np.ones(size, bool), sample.background, 0, Workers(1)
-    )
-    listed = list(zip(*found, strict=True))
+    listed = list(zip(*candidates(sample, np.ones(size, bool)), strict=True))
     assert len(set(listed)) == len(listed) <= 4 * size
     met = {row for a, b in listed if sample.clones[a] == sample.clones[b] for row in (a, b)}
     assert len(met) >= 0.99 * sum(counts[clone] > 1 for clone in sample.clones)
@@ -226,9 +235,7 @@ def test_candidates_are_few_and_give_nearly_every_read_a_relative(sample):
 
 def test_candidates_have_a_new_end(sample):
     is_new = np.arange(sample.profiles.size) % 7 == 0
-    firsts, seconds = candidate_pairs(
-        sample.profiles, np.ones(is_new.size), is_new, sample.background, 0, Workers(1)
-    )
+    firsts, seconds = candidates(sample, is_new)
     assert firsts.size
     assert (is_new[firsts] | is_new[seconds]).all()
 
@@ -267,4 +274,5 @@ def test_what_strangers_share_is_no_evidence_but_what_one_lineage_shares_is(samp
 
 def test_prior_odds():
     sizes, firsts, seconds = np.array([1, 1, 1, 2, 50]), np.array([0, 4, 3]), np.array([1, 0, 4])
-    assert np.exp(log_prior_odds(sizes, firsts, seconds)) == pytest.approx([1 / 3, 50 / 3, 25 / 4])
+    odds = log_prior_odds(sizes[firsts], sizes[seconds], np.cumsum(np.bincount(sizes)))
+    assert np.exp(odds) == pytest.approx([1 / 3, 50 / 3, 25 / 4])

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from clonaire.annotation.fates import add_fates
-from clonaire.executors import Workers
+from clonaire.executors import Workers, open_workers
 from clonaire.formats.files import PathLike, check_output
 from clonaire.formats.reads import ReadsLike, open_reads
 from clonaire.formats.tables import table_format, write_parts
@@ -23,6 +23,7 @@ def annotate(
     germlines: PathLike | Reference = "human",
     model: PathLike | Model = "default",
     threads: int | None = None,
+    scheduler: str | None = None,
     progress: bool = False,
 ) -> pl.DataFrame:
     """An AIRR table with one row for each read, in order, failures included.
@@ -30,7 +31,7 @@ def annotate(
     `reads` is a FASTA or FASTQ file, or a frame with `sequence` and, if you have ids, `sequence_id`.
     """
     batches, reference, method = open_reads(reads), load_reference(germlines), load_method(model)
-    with Workers(threads) as workers:
+    with open_workers(threads, scheduler) as workers:
         ready, tables = get_ready(batches, reference, method, workers, progress=progress), []
         with progress_bar("Annotating", ready.total, shown=progress) as advance:
             for table, _ in workers.map(annotate_batch, ready.batches, ready.caller):
@@ -46,6 +47,7 @@ def annotate_file(
     germlines: PathLike | Reference = "human",
     model: PathLike | Model = "default",
     threads: int | None = None,
+    scheduler: str | None = None,
     force: bool = False,
     progress: bool = False,
 ) -> pl.DataFrame:
@@ -62,6 +64,6 @@ def annotate_file(
                 advance(int(part.fates["reads"].sum()))
                 yield part.encoded
 
-    with Workers(threads) as workers:
+    with open_workers(threads, scheduler) as workers:
         write_parts(parts(workers), out)
     return add_fates(fates)

@@ -9,7 +9,7 @@ from typing import Protocol, TypedDict, Unpack
 import polars as pl
 
 from clonaire.errors import InputError, UsageError
-from clonaire.executors import Workers
+from clonaire.executors import Workers, open_workers
 from clonaire.formats.calls import first_allele, first_locus
 from clonaire.formats.cells import number_cells, text_cells
 from clonaire.formats.files import PathLike, check_output
@@ -20,8 +20,8 @@ from clonaire.genealogy.masks import ancestral_masks, has_our_alignments, with_s
 from clonaire.germlines.reference import Reference
 from clonaire.germlines.store import load_reference
 from clonaire.grouping.cells import cell_columns, count_cells, find_roles, has_cells, pairing
-from clonaire.grouping.components import number_clones
-from clonaire.grouping.likelihood.called import match_calls
+from clonaire.grouping.components import number_by_size, number_clones
+from clonaire.grouping.likelihood.called import check_calls
 from clonaire.grouping.likelihood.method import group
 from clonaire.grouping.likelihood.table import realign
 from clonaire.grouping.mobille.distances import Distance
@@ -88,6 +88,7 @@ def lineages(
     *,
     method: str = "likelihood",
     threads: int | None = None,
+    scheduler: str | None = None,
     force: bool = False,
     progress: bool = False,
     **settings: Unpack[Settings],
@@ -107,13 +108,15 @@ def lineages(
         for column in filter(frame.columns.__contains__, (*PLACEMENTS, JOINT)):
             check_supports(frame[column], name)
     masks = None
-    with Workers(threads) as workers:
+    with open_workers(threads, scheduler) as workers:
         if isinstance(grouper, Likelihood):
             labels, copies, masks = _by_likelihood(frame, name, copies, grouper, workers, progress)
+            ids = number_by_size(labels, copies)
         else:
             _require(frame, name, grouper.columns(frame.columns), method)
             labels = _by_calls(frame.with_columns(block=_blocks(frame), copies=copies), grouper)
-    frame = frame.with_columns(clone_id=clone_ids(frame, labels, copies))
+            ids = clone_ids(frame, labels, copies)
+    frame = frame.with_columns(clone_id=ids.cast(pl.String))
     frame = frame.drop((f"clone_{column}" for column in PLACEMENTS), strict=False)  # Of earlier lineages.
     frame = with_shared_masks(frame, masks)
     if isinstance(grouper, SharedCalls):
@@ -149,13 +152,14 @@ def _by_likelihood(
     if sequences.is_null().all():
         sequences = _bases(frame, "sequence_alignment", name)
     rows = frame.select("v_call", "j_call", sequence=sequences, junction=_bases(frame, "junction", name))
-    _check_calls(rows, name, reference)
+    called = rows.filter(_is_called(rows))
+    check_calls(called.filter(pl.col("sequence").is_null()), called.height, name, reference)
     labels = pl.repeat(None, rows.height, dtype=pl.Int64, eager=True)
     cells, counted = cell_columns(frame) if has_cells(frame) else None, copies.clone()
     masks = labels.cast(pl.String)
     subjects, used = rows.with_columns(subject=_subjects(frame)).with_row_index(), 0
     with progress_bar("Grouping", 2 * rows.height, shown=progress) as advance:  # Two passes over the rows.
-        for (subject,), own in subjects.group_by("subject", maintain_order=True):
+        for (subject,), own in sorted(subjects.partition_by("subject", as_dict=True).items()):
             evidence, annotator = realign(own, reference, model, workers, advance)
             for warning in annotator.warnings:
                 logging.getLogger("clonaire").warning(f"{subject}: {warning}" if subject else warning)
@@ -179,20 +183,6 @@ def _bases(frame: pl.DataFrame, column: str, name: str) -> pl.Series:
     if column not in frame.columns:
         return pl.repeat(None, frame.height, dtype=pl.String, eager=True)
     return clean_sequences(text_cells(frame[column]), name)
-
-
-def _check_calls(rows: pl.DataFrame, name: str, reference: Reference) -> None:
-    """Junctions cannot be weighed against the genes of another species, and no sequence would show that."""
-    bare = rows.filter(_is_called(rows) & rows["sequence"].is_null())
-    unknown = bare.filter(
-        match_calls(bare, reference).select(pl.any_horizontal(pl.all().is_null())).to_series()
-    )
-    if unknown.height > _is_called(rows).sum() / 2:
-        raise InputError(
-            f"{name} has no sequences for most rows, and {reference.name} lacks most of their genes, such as "
-            f"{unknown['v_call'][0]} with {unknown['j_call'][0]}. Give the --germlines that made the calls, "
-            "or use --method threshold."
-        )
 
 
 def _require(frame: pl.DataFrame, name: str, columns: list[str], method: str) -> None:

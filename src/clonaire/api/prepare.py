@@ -1,27 +1,23 @@
 """`prepare`: raw reads to distinct sequences with counts."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import zip_longest
-from pathlib import Path
 from typing import TypeAlias
 
-import polars as pl
-
 from clonaire.errors import InputError, UsageError
-from clonaire.executors import Workers
-from clonaire.formats.files import PathLike, Source, check_output
-from clonaire.formats.pairs import read_pairs
+from clonaire.executors import open_workers
+from clonaire.formats.files import PathLike, check_output
 from clonaire.formats.prepared import check_suffix, write_prepared
 from clonaire.formats.primers import read_primers
 from clonaire.germlines.reference import Reference
 from clonaire.germlines.store import load_reference
+from clonaire.preparation.files import prepare_sample
 from clonaire.preparation.finishing import Recipe
 from clonaire.preparation.guide import make_guide
 from clonaire.preparation.primers import make_primers
 from clonaire.preparation.protocols import Protocol, describe_library
-from clonaire.preparation.sample import Prepared, prepare_batches
-from clonaire.progress import progress_bar
+from clonaire.preparation.sample import Prepared
 
 Paths: TypeAlias = PathLike | Sequence[PathLike]
 
@@ -39,6 +35,7 @@ def prepare(
     min_quality: int = 3,
     germlines: PathLike | Reference = "human",
     threads: int | None = None,
+    scheduler: str | None = None,
     force: bool = False,
     progress: bool = False,
 ) -> Prepared:
@@ -62,7 +59,7 @@ def prepare(
         min_quality=min_quality,
     )
     files = list(zip_longest(firsts, seconds))
-    with Workers(threads) as workers:
+    with open_workers(threads, scheduler) as workers:
         prepared = prepare_sample(files, recipe, workers, name=str(firsts[0]), progress=progress)
     if not prepared.fates["reads"].sum():
         raise InputError(f"{firsts[0]} holds no sequences. Check that it is the file you meant.")
@@ -96,32 +93,6 @@ def make_recipe(
         make_primers(sequences, [allele.sequence for allele in reference.c]),
         make_guide([allele.sequence for allele in reference.v]),
     )
-
-
-def prepare_sample(
-    files: Sequence[tuple[PathLike, PathLike | None]],
-    recipe: Recipe,
-    workers: Workers,
-    *,
-    name: str,
-    progress: bool = False,
-) -> Prepared:
-    """One sample from all its (R1, R2) files. An empty sample gives no sequences, and no error."""
-    paths = [Path(path).resolve() for pair in files for path in pair if path is not None]
-    if repeated := [path for path in paths if paths.count(path) > 1]:
-        raise UsageError(f"{repeated[0]} is given twice. Give each R1 and each R2 once.")
-    if recipe.library.patterns[1] and any(r2 is None for _, r2 in files):
-        raise UsageError(f"{name} has no R2, where the UMI should be. Give R2, or a --umi pattern for R1.")
-    sources = [(Source(r1), None if r2 is None else Source(r2)) for r1, r2 in files]
-    with progress_bar(f"Preparing {name}", shown=progress) as advance:
-
-        def batches() -> Iterator[pl.DataFrame]:
-            for r1, r2 in sources:
-                for batch in read_pairs(r1, r2):
-                    advance(batch.height)
-                    yield batch
-
-        return prepare_batches(batches(), recipe, workers, name)
 
 
 def _listed(paths: Paths | None) -> list[PathLike]:

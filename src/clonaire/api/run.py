@@ -3,8 +3,9 @@
 import os
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
@@ -14,33 +15,24 @@ from clonaire.api.prepare import Paths, make_recipe
 from clonaire.cll.inputs import sort_inputs
 from clonaire.cll.settings import settings_for
 from clonaire.cll.workup import work_up
-from clonaire.errors import InputError
-from clonaire.executors import Workers
+from clonaire.errors import InputError, UsageError
+from clonaire.executors import open_workers
 from clonaire.formats.files import PathLike
-from clonaire.formats.genealogies import write_tree_folder
 from clonaire.formats.inputs import SampleInput, resolve_inputs
-from clonaire.formats.tables import write_table
 from clonaire.germlines.extend import add_variants
 from clonaire.germlines.reference import Reference
 from clonaire.germlines.store import load_reference, save_reference
 from clonaire.model.parameters import Model
 from clonaire.placement.callers import load_method
 from clonaire.preparation.protocols import Protocol
-from clonaire.repertoire.cells import cell_table, with_cells, without_followers
-from clonaire.repertoire.lineages import lineage_table
-from clonaire.study.analysis import Analysis, analyse
-from clonaire.study.ancestry import trace
-from clonaire.study.folder import (
-    GERMLINES,
-    RECORD,
-    TREES,
-    check_run_folder,
-    staged,
-    write_rearrangements,
-    write_record,
-)
+from clonaire.study.annotating import Study, annotate_study
+from clonaire.study.cloning import find_clones
+from clonaire.study.folder import GERMLINES, RECORD, check_run_folder, locked, staged
 from clonaire.study.intake import as_raw, take_in
-from clonaire.study.samples import sample_table
+from clonaire.study.record import checksums, input_files, job_id, write_record
+from clonaire.study.tables import write_tables
+
+_LINEAGES_HELD = 200_000
 
 
 class Library(TypedDict, total=False):
@@ -61,9 +53,15 @@ class Run:
     folder: Path
     fates: pl.DataFrame
     samples: pl.DataFrame
-    lineages: pl.DataFrame
     genotype: pl.DataFrame
     cells: pl.DataFrame | None  # None for bulk data.
+    lineage_count: int
+    _lineages: pl.LazyFrame = field(repr=False)
+
+    @cached_property
+    def lineages(self) -> pl.DataFrame:
+        """Those of a large run are read from its folder when first asked for."""
+        return self._lineages.collect()
 
 
 def run(
@@ -74,6 +72,7 @@ def run(
     model: PathLike | Model = "default",
     settings: PathLike | None = None,
     threads: int | None = None,
+    scheduler: str | None = None,
     force: bool = False,
     progress: bool = False,
     **library: Unpack[Library],
@@ -82,74 +81,69 @@ def run(
     started, clock, folder = datetime.now(UTC), time.perf_counter(), Path(out)
     cll = settings_for(library.get("protocol"), settings)
     given = resolve_inputs([inputs] if isinstance(inputs, str | os.PathLike) else inputs)
-    files = _files(given) + ([Path(settings)] if settings else [])
+    files = input_files(given) | ({Path(settings): str(settings)} if settings else {})
     if all(sample.is_empty for sample in given):
-        raise InputError(f"{files[0]} holds no sequences. Check that it is the file you meant.")
-    check_run_folder(folder, force=force, inputs=[*files, germlines, model])
+        raise InputError(
+            f"{next(iter(files.values()))} holds no sequences. Check that it is the file you meant."
+        )
+    protected = [*files, germlines, model]
+    check_run_folder(folder, force=force, inputs=protected)
     reference, method = load_reference(germlines), load_method(model)
     layout: dict[str, Any] = {name: value for name, value in library.items() if value is not None}
-    samples = sort_inputs(given, cll) if cll else [as_raw(sample) for sample in given] if layout else given
+    samples = sort_inputs(given, cll) if cll else _with_layout(given, layout)
     recipe = make_recipe(reference, **layout) if layout or any(sample.raw for sample in samples) else None
 
-    with Workers(threads) as workers, staged(folder) as stage:
-        intakes = [
-            take_in(
-                sample,
-                recipe,
-                stage / f"prepared{number}",
-                workers,
-                is_alone=len(samples) == 1,
-                progress=progress,
+    with open_workers(threads, scheduler) as workers, locked(folder):
+        check_run_folder(folder, force=force, inputs=protected)  # Another run may have just finished.
+        sums = checksums(files)
+        names = [(one.sample_id, one.subject_id, len(one.paths), len(one.raw)) for one in samples]
+        with staged(folder, job_id(sums, names, reference, method, recipe)) as (results, spool):
+            intakes = take_in(samples, recipe, spool, workers, progress=progress)
+            study = annotate_study(intakes, reference, method, spool, workers, progress=progress)
+            clones = find_clones(study, workers, progress=progress)
+            tables = write_tables(study, clones, results, workers, progress=progress)
+            save_reference(_with_new_alleles(reference, study), results / GERMLINES)
+            if cll:
+                work_up(results, reference, cll)
+            write_record(
+                results / RECORD,
+                inputs=sums,
+                settings={
+                    "germlines": reference.name,
+                    "germline_source": reference.source,
+                    "model": "given in Python" if isinstance(model, Model) else model,
+                    **({"scheduler": scheduler} if scheduler else {"threads": workers.count}),
+                    **layout,
+                    **({"cll": asdict(cll)} if cll else {}),
+                },
+                warnings={name: one.warnings for name, one in study.annotators.items() if one.warnings},
+                started=started.isoformat(timespec="seconds"),
+                seconds=round(time.perf_counter() - clock, 1),
             )
-            for number, sample in enumerate(samples)
-        ]
-        analysis = analyse(intakes, reference, method, stage, workers, progress=progress)
-        ancestry = trace(analysis, workers, progress=progress)
-        write_tree_folder(stage / TREES, ancestry.trees)
-        write_rearrangements(
-            analysis, ancestry.masks, stage / "rearrangements.tsv", workers, progress=progress
+        count = clones.select(pl.max("clone_id")).item() or 0
+        lineages = _scan_lineages(folder / "lineages.tsv", tables.lineage_schema, count)
+    return Run(folder, tables.fates, tables.samples, study.genotypes, tables.cells, count, lineages)
+
+
+def _with_layout(samples: list[SampleInput], layout: dict[str, Any]) -> list[SampleInput]:
+    samples = [as_raw(sample) for sample in samples] if layout else samples
+    if layout and not any(sample.raw for sample in samples):
+        raise UsageError(
+            f"--{next(iter(layout)).replace('_', '-')} is for raw reads, and the inputs are tables or "
+            "contigs. Leave it out."
         )
-        table, fates = sample_table(intakes, analysis.rows)
-        names, cells = table["sample_id"].unique(maintain_order=True).to_list(), None
-        if "role" in analysis.rows:
-            cells = cell_table(analysis.rows)
-            write_table(cells, stage / "cells.tsv")
-            lineages = with_cells(lineage_table(without_followers(ancestry.rows), names), cells)
-        else:
-            lineages = lineage_table(ancestry.rows, names)
-        for name, frame in (("samples", table), ("lineages", lineages), ("genotype", analysis.genotypes)):
-            write_table(frame, stage / f"{name}.tsv")
-        save_reference(_with_new_alleles(reference, analysis), stage / GERMLINES)
-        if cll:
-            work_up(stage, reference, cll)
-        write_record(
-            stage / RECORD,
-            files,
-            settings={
-                "germlines": reference.name,
-                "germline_source": reference.source,
-                "model": "given in Python" if isinstance(model, Model) else model,
-                "threads": workers.count,
-                **layout,
-                **({"cll": asdict(cll)} if cll else {}),
-            },
-            warnings={name: one.warnings for name, one in analysis.annotators.items() if one.warnings},
-            started=started.isoformat(timespec="seconds"),
-            seconds=round(time.perf_counter() - clock, 1),
-        )
-    return Run(folder, fates, table, lineages, analysis.genotypes, cells)
+    return samples
 
 
-def _files(samples: list[SampleInput]) -> list[Path]:
-    return [
-        path for sample in samples for path in (*([sample.sheet.path] if sample.sheet else ()), *sample.paths)
-    ]
-
-
-def _with_new_alleles(reference: Reference, analysis: Analysis) -> Reference:
+def _with_new_alleles(reference: Reference, study: Study) -> Reference:
     variants = {
-        new.variant.allele.name: new.variant
-        for one in analysis.annotators.values()
-        for new in one.new_alleles
+        new.variant.allele.name: new.variant for one in study.annotators.values() for new in one.new_alleles
     }
     return add_variants(reference, list(variants.values()))
+
+
+def _scan_lineages(path: Path, schema: pl.Schema, count: int) -> pl.LazyFrame:
+    as_written = pl.Schema({**schema, "productive": pl.String})
+    table = pl.scan_csv(path.absolute(), separator="\t", quote_char=None, schema=as_written, glob=False)
+    table = table.with_columns(pl.col("productive") == "T")
+    return table if count > _LINEAGES_HELD else table.collect().lazy()

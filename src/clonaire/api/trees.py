@@ -10,7 +10,7 @@ import polars as pl
 from clonaire.annotation.annotator import Annotator, fit_annotator
 from clonaire.annotation.sampling import Sample
 from clonaire.errors import InputError, UsageError
-from clonaire.executors import Workers
+from clonaire.executors import Workers, open_workers
 from clonaire.formats.calls import first_locus
 from clonaire.formats.cells import number_cells, text_cells
 from clonaire.formats.files import PathLike
@@ -48,6 +48,7 @@ def trees(
     germlines: PathLike | Reference = "human",
     model: PathLike | Model = "default",
     threads: int | None = None,
+    scheduler: str | None = None,
     force: bool = False,
     progress: bool = False,
 ) -> Trees:
@@ -64,7 +65,7 @@ def trees(
     wanted = [str(clone) for clone in ([clones] if isinstance(clones, str) else clones)]
     if unknown := set(wanted) - set(rows["clone_id"].unique()):
         raise UsageError(f"{table_name(table)} has no clone_id {min(unknown)}. Name one that it has.")
-    with Workers(threads) as workers:
+    with open_workers(threads, scheduler) as workers:
         with progress_bar("Learning and inferring ancestors", shown=progress):
             rows = _members(rows)
             annotator = _fit(rows, reference, default, workers)

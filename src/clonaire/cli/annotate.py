@@ -1,6 +1,16 @@
 """The `annotate` command."""
 
-from clonaire.cli.options import Force, Germlines, Input, ModelName, Out, Quiet, Threads, limit_threads
+from clonaire.cli.options import (
+    Force,
+    Germlines,
+    Input,
+    ModelName,
+    Out,
+    Quiet,
+    Scheduler,
+    Threads,
+    limit_threads,
+)
 from clonaire.cli.summary import print_fates
 
 
@@ -12,6 +22,7 @@ def annotate(
     germlines: Germlines = "human",
     model: ModelName = "default",
     threads: Threads = None,
+    scheduler: Scheduler = None,
     force: Force = False,
     quiet: Quiet = False,
 ) -> None:
@@ -28,7 +39,14 @@ def annotate(
     from clonaire.api.annotate import annotate_file
 
     fates = annotate_file(
-        reads, out, germlines=germlines, model=model, threads=threads, force=force, progress=not quiet
+        reads,
+        out,
+        germlines=germlines,
+        model=model,
+        threads=threads,
+        scheduler=scheduler,
+        force=force,
+        progress=not quiet,
     )
     if not quiet:
         print_fates(fates)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Group, Parameter
 
-from clonaire.cli.options import Force, Input, Out, Quiet, Threads, limit_threads
+from clonaire.cli.options import Force, Input, Out, Quiet, Scheduler, Threads, limit_threads
 
 Distance = Literal["binary", "levenshtein", "kmer", "giana"]
 _LIKELIHOOD = Parameter(group=Group("With --method likelihood", sort_key=0))
@@ -32,6 +32,7 @@ def lineages(
     merge_singletons: Annotated[bool | None, _MOBILLE, Parameter(negative="")] = None,
     uniformity_tolerance: Annotated[float | None, _MOBILLE] = None,
     threads: Threads = None,
+    scheduler: Scheduler = None,
     force: Force = False,
     quiet: Quiet = False,
 ) -> None:
@@ -78,6 +79,7 @@ def lineages(
         out,
         method=method,
         threads=threads,
+        scheduler=scheduler,
         force=force,
         progress=not quiet,
         germlines=germlines,

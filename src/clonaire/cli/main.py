@@ -24,7 +24,7 @@ from clonaire.cli.select import select
 from clonaire.cli.simulate import simulate
 from clonaire.cli.stats import stats
 from clonaire.cli.trees import trees
-from clonaire.errors import InputError, UsageError
+from clonaire.errors import ClusterError, InputError, UsageError
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # From malloc.h.
 
@@ -72,7 +72,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         app(arguments)
     except UsageError as error:
         _fail(str(error), 2)
-    except InputError as error:
+    except (InputError, ClusterError) as error:
         _fail(str(error), 1)
     except KeyboardInterrupt:
         sys.exit(130)

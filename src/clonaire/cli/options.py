@@ -15,6 +15,9 @@ ModelName = Annotated[str, Parameter(help="`default`, `igscueal` (the published 
 Threads = Annotated[
     int | None, Parameter(help="Default: the cores that we may use.", validator=validators.Number(gte=1))
 ]
+Scheduler = Annotated[
+    str | None, Parameter(help="Share the work out through the Dask scheduler at this address.")
+]
 Force = Annotated[bool, Parameter(help="Replace earlier results.", negative="")]
 Quiet = Annotated[bool, Parameter(help="Show no progress and no summary.", negative="")]
 

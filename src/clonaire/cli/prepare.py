@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from clonaire.cli.options import Force, Germlines, Input, Out, Quiet, Threads, limit_threads
+from clonaire.cli.options import Force, Germlines, Input, Out, Quiet, Scheduler, Threads, limit_threads
 from clonaire.cli.summary import print_fates
 from clonaire.preparation.protocols import Protocol
 
@@ -36,6 +36,7 @@ def prepare(
     min_quality: int = 3,
     germlines: Germlines = "human",
     threads: Threads = None,
+    scheduler: Scheduler = None,
     force: Force = False,
     quiet: Quiet = False,
 ) -> None:

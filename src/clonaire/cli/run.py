@@ -4,7 +4,17 @@ from typing import Annotated
 
 from cyclopts import Group, Parameter
 
-from clonaire.cli.options import Force, Germlines, Input, ModelName, Out, Quiet, Threads, limit_threads
+from clonaire.cli.options import (
+    Force,
+    Germlines,
+    Input,
+    ModelName,
+    Out,
+    Quiet,
+    Scheduler,
+    Threads,
+    limit_threads,
+)
 from clonaire.cli.prepare import Primers, Umi
 from clonaire.cli.summary import print_run
 from clonaire.preparation.protocols import Protocol
@@ -27,6 +37,7 @@ def run(
     min_reads: Annotated[int | None, _RAW] = None,
     min_quality: Annotated[int | None, _RAW] = None,
     threads: Threads = None,
+    scheduler: Scheduler = None,
     force: Force = False,
     quiet: Quiet = False,
 ) -> None:

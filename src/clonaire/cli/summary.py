@@ -19,9 +19,9 @@ def print_fates(fates: "pl.DataFrame") -> None:
 
 def print_run(result: "Run") -> None:
     print_fates(result.fates)
-    lineages, new_alleles = result.lineages, result.genotype.filter("new")["allele"].n_unique()
+    new_alleles = result.genotype.filter("new")["allele"].n_unique()
     print(
-        f"{_counted(lineages.height, 'lineage')} in {_counted(result.samples.height, 'sample')}; "
+        f"{_counted(result.lineage_count, 'lineage')} in {_counted(result.samples.height, 'sample')}; "
         f"{_counted(new_alleles, 'new allele')}",
         f"Results are in {result.folder}",
         sep="\n",

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from clonaire.cli.options import Force, Germlines, Input, Out, Quiet, Threads, limit_threads
+from clonaire.cli.options import Force, Germlines, Input, Out, Quiet, Scheduler, Threads, limit_threads
 
 
 def trees(
@@ -19,6 +19,7 @@ def trees(
     germlines: Germlines = "human",
     model: str = "default",
     threads: Threads = None,
+    scheduler: Scheduler = None,
     force: Force = False,
     quiet: Quiet = False,
 ) -> None:
@@ -51,6 +52,7 @@ def trees(
         germlines=germlines,
         model=model,
         threads=threads,
+        scheduler=scheduler,
         force=force,
         progress=not quiet,
     )

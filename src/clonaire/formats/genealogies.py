@@ -16,7 +16,7 @@ from clonaire.formats.tables import write_table
 from clonaire.phylo.newick import to_newick
 from clonaire.phylo.tree import Tree
 
-_OURS = (
+TREE_FILES = (
     "clone_*.nwk",
     "clone_*.fasta",
     "clones.json",
@@ -39,7 +39,7 @@ def check_tree_folder(folder: Path, *, force: bool, inputs: Iterable[object]) ->
 
 def write_tree_folder(folder: Path, tables: Mapping[str, pl.DataFrame]) -> None:
     """Replace any earlier trees. The tables are named as their files are; `trees.tsv` comes last."""
-    remove_trees(folder)
+    _remove_trees(folder)
     clones = []
     for (clone_id,), nodes in tables["nodes"].partition_by("clone_id", as_dict=True).items():
         labelled = _with_labels(nodes)
@@ -57,14 +57,14 @@ def write_tree_folder(folder: Path, tables: Mapping[str, pl.DataFrame]) -> None:
         write_table(tables[name], folder / f"{name}.tsv")
 
 
-def remove_trees(folder: Path) -> None:
+def _remove_trees(folder: Path) -> None:
     """Only files of the kinds that we write."""
     for path in reversed(_earlier_files(folder)):
         path.unlink()
 
 
 def _earlier_files(folder: Path) -> list[Path]:
-    return [path for pattern in _OURS for path in sorted(folder.glob(pattern))]
+    return [path for pattern in TREE_FILES for path in sorted(folder.glob(pattern))]
 
 
 def _write(path: Path, content: bytes | memoryview) -> None:

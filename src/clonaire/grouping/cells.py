@@ -4,7 +4,7 @@ Heavy chains are grouped, and light chains follow their cell. Nothing links the 
 cell, so a doublet cannot join two lineages.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 import polars as pl
@@ -49,7 +49,7 @@ def cell_columns(table: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def find_roles(rows: pl.DataFrame, parts: Sequence[Evidence]) -> pl.DataFrame:
+def find_roles(rows: pl.DataFrame, parts: Iterable[Evidence]) -> pl.DataFrame:
     """For the rows of `cell_columns`: `role` and `stands_for_cell`, null in bulk, and what `pairing` needs.
 
     The best chain is productive, then has most UMIs, then most reads. A cell's lineage is that of its best

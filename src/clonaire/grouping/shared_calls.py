@@ -35,19 +35,21 @@ class SharedCalls:
         return rows.join(labelled, rows.columns, "left", nulls_equal=True, maintain_order="left")["label"]
 
 
-def mean_placements(rows: pl.DataFrame) -> pl.DataFrame:
+def mean_placements(rows: pl.DataFrame, weights: pl.Series | int = 1) -> pl.DataFrame:
     """One row for each `clone_id`, with the mean over its rows of `v_placement` and of `j_placement`.
 
-    Each row that has a placement counts once, whatever its copies. A column that is absent stays so.
+    Each row that has a placement counts by its weight, not its copies. A column that is absent stays so.
     """
     rows = rows.select("clone_id", *(text_cells(rows[name]) for name in PLACEMENTS if name in rows))
-    rows = rows.drop_nulls("clone_id")
-    is_alone = rows["clone_id"].is_unique()  # Most are, and their cells need no parsing.
+    rows = rows.with_columns(reads=weights).drop_nulls("clone_id")
+    is_alone = rows["clone_id"].is_unique() & (
+        rows["reads"] == 1
+    )  # Most are, and their cells need no parsing.
     grouped = rows.filter(~is_alone)
     means = grouped.select("clone_id").unique(maintain_order=True)
-    for name in rows.columns[1:]:
+    for name in rows.columns[1:-1]:
         means = means.join(_mean_cells(grouped, name), "clone_id", "left", maintain_order="left")
-    return pl.concat([means, rows.filter(is_alone)])
+    return pl.concat([means, rows.filter(is_alone).drop("reads")])
 
 
 def with_mean_placements(rows: pl.DataFrame) -> pl.DataFrame:
@@ -57,7 +59,7 @@ def with_mean_placements(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _mean_cells(rows: pl.DataFrame, name: str) -> pl.DataFrame:
-    cells = rows.drop_nulls(name).group_by("clone_id", name).agg(reads=pl.len().cast(pl.Int64))
+    cells = rows.drop_nulls(name).group_by("clone_id", name).agg(pl.col("reads").cast(pl.Int64).sum())
     cells = cells.with_columns(size=pl.sum("reads").over("clone_id")).with_row_index("row")
     support = pl.col("support")
     return (

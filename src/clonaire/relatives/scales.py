@@ -12,7 +12,7 @@ from clonaire.arrays import Floats, Ints
 from clonaire.executors import Workers
 from clonaire.grouping.likelihood.background import fit_background
 from clonaire.grouping.likelihood.called import from_calls
-from clonaire.grouping.likelihood.merging import MARGIN
+from clonaire.grouping.likelihood.merging import JUNCTION_AT_LEAST, MARGIN
 from clonaire.grouping.likelihood.method import evidence
 from clonaire.grouping.likelihood.pairs import pair_evidence
 from clonaire.grouping.likelihood.profiles import PROFILE
@@ -23,7 +23,6 @@ from clonaire.sequences.packed import pack
 
 _SAMPLE = 4000
 _FEWEST_RIVALS = 10_000  # A small table is no reason to believe that it holds a stranger's relatives.
-_JUNCTION_AT_LEAST = 3.0  # Nats of a hit's evidence that V cannot stand in for.
 _ROWS, _PAIRS = 1024, 8192  # In one task.
 
 
@@ -77,7 +76,7 @@ class Scales:
             (length[firsts] > 0) & (length[seconds] > 0) & (locus[firsts] == locus[seconds])
         )
         parts = np.array_split(usable, usable.size // _PAIRS + 1)
-        tasks, ceiling = ((firsts[part], seconds[part]) for part in parts), self.needed - _JUNCTION_AT_LEAST
+        tasks, ceiling = ((firsts[part], seconds[part]) for part in parts), self.needed - JUNCTION_AT_LEAST
         found = np.full(firsts.size, np.nan)
         found[usable] = np.concatenate(
             list(self._workers.map(pair_evidence, tasks, self.profiles, self.background, ceiling))

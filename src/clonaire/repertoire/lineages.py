@@ -1,4 +1,4 @@
-"""One row for each lineage."""
+"""One row for each lineage. docs/run.md describes the columns."""
 
 from collections.abc import Sequence
 
@@ -7,58 +7,91 @@ import polars as pl
 from clonaire.genealogy.lone import residues
 from clonaire.grouping.shared_calls import PLACEMENTS, mean_placements
 
+SAMPLE_LOCUS = ("subject_id", "sample_id", "locus")
 _SHOWN = ("v_call", "d_call", "j_call", "junction", "junction_aa", "productive")
 _ANCESTRAL = ("ancestor_junction", "v_probability", "d_probability", "j_probability")
+DESCRIBED = (*_SHOWN, *_ANCESTRAL)  # Only of rows with a lineage's commonest junction are these needed.
+_SUMS = ("copies", "sequences", "mutation", "measured")
+_MUTATION_UNITS = 10_000  # Whole numbers add up alike in any order.
 
 
-def lineage_table(rows: pl.DataFrame, samples: Sequence[str]) -> pl.DataFrame:
-    """From digests with the calls and ancestors of their lineages. docs/run.md describes the columns."""
-    rows = rows.drop_nulls("clone_id")
-    isotypes = pl.col("c_call").drop_nulls().str.replace_all(",", "/").unique().sort().str.join(",")
-    # Whole numbers add up alike in any order.
-    mutation = (pl.col("mutation") * 1e4).round().cast(pl.Int64).mean() / 1e4
-    totals = rows.group_by("clone_id").agg(
-        pl.first("subject_id", "locus"),
-        copies=pl.sum("copies"),
-        sequences=pl.len(),
-        mutation=mutation.round(4),
-        isotypes=isotypes.replace("", None),
+def countable(digests: pl.DataFrame) -> pl.DataFrame:
+    """The rows that the other functions take."""
+    return digests.with_columns(
+        sequences=pl.lit(1, pl.UInt32),
+        mutation=(pl.col("mutation") * _MUTATION_UNITS).round().cast(pl.Int64),
+        measured=pl.col("mutation").is_not_null().cast(pl.UInt32),
     )
-    table = totals.join(_commonest(rows), "clone_id").join(mean_placements(rows), "clone_id").sort("clone_id")
-    table = table.select(
+
+
+def collapse(rows: pl.DataFrame, *keys: str) -> pl.DataFrame:
+    """Fewer rows that give the same table."""
+    alike = rows.group_by("clone_id", *SAMPLE_LOCUS, "c_call", *PLACEMENTS, *_SHOWN, *keys)
+    return alike.agg(pl.sum(*_SUMS), pl.max(*_ANCESTRAL))
+
+
+def lineage_table(rows: pl.DataFrame) -> pl.DataFrame:
+    """From rows with the calls and ancestors of their lineages."""
+    totals = rows.group_by("clone_id").agg(pl.first("subject_id", "locus"), pl.sum(*_SUMS))
+    placements = mean_placements(rows, rows["sequences"])
+    table = totals.join(_commonest(rows), "clone_id").join(placements, "clone_id")
+    table = table.join(_isotypes(rows), "clone_id", "left").sort("clone_id")
+    return table.select(
         "clone_id",
         "subject_id",
         "locus",
         *_SHOWN,
         "copies",
         "sequences",
-        "mutation",
+        (pl.col("mutation") / pl.col("measured") / _MUTATION_UNITS).fill_nan(None).round(4),
         "isotypes",
         "ancestor_junction",
         residues(table["ancestor_junction"]),
         *_ANCESTRAL[1:],
         *PLACEMENTS,
     )
-    sizes = rows.group_by("sample_id", "locus", "clone_id").agg(pl.sum("copies"))
-    sizes = sizes.with_columns(
-        share=(pl.col("copies") / pl.sum("copies").over("sample_id", "locus")).fill_nan(0)
+
+
+def sample_sizes(rows: pl.DataFrame, totals: pl.DataFrame) -> pl.DataFrame:
+    """Each lineage's `copies` and `share` in each sample that has it, from the `total` of each locus."""
+    sizes = rows.group_by("clone_id", *SAMPLE_LOCUS).agg(pl.sum("copies")).filter(pl.col("copies") > 0)
+    return sizes.join(totals, SAMPLE_LOCUS).with_columns(
+        share=(pl.col("copies") / pl.col("total")).round_sig_figs(4)
     )
-    return table.with_columns(column for sample in samples for column in _in_sample(table, sizes, sample))
+
+
+def with_samples(table: pl.DataFrame, sizes: pl.DataFrame, samples: Sequence[str]) -> pl.DataFrame:
+    places = table.select("clone_id").with_row_index("place")
+    by_sample = sizes.join(places, "clone_id").partition_by("sample_id", as_dict=True)
+    columns = []
+    for sample in samples:
+        own = by_sample.get((sample,))
+        for name, kind in (("copies", pl.Int64), ("share", pl.Float64)):
+            zeros = pl.zeros(table.height, kind, eager=True).alias(f"{name}_{sample}")
+            columns.append(zeros if own is None else zeros.scatter(own["place"], own[name]))
+    return table.hstack(columns)
 
 
 def _commonest(rows: pl.DataFrame) -> pl.DataFrame:
     """The calls and the junction that most copies of each lineage have. Ties go by the alphabet."""
-    return (
-        rows.group_by("clone_id", *_SHOWN)
+    rows = rows.drop_nulls("junction").select("clone_id", *_SHOWN, "copies", *_ANCESTRAL)
+    is_alone = rows["clone_id"].is_unique()
+    pooled = (
+        rows.filter(~is_alone)
+        .group_by("clone_id", *_SHOWN)
         .agg(pl.sum("copies"), pl.max(*_ANCESTRAL))
         .filter(pl.col("copies") == pl.max("copies").over("clone_id"))
         .sort("clone_id", *_SHOWN, nulls_last=True)
         .unique("clone_id", keep="first")
-        .drop("copies")
     )
+    return pl.concat([pooled, rows.filter(is_alone)]).drop("copies")
 
 
-def _in_sample(table: pl.DataFrame, sizes: pl.DataFrame, sample: str) -> list[pl.Series]:
-    own = sizes.filter(pl.col("sample_id") == sample)
-    own = table.select("clone_id").join(own, "clone_id", "left", maintain_order="left").fill_null(0)
-    return [own["copies"].alias(f"copies_{sample}"), own["share"].round_sig_figs(4).alias(f"share_{sample}")]
+def _isotypes(rows: pl.DataFrame) -> pl.DataFrame:
+    seen = rows.select("clone_id", isotypes=pl.col("c_call").str.replace_all(",", "/")).drop_nulls().unique()
+    return (
+        seen.sort("isotypes")
+        .group_by("clone_id")
+        .agg("isotypes")
+        .with_columns(pl.col("isotypes").list.join(","))
+    )

@@ -1,6 +1,4 @@
-"""The ancestors of a study's lineages, and trees for the largest. The sequences come back from the spool."""
-
-from typing import NamedTuple
+"""The ancestors of a study's lineages, and trees for the largest."""
 
 import numpy as np
 import polars as pl
@@ -8,67 +6,70 @@ import polars as pl
 from clonaire.executors import Workers
 from clonaire.genealogy.chains import CALLS, MASK, ancestor_table, chain_numbers, voters
 from clonaire.genealogy.lineage import Genealogy, genealogy, join_genealogies
-from clonaire.progress import progress_bar
-from clonaire.study.analysis import Analysis
+from clonaire.repertoire.cells import without_followers
+from clonaire.study.annotating import Study
+from clonaire.study.masks import Masks
 
 TREES, FEWEST_READS, MAX_TIPS = 10, 3, 250
 
 
-class Ancestry(NamedTuple):
-    rows: pl.DataFrame  # Those of the analysis, with the calls and the `ancestor_junction` of their lineages.
-    masks: pl.Series  # For each row; null where its own stands.
-    trees: dict[str, pl.DataFrame]  # For `write_tree_folder`.
+class Ancestry:
+    """Gathers the masks and the trees, as the buckets of lineages go by."""
 
+    def __init__(self, study: Study, clones: pl.DataFrame, masks: Masks, workers: Workers) -> None:
+        self._study, self._masks, self._workers = study, masks, workers
+        grouped = (without_followers(clones) if study.has_cells else clones).filter(~pl.col("is_bare"))
+        sizes = np.bincount(grouped["clone_id"].drop_nulls().to_numpy())
+        large = np.flatnonzero(sizes >= FEWEST_READS)
+        self._largest = large[np.argsort(-sizes[large], kind="stable")[:TREES]].tolist()
+        self._ancestors, self._found = list[pl.DataFrame](), list[Genealogy | None]()
 
-def trace(analysis: Analysis, workers: Workers, *, progress: bool) -> Ancestry:
-    """A row that is alone in its lineage costs nothing here: its digest has its ancestor already."""
-    rows = analysis.rows.with_columns(chain_numbers(analysis.rows))
-    # A tree counts a cell for each of its chains.
-    copies = pl.col("copies").clip(pl.col("role").is_not_null().cast(int)) if "role" in rows else "copies"
-    members = (
-        rows.select("clone_id", "chain", "locus", "key", copies, "batch")
-        .with_row_index("row")
-        .filter(pl.col("chain").is_duplicated())
-        .drop_nulls(["chain", "key"])
-    )
-    sizes = members.group_by("chain").agg(pl.first("clone_id"), sequences=pl.len())
-    large = sizes.filter(pl.col("sequences") >= FEWEST_READS).sort(-pl.col("sequences").cast(int), "clone_id")
-    largest = large.select("clone_id").unique(maintain_order=True).head(TREES)
-    parts, found = [], list[Genealogy | None]()
-    with progress_bar("Inferring ancestors and trees", shown=progress):
-        for subject, annotator in analysis.annotators.items():
-            own = members.filter(batch=subject)
-            chosen = _fetch(analysis, voters(own), ["sequence"])
-            ancestors = ancestor_table(chosen, annotator, workers)
-            # Only the few lineages with a tree need their whole ancestor.
-            has_tree = pl.col("chain").is_in(own.join(largest, "clone_id")["chain"].unique().implode())
-            parts.append(ancestors.with_columns(sequence=pl.when(has_tree).then("sequence")))
-            reads = _fetch(analysis, own.join(largest, "clone_id"), ["sequence_id", "cell_id", "sequence"])
-            found += workers.map(genealogy, reads.drop("row").partition_by("clone_id"), annotator, MAX_TIPS)
-    ancestors = pl.concat(parts)
-    tables = {"ancestors": sizes.join(ancestors.drop_nulls("sequence"), "chain").sort("chain").drop("chain")}
-    tables |= join_genealogies(found)._asdict()
-    shared = rows.select("chain").join(ancestors, "chain", "left", maintain_order="left")
-    is_pooled = shared["locus"].is_not_null()
-    pooled = shared.select(*CALLS, ancestor_junction="junction")
-    return Ancestry(
-        rows.with_columns(column.zip_with(is_pooled, rows[column.name]) for column in pooled),
-        shared[MASK].set(rows["key"].is_null(), None),
-        {name: table.sort("clone_id", maintain_order=True) for name, table in tables.items()},
-    )
+    def trace(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """The same rows, with the calls and the `ancestor_junction` of their lineages.
 
+        A row that is alone in its lineage costs nothing here: its digest has its ancestor already.
+        """
+        rows = rows.with_columns(chain=chain_numbers(rows) if self._study.has_cells else "clone_id")
+        members = rows.filter(pl.col("chain").is_duplicated()).drop_nulls("key")
+        subjects = members.partition_by("subject_id", as_dict=True) or {
+            (min(self._study.annotators),): members
+        }
+        ancestors = pl.concat(self._of_subject(own, subject, rows) for (subject,), own in subjects.items())
+        self._masks.add(
+            rows.filter(~pl.col("is_bare")).select("row", "clone_id", "chain"),
+            ancestors.select("chain", MASK),
+        )
+        shared = rows.select("chain").join(
+            ancestors.drop("sequence", MASK), "chain", "left", maintain_order="left"
+        )
+        is_pooled = shared["locus"].is_not_null()
+        pooled = shared.select(*CALLS, ancestor_junction="junction")
+        return rows.with_columns(column.zip_with(is_pooled, rows[column.name]) for column in pooled)
 
-def _fetch(analysis: Analysis, rows: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
-    """Add text columns from the spooled tables, by the number in `row`."""
-    wanted = rows["row"].sort().to_numpy()
-    starts = np.cumsum([0, *(part.digest.height for part in analysis.parts)])
-    fetched = [pl.DataFrame(schema=dict.fromkeys(columns, pl.String))]
-    by_part = np.split(wanted, np.searchsorted(wanted, starts[1:-1]))
-    for part, start, own in zip(analysis.parts, starts, by_part, strict=False):
-        if own.size:
-            table = pl.read_ipc(
-                part.path.read_bytes(), columns=[name for name in columns if name in part.columns]
-            )
-            # A gathered string keeps its whole batch alive; a computed one does not.
-            fetched.append(table[own - start].select(pl.all().cast(pl.String) + ""))
-    return rows.hstack(pl.concat(fetched, how="diagonal")[np.searchsorted(wanted, rows["row"].to_numpy())])
+    def trees(self) -> dict[str, pl.DataFrame]:
+        """For `write_tree_folder`."""
+        tables = {"ancestors": pl.concat(self._ancestors), **join_genealogies(self._found)._asdict()}
+        return {name: table.sort("clone_id", maintain_order=True) for name, table in tables.items()}
+
+    def _of_subject(self, members: pl.DataFrame, subject: str, rows: pl.DataFrame) -> pl.DataFrame:
+        annotator, has_tree = self._study.annotators[subject], pl.col("clone_id").is_in(self._largest)
+        ancestors = ancestor_table(
+            voters(members.select("chain", "key", "sequence")), annotator, self._workers
+        )
+        counted = rows.filter(has_tree, ~pl.col("is_bare"), subject_id=subject)
+        sizes = counted.group_by("chain").agg(pl.first("clone_id"), pl.sum("sequences"))
+        self._ancestors.append(sizes.join(ancestors, "chain").sort("chain").drop("chain"))
+        # A tree counts a cell for each of its chains.
+        copies = pl.col("copies").clip(pl.col("role").is_not_null().cast(int)) if "role" in rows else "copies"
+        reads = members.filter(has_tree).select(
+            "clone_id", "chain", "locus", "key", copies, "sequence_id", "cell_id", "sequence"
+        )
+        for found in self._workers.map(genealogy, reads.partition_by("clone_id"), annotator, MAX_TIPS):
+            if found:
+                unsampled = counted.filter(pl.col("row").is_null(), clone_id=found.trees["clone_id"][0])[
+                    "sequences"
+                ].sum()
+                self._found.append(
+                    found._replace(trees=found.trees.with_columns(pl.col("left_out") + unsampled))
+                )
+        return ancestors

@@ -1,122 +1,112 @@
 """The folder of results. Its files appear together, when all are whole."""
 
-import hashlib
-import json
-import platform
 import shutil
-import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from importlib.metadata import version
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-import polars as pl
+from filelock import FileLock, Timeout
 
-from clonaire import __version__
-from clonaire.errors import UsageError
-from clonaire.executors import Workers
-from clonaire.formats.files import STANDARD_STREAM, check_output
-from clonaire.formats.genealogies import check_tree_folder, remove_trees
-from clonaire.formats.tables import encode_part, write_parts
-from clonaire.genealogy.chains import MASK
+from clonaire.errors import InputError, UsageError
+from clonaire.formats.files import STANDARD_STREAM, check_output, finished_file
+from clonaire.formats.genealogies import TREE_FILES
 from clonaire.germlines.store import check_folder
-from clonaire.progress import progress_bar
-from clonaire.study.analysis import Analysis
+from clonaire.study.spool import Spool
 
-FORMAT_VERSION = 1
-RECORD, GERMLINES, TREES = "run.json", "germlines", "trees"
-TABLES = (
-    "rearrangements.tsv",
-    "lineages.tsv",
-    "samples.tsv",
-    "genotype.tsv",
-    "cells.tsv",
-    "cll.tsv",
-    "cll.fasta",
+RECORD, GERMLINES, TREES, STATS, REPORT = "run.json", "germlines", "trees", "stats", "report.html"
+_RESULTS = (
+    RECORD,
+    *(f"{name}.tsv" for name in ("rearrangements", "lineages", "samples", "genotype", "cells", "cll")),
+    *(f"{TREES}/{pattern}" for pattern in TREE_FILES),
+    *("cll.fasta", "cll/sample_*.html", REPORT),
 )
-PAGES = "cll/sample_*.html"
+_WORK, _LOCK, _JOB, _PUBLISHING = ".partial", ".lock", "job", "publishing"
+
+
+class Stage(NamedTuple):
+    results: Path  # Laid out as the finished folder will be.
+    spool: Spool
 
 
 def check_run_folder(out: Path, *, force: bool, inputs: list[object]) -> None:
-    if out == STANDARD_STREAM or (out.exists() and not out.is_dir()):
-        raise UsageError(f"{out} is not a folder. Name a folder for the results.")
-    for path in (*(out / name for name in (*TABLES, RECORD)), *out.glob(PAGES)):
+    """A run that was stopped while it moved its files into place has left no result to protect."""
+    for folder in (out, *(out / name for name in (TREES, STATS, "cll"))):
+        if out == STANDARD_STREAM or (folder.exists() and not folder.is_dir()):
+            raise UsageError(f"{folder} is not a folder. Name another folder for the results.")
+    force = force or (out / _WORK / _PUBLISHING).exists()
+    for path in _earlier_results(out):
         check_output(path, force=force, inputs=inputs)
-    if (out / "cll").is_file():
-        raise UsageError(f"{out / 'cll'} is not a folder. Move it, or choose another folder for the results.")
-    check_tree_folder(out / TREES, force=force, inputs=inputs)
     check_folder(out / GERMLINES, force=force, inputs=[])
-    if any(
-        isinstance(path, str | Path) and Path(path).resolve() == (out / GERMLINES).resolve()
-        for path in inputs
-    ):
-        raise UsageError(f"{out / GERMLINES} is an input too. Choose another folder for the results.")
+    for path in (Path(path).resolve() for path in inputs if isinstance(path, str | Path)):
+        if path == (out / GERMLINES).resolve() or path.is_relative_to((out / _WORK).resolve()):
+            raise UsageError(f"{path} is an input too. Choose another folder for the results.")
 
 
 @contextmanager
-def staged(out: Path) -> Iterator[Path]:
-    """A hidden folder to write the results in. They move to `out` at the end, the record last."""
+def locked(out: Path) -> Iterator[None]:
+    """The system lifts the lock however the process ends."""
     is_new = not out.exists()
     out.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(out / _LOCK)
     try:
-        with tempfile.TemporaryDirectory(prefix=".partial-", dir=out) as stage:
-            yield Path(stage)
-            for path in (*(out / name for name in (RECORD, *TABLES)), *out.glob(PAGES)):
-                path.unlink(missing_ok=True)
-            remove_trees(out / TREES)
-            for name in (GERMLINES, TREES, "cll"):
-                if Path(stage, name).exists():
-                    shutil.copytree(Path(stage, name), out / name, dirs_exist_ok=True)
-            for name in (*TABLES, RECORD):
-                if Path(stage, name).exists():
-                    Path(stage, name).replace(out / name)
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise UsageError(f"Another run is writing {out}. Wait for it, or choose another folder.") from None
+    try:
+        yield
     finally:
+        with suppress(OSError):  # Windows keeps an open file.
+            (out / _LOCK).unlink()
+        lock.release()
         if is_new and not any(out.iterdir()):
             out.rmdir()
 
 
-def write_rearrangements(
-    analysis: Analysis, masks: pl.Series, path: Path, workers: Workers, *, progress: bool
-) -> None:
-    columns = list(dict.fromkeys(name for part in analysis.parts for name in (*part.columns, "clone_id")))
-    added = pl.DataFrame([analysis.rows["clone_id"], masks])
-
-    def tasks() -> Iterator[tuple[Path, pl.DataFrame, bool]]:
-        start = 0
-        for number, part in enumerate(analysis.parts):
-            yield part.path, added.slice(start, part.digest.height), number == 0
-            start += part.digest.height
-            advance(part.digest.height)
-
-    with progress_bar("Writing", analysis.rows.height, shown=progress) as advance:
-        write_parts(workers.map(_encode, tasks(), columns), path)
-
-
-def _encode(task: tuple[Path, pl.DataFrame, bool], columns: list[str]) -> memoryview:
-    path, added, is_first = task
-    table = pl.read_ipc(path.read_bytes()).with_columns(added["clone_id"])
-    if added[MASK].count():
-        table = table.with_columns(added[MASK].fill_null(table[MASK]))
-    path.unlink()
-    lacking = (pl.lit(None, pl.String).alias(name) for name in columns if name not in table)
-    return encode_part(table.with_columns(lacking)[columns], "tsv", header=is_first)
+@contextmanager
+def staged(out: Path, job: str) -> Iterator[Stage]:
+    """A hidden folder to work in. The steps of a stopped run stay there, for the same `job` to reuse."""
+    work = out / _WORK
+    stage = Stage(work / "results", Spool(work / "steps"))
+    _clear(stage.results)
+    if not ((work / _JOB).exists() and (work / _JOB).read_bytes() == job.encode()):
+        (work / _JOB).unlink(missing_ok=True)
+        _clear(stage.spool.folder)
+        with finished_file(work / _JOB) as stream:
+            stream.write(job.encode())
+    try:
+        yield stage
+    except (InputError, UsageError):  # The same job would only fail again.
+        shutil.rmtree(work)
+        raise
+    except BaseException:
+        shutil.rmtree(stage.results)  # Makes room, if the disk is full.
+        raise
+    _publish(stage.results, out)
+    shutil.rmtree(work)
 
 
-def write_record(path: Path, inputs: Iterable[Path], **entries: Any) -> None:
-    record = {
-        "format_version": FORMAT_VERSION,
-        "versions": {
-            "clonaire": __version__,
-            "python": platform.python_version(),
-            **{name: version(name) for name in ("numba", "numpy", "polars")},
-        },
-        "inputs": [{"path": str(file), "sha256": _checksum(file)} for file in dict.fromkeys(inputs)],
-        **entries,
-    }
-    path.write_text(json.dumps(record, indent=2, default=str, ensure_ascii=False) + "\n", encoding="utf-8")
+def _publish(results: Path, out: Path) -> None:
+    """The old record goes first and the new one comes last, so a folder that has one is whole."""
+    (out / RECORD).unlink(missing_ok=True)
+    (out / _WORK / _PUBLISHING).touch()
+    for path in _earlier_results(out):
+        path.unlink()
+    for path in sorted(
+        (path for path in results.rglob("*") if path.is_file()), key=(results / RECORD).__eq__
+    ):
+        target = out / path.relative_to(results)
+        target.parent.mkdir(exist_ok=True)
+        shutil.move(path, target)
+    (out / _WORK / _PUBLISHING).unlink()
 
 
-def _checksum(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+def _earlier_results(out: Path) -> list[Path]:
+    """Only files of the kinds that we write."""
+    return [path for pattern in _RESULTS for path in sorted(out.glob(pattern))]
+
+
+def _clear(folder: Path) -> None:
+    if folder.exists():
+        shutil.rmtree(folder)
+    folder.mkdir(parents=True)

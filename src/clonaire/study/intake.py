@@ -2,19 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import polars as pl
 
-from clonaire.api.prepare import prepare_sample
 from clonaire.executors import Workers
+from clonaire.formats.calls import first_allele
 from clonaire.formats.inputs import RawReads, SampleInput
 from clonaire.formats.reads import BATCH_SIZE, Batches
 from clonaire.preparation.fates import LAST_KEPT
+from clonaire.preparation.files import prepare_sample
 from clonaire.preparation.finishing import Recipe
+from clonaire.study.spool import Spool, frame_bytes
 
-# A column that only this package sees: how many of the reads that came in a record stands for.
-READS = "_reads"
+# Columns that only this package sees. No name in a user's table can hold a tab.
+READS = "\treads"  # How many of the reads that came in a record stands for.
+IS_BARE = "\tis_bare"  # Whether it has calls and a junction, but no sequence to annotate.
 
 
 @dataclass(frozen=True)
@@ -32,33 +34,34 @@ def as_raw(sample: SampleInput) -> SampleInput:
 
 
 def take_in(
-    sample: SampleInput,
-    recipe: Recipe | None,
-    spool: Path,
-    workers: Workers,
-    *,
-    is_alone: bool,
-    progress: bool,
-) -> Intake:
-    """Prepare the raw reads, if there are any, and keep their sequences in the file `spool`."""
-    prepared: list[Batches] = []
-    lost: dict[str, int] = {}
-    if sample.raw and recipe:
-        sequences, fates = prepare_sample(
-            sample.raw, recipe, workers, name=sample.sample_id, progress=progress
-        )
-        lost = dict(fates.slice(LAST_KEPT + 1).rows())
-        ids = pl.col("sequence_id") if is_alone else _prefixed(sample, "sequence_id")
-        sequences.with_columns(ids, pl.coalesce("consensus_count", "duplicate_count").alias(READS)).write_ipc(
-            spool
-        )
-        prepared.append(lambda: pl.read_ipc(spool.read_bytes()).iter_slices(BATCH_SIZE))
-    records = sample.batches(prepared)
+    samples: list[SampleInput], recipe: Recipe | None, spool: Spool, workers: Workers, *, progress: bool
+) -> list[Intake]:
+    """Prepare the raw reads, where there are any, and keep their sequences in the spool."""
+    intakes, is_alone = [], len(samples) == 1
+    for number, sample in enumerate(samples):
+        step = f"prepared-{number}" if sample.raw else None
+        if step and recipe and not spool.has(step):
+            sequences, fates = prepare_sample(
+                sample.raw, recipe, workers, name=sample.sample_id, progress=progress
+            )
+            ids = pl.col("sequence_id") if is_alone else _prefixed(sample, "sequence_id")
+            sequences = sequences.with_columns(
+                ids, pl.coalesce("consensus_count", "duplicate_count").alias(READS)
+            )
+            spool.save(step, {"sequences": frame_bytes(sequences), "fates": frame_bytes(fates)})
+        intakes.append(_intake(sample, spool, step, is_alone=is_alone))
+    return intakes
+
+
+def _intake(sample: SampleInput, spool: Spool, step: str | None, *, is_alone: bool) -> Intake:
+    records = sample.batches([lambda: spool.frame(step, "sequences").iter_slices(BATCH_SIZE)] if step else [])
 
     def batches() -> Iterator[pl.DataFrame]:
         return (_marked(batch, sample, is_alone=is_alone) for batch in records())
 
-    return Intake(sample, batches, lost)
+    return Intake(
+        sample, batches, dict(spool.frame(step, "fates").slice(LAST_KEPT + 1).rows()) if step else {}
+    )
 
 
 def _marked(batch: pl.DataFrame, sample: SampleInput, *, is_alone: bool) -> pl.DataFrame:
@@ -66,12 +69,23 @@ def _marked(batch: pl.DataFrame, sample: SampleInput, *, is_alone: bool) -> pl.D
     marks = [pl.col(READS).fill_null(1) if READS in batch else pl.lit(1, pl.Int64).alias(READS)]
     for name, value in (("sample_id", sample.sample_id), ("subject_id", sample.subject_id)):
         if name in batch and not sample.sheet:
-            marks.append(pl.col(name).cast(pl.String).str.strip_chars().fill_null(value))
+            marks.append(pl.col(name).cast(pl.String).str.strip_chars().replace("", None).fill_null(value))
         else:
             marks += [pl.lit(value).alias(name), *[pl.col(name).alias(f"original_{name}")] * (name in batch)]
     if "cell_id" in batch and not is_alone:
         marks.append(_prefixed(sample, "cell_id"))
-    return batch.with_columns(marks)
+    return batch.with_columns(
+        *marks, (_is_bare(batch) if sample.has_sequences else pl.lit(True)).alias(IS_BARE)
+    )
+
+
+def _is_bare(batch: pl.DataFrame) -> pl.Expr:
+    if not {"v_call", "j_call", "junction"} <= set(batch.columns):
+        return pl.lit(False)
+    sequence, junction = (
+        pl.col(name).cast(pl.String).str.len_bytes().fill_null(0) for name in ("sequence", "junction")
+    )
+    return (sequence <= junction) & first_allele(batch["v_call"]).is_not_null()
 
 
 def _prefixed(sample: SampleInput, column: str) -> pl.Expr:

@@ -1,65 +1,78 @@
 """One row for each sample: where its reads went, and how diverse it is."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import polars as pl
 
 from clonaire.annotation.fates import FATES
-from clonaire.grouping.cells import CELL
-from clonaire.repertoire.diversity import diversity
 from clonaire.study.intake import Intake
 
+SAMPLE = ("sample_id", "subject_id")
 
-def sample_table(intakes: Sequence[Intake], rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The table, and the `fate` and `reads` of the whole study."""
-    cells = {"cells": pl.sum("is_counted")} if "role" in rows else {}
-    if cells:
-        is_cell = pl.col("role") != "background"
-        rows = rows.with_columns(is_counted=is_cell & pl.struct(*CELL, is_cell).is_first_distinct())
-    counts = rows.group_by("input", "sample_id", "subject_id", "fate", maintain_order=True).agg(
-        pl.sum("reads", "copies"), sequences=pl.len(), **cells
-    )
-    lost = [fate for intake in intakes for fate in intake.lost]
-    fates = list(dict.fromkeys([*FATES, *sorted(counts["fate"]), *lost]))
+
+def describe_samples(intakes: Sequence[Intake], counts: pl.DataFrame) -> pl.DataFrame:
+    """Each input's sample, or each that its table names, with what a sheet says of it."""
+    named = counts.select("input", *SAMPLE).unique(maintain_order=True).rows_by_key("input")
     entries = [
-        entry
-        for number, intake in enumerate(intakes)
-        for entry in _entries(intake, counts.filter(input=number))
+        {"sample_id": name, "subject_id": subject, "timepoint": one.timepoint, **one.extra}
+        for number, one in enumerate(intake.sample for intake in intakes)
+        for name, subject in named.get(number, [(one.sample_id, one.subject_id)])
     ]
-    given = pl.DataFrame([entry[0] for entry in entries], infer_schema_length=None)
-    numbers = ["sequences", "copies", *cells, *fates]
-    figures = pl.DataFrame({name: [entry[1].get(name, 0) for entry in entries] for name in numbers})
+    return (
+        pl.DataFrame(entries, infer_schema_length=None)
+        .cast(pl.String)
+        .unique(SAMPLE, keep="first", maintain_order=True)
+    )
+
+
+def sample_table(
+    intakes: Sequence[Intake], counts: pl.DataFrame, abundance: pl.DataFrame, cells: pl.DataFrame | None
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The table, and the `fate` and `reads` of the whole study."""
+    given, sums = describe_samples(intakes, counts), defaultdict[tuple[str, str], Counter[str]](Counter)
+    for intake in intakes:
+        sums[intake.sample.sample_id, intake.sample.subject_id].update(intake.lost)
+    for name, subject, fate, reads, sequences, copies in counts.select(
+        *SAMPLE, "fate", "reads", "sequences", "copies"
+    ).rows():
+        sums[name, subject].update({fate: reads}, sequences=sequences, copies=copies)
+    for name, subject, count in () if cells is None else cells.group_by(SAMPLE).len().rows():
+        sums[name, subject]["cells"] = count
+    fates = list(
+        dict.fromkeys([*FATES, *sorted(counts["fate"]), *(fate for one in intakes for fate in one.lost)])
+    )
+    others = ["sequences", "copies", *["cells"] * (cells is not None)]
+    figures = pl.DataFrame(
+        {name: [sums[key][name] for key in given.select(SAMPLE).rows()] for name in (*fates, *others)}
+    )
     totals = figures.select(fates).sum().unpivot(variable_name="fate", value_name="reads")
     figures = figures.select(
         pl.sum_horizontal(fates).alias("reads"),
         *(pl.col(fate).alias(_column_name(fate)) for fate in fates),
-        "sequences",
-        "copies",
-        *cells,
+        *others,
     )
-    spread = given.select("sample_id").join(diversity(rows), "sample_id", "left", maintain_order="left")
-    figures = figures.hstack(spread.drop("sample_id").with_columns(pl.col("lineages").fill_null(0)))
+    spread = given.select(SAMPLE).join(_spread(abundance), SAMPLE, "left", maintain_order="left")
+    figures = figures.hstack(spread.drop(SAMPLE).with_columns(pl.col("lineages").fill_null(0)))
     given = given.rename({name: f"original_{name}" for name in given.columns if name in figures})
     return given.hstack(figures), totals
 
 
-def _entries(intake: Intake, counts: pl.DataFrame) -> list[tuple[dict[str, str | None], dict[str, int]]]:
-    """The description and the counts of an input's sample, or of each that its table names."""
-    sample = intake.sample
-    parts = counts.partition_by("sample_id", "subject_id", as_dict=True) or {
-        (sample.sample_id, sample.subject_id): counts
-    }
-    return [
-        (
-            {"sample_id": name, "subject_id": subject, "timepoint": sample.timepoint, **sample.extra},
-            {
-                **intake.lost,
-                **dict(own.select("fate", "reads").rows()),
-                **own.select("sequences", "copies", "^cells$").sum().row(0, named=True),
-            },
-        )
-        for (name, subject), own in parts.items()
-    ]
+def _spread(abundance: pl.DataFrame) -> pl.DataFrame:
+    """From how many `lineages` have so many `copies`. Light chains count only without heavy ones."""
+    is_heavy, lineages = pl.col("locus") == "IGH", pl.col("lineages")
+    sizes = abundance.filter(is_heavy | ~is_heavy.any().over(SAMPLE))
+    sizes = sizes.group_by(*SAMPLE, "copies").agg(lineages.sum()).sort("copies")
+    share, mean_rank = (
+        pl.col("copies") / (pl.col("copies") * lineages).sum(),
+        lineages.cum_sum() - (lineages - 1) / 2,
+    )
+    return sizes.group_by(SAMPLE).agg(
+        lineages.sum(),
+        largest_share=share.max().round_sig_figs(4),
+        effective_lineages=(-lineages * share * share.log()).sum().exp().round(1),
+        gini=((2 * (mean_rank * lineages * share).sum() - 1) / lineages.sum() - 1).round(4) + 0.0,
+    )
 
 
 def _column_name(fate: str) -> str:

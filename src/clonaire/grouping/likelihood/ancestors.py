@@ -11,30 +11,33 @@ from clonaire.executors import Workers
 from clonaire.grouping.components import run_bounds
 from clonaire.grouping.likelihood.profiles import PROFILE, base_at
 from clonaire.grouping.likelihood.weighing import naive_site, weigh
-from clonaire.jit import Record, Records, join_records, kernel, records, take_records
+from clonaire.jit import Record, Records, kernel, records
 from clonaire.sequences.alphabet import N
 from clonaire.sequences.bits import fill_planes
+from clonaire.shelf import Take, even_cuts, pieces
 
 VOTERS = 32  # More members would hardly change a consensus.
 _CLEAR_LEAD = 0.8  # A base is left unknown if a rival has this share of its votes.
 _GROUPS = 1024  # In one task.
 
 
-def pool_groups(reads: Records, labels: Ints, is_new: Flags, index: Index, workers: Workers) -> Records:
-    """A weighed profile for each label that is new."""
-    return join_records(list(workers.map(pool, _voters(reads, labels, is_new), index)))
+def pool_groups(
+    reads: Take, labels: Ints, is_new: Flags, index: Index, workers: Workers
+) -> Iterator[Records]:
+    """A weighed profile for each label that is new, in several parts."""
+    return workers.map(pool, _voters(reads, labels, is_new), index)
 
 
-def _voters(reads: Records, labels: Ints, is_new: Flags) -> Iterator[tuple[Records, Ints]]:
+def _voters(reads: Take, labels: Ints, is_new: Flags) -> Iterator[tuple[Records, Ints]]:
     """The first members of the new groups, which are a random sample of them, in tasks for `pool`."""
     rows = np.flatnonzero(is_new[labels])
     rows = rows[np.argsort(labels[rows], kind="stable")]
     bounds = run_bounds(labels[rows])
     rows = rows[np.arange(rows.size) - np.repeat(bounds[:-1], np.diff(bounds)) < VOTERS]
     bounds = run_bounds(labels[rows])
-    for start in range(0, bounds.size - 1, _GROUPS):
-        part = bounds[start : start + _GROUPS + 1]
-        yield take_records(reads, rows[part[0] : part[-1]]), part - part[0]
+    cuts = even_cuts(bounds.size - 1, _GROUPS)
+    for start, members in zip(cuts, pieces(reads, rows, bounds[cuts]), strict=False):
+        yield members, bounds[start : start + _GROUPS + 1] - bounds[start]
 
 
 def pool(groups: tuple[Records, Ints], index: Index) -> Records:

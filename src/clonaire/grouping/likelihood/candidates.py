@@ -5,6 +5,7 @@ neighbours in each order. The more crowded a place, the more bases neighbours th
 """
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -22,6 +23,7 @@ _GENE_AND_BASES, _BASES, _FROM_V, _FROM_J, _MUTATIONS = range(5)
 _ORDERS = (_GENE_AND_BASES,) * 6 + (_BASES,) * 3 + (_FROM_V, _FROM_J) + (_MUTATIONS,) * 2
 _NEIGHBOURS = 20
 _KEPT = 4
+_SLICE = 1 << 16
 _STRIDES = np.array([67, 71, 73, 79, 83, 89, 97])  # Primes above any span, so that no site comes twice.
 _SKIPPED = 6  # Bases at each end of the junction, which nearly all reads share.
 _MUTATION_WORDS = 4
@@ -41,22 +43,46 @@ SKETCH = record_type(
 )
 
 
-def candidate_pairs(
-    profiles: Records, sizes: Ints, is_new: Flags, background: Background, seed: int, workers: Workers
-) -> tuple[Ints, Ints]:
-    """Each profile with the few that look most like relatives; each pair once, and one of the two is new."""
+def sketch_profiles(profiles: Records, background: Background) -> Records:
     sketches = records(SKETCH, profiles.size)
     _sketch(profiles, background.alleles, sketches)
+    return sketches
+
+
+def candidate_pairs(
+    sketches: Records, sizes: Ints, is_new: Flags, seed: int, workers: Workers
+) -> Iterator[tuple[Ints, Ints]]:
+    """Each group with the few that look most like relatives; each pair once, and one of the two is new."""
+    partners = _best_partners(sketches, sizes, is_new, seed, workers)
+    for start in range(0, sketches.size, _SLICE):
+        firsts, places = np.nonzero(partners[start : start + _SLICE] >= 0)
+        firsts, seconds = firsts + start, partners[firsts + start, places]
+        is_kept = (firsts < seconds) | (partners[seconds] != firsts[:, None]).all(axis=1)
+        yield np.minimum(firsts, seconds)[is_kept], np.maximum(firsts, seconds)[is_kept]
+
+
+def _best_partners(sketches: Records, sizes: Ints, is_new: Flags, seed: int, workers: Workers) -> Ints:
     sketches.is_new, sketches.log_size = is_new, np.log(sizes)
-    sketches.surprise -= math.log(np.count_nonzero(sizes == 1) + 1)  # The prior odds against a join.
-    partners, scores = np.full((profiles.size, _KEPT), -1), np.zeros((profiles.size, _KEPT), np.float32)
-    orders = enumerate(_ORDERS, seed * len(_ORDERS))
-    for found in workers.map(_best_neighbours, orders, sketches):
+    against = math.log(np.count_nonzero(sizes == 1) + 1)  # The prior odds against a join.
+    partners = np.full((sketches.size, _KEPT), -1, np.int32)
+    scores = np.zeros(partners.shape, np.float32)
+    for found in workers.map(_best_neighbours, _stretches(sketches, seed), against):
         _keep_best(*found, partners, scores)
-    firsts, places = np.nonzero(partners >= 0)
-    seconds = partners[firsts, places]
-    pairs = np.sort(np.minimum(firsts, seconds) * profiles.size + np.maximum(firsts, seconds))
-    return np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], profiles.size)
+    return partners
+
+
+def _stretches(sketches: Records, seed: int) -> Iterator[tuple[Records, Ints, slice]]:
+    """Each order in slices: the sketches and rows of a slice and its margins, and where the slice is."""
+    keys = np.empty(sketches.size, np.uint64)
+    # With the row in the low bits no two keys are equal, and a plain sort is several times faster.
+    row_bits = (ONE << np.uint64(sketches.size.bit_length())) - ONE
+    for number, kind in enumerate(_ORDERS, seed * len(_ORDERS)):
+        _fill_keys(sketches, kind, number, row_bits, keys)
+        keys.sort()
+        for start in range(0, keys.size, _SLICE):
+            margin = min(start, _NEIGHBOURS)
+            rows = (keys[start - margin : start + _SLICE + _NEIGHBOURS] & row_bits).astype(np.int64)
+            yield take_records(sketches, rows), rows, slice(margin, margin + _SLICE)
 
 
 @kernel
@@ -79,21 +105,17 @@ def _sketch(profiles: Records, alleles: Records, sketches: Records) -> None:
         sketch.length, sketch.gene = profile.length, allele.gene
 
 
-def _best_neighbours(order: tuple[int, int], sketches: Records) -> tuple[Ints, Ints, Floats]:
-    """The rows in one order, and for each the place of its two best neighbours and their scores."""
-    keys = np.empty(sketches.size, np.uint64)
-    _fill_keys(sketches, order[1], order[0], keys)
-    # With the row in the low bits no two keys are equal, and a plain sort is several times faster.
-    bits = np.uint64(sketches.size.bit_length())
-    keys = np.sort(keys >> bits << bits | np.arange(sketches.size, dtype=np.uint64))
-    rows = (keys & (ONE << bits) - ONE).astype(np.int64)
-    partners, scores = np.full((rows.size, 2), -1), np.zeros((rows.size, 2), np.float32)
-    _meet_neighbours(take_records(sketches, rows), partners, scores)
-    return rows, partners, scores
+def _best_neighbours(stretch: tuple[Records, Ints, slice], against: float) -> tuple[Ints, Ints, Floats]:
+    """The rows of a slice, and for each its two best neighbours and their scores."""
+    sketches, rows, own = stretch
+    sketches.surprise -= against
+    places, scores = np.full((rows.size, 2), -1, np.int32), np.zeros((rows.size, 2), np.float32)
+    _meet_neighbours(sketches, places, scores)
+    return rows[own], rows[places[own]], scores[own]
 
 
 @kernel
-def _fill_keys(sketches: Records, kind: int, seed: int, keys: Words) -> None:
+def _fill_keys(sketches: Records, kind: int, seed: int, row_bits: np.uint64, keys: Words) -> None:
     """Twelve bits of a hash of what neighbours must share, and then as many bases as fit."""
     salt = mix(np.uint64(seed + 1))
     stride, offset = _STRIDES[seed % _STRIDES.size], np.int64(salt >> np.uint64(40))
@@ -114,7 +136,7 @@ def _fill_keys(sketches: Records, kind: int, seed: int, keys: Words) -> None:
             bit = np.uint64(at)
             base = (sketch.junction[HIGH] >> bit & ONE) << ONE | sketch.junction[LOW] >> bit & ONE
             key, at = key << np.uint64(2) | base, at + step - span * (at + step >= span)
-        keys[row] = key
+        keys[row] = key & ~row_bits | np.uint64(row)
 
 
 @kernel
@@ -178,7 +200,7 @@ def _keep_best(rows: Ints, found: Ints, guesses: Floats, partners: Ints, scores:
         for rank in range(2):
             if guesses[place, rank] > scores[rows[place], _KEPT - 1]:
                 row = rows[place]
-                _offer(rows[found[place, rank]], guesses[place, rank], partners[row], scores[row])
+                _offer(found[place, rank], guesses[place, rank], partners[row], scores[row])
 
 
 @kernel

@@ -7,6 +7,7 @@ is bounded both ways, and a group without a light chain gives none.
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -48,7 +49,8 @@ class Lights:
         shares = weights[pairs, left, right] / weights.sum(axis=(1, 2))[pairs]
         one, other = self.of_groups[firsts[pairs], left], self.of_groups[seconds[pairs], right]
         alike = self.profiles.locus[one] == self.profiles.locus[other]
-        evidence = evidence_in_tasks(one[alike], other[alike], self.profiles, self.background, MOST, workers)
+        take = partial(take_records, self.profiles)
+        evidence = evidence_in_tasks(one[alike], other[alike], take, self.background, MOST, workers)
         bounded = np.exp(-np.logaddexp(-evidence, -MOST))
         odds = np.bincount(pairs[alike], shares[alike] * bounded, firsts.size)
         witnesses = np.minimum(np.minimum(ours[:, 0], theirs[:, 0]), _WITNESSES)
@@ -66,8 +68,8 @@ class Lights:
             slots, kinds, counts = np.unique(members["slot"], return_inverse=True, return_counts=True)
             of_groups.flat[slots], cells.flat[slots] = profiles.size + np.arange(slots.size), counts
             chains = take_records(profiles, members["place"].to_numpy())
-            pooled = pool_groups(chains, kinds, counts > 0, annotator.index, workers)
-            profiles = join_records([profiles, pooled])
+            pooled = pool_groups(partial(take_records, chains), kinds, counts > 0, annotator.index, workers)
+            profiles = join_records([profiles, *pooled])
         return replace(self, profiles=profiles, of_groups=of_groups, cells=cells)
 
     def _commonest_kinds(self, labels: Ints, is_new: Flags) -> pl.DataFrame:

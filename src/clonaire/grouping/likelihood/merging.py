@@ -6,92 +6,140 @@ them, as it would in single linkage: it joins one, and the two pooled profiles t
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterable
 from itertools import count
 
 import numpy as np
 
 from clonaire.annotation.annotator import Annotator
-from clonaire.arrays import Floats, Ints
+from clonaire.arrays import Flags, Floats, Ints
 from clonaire.executors import Workers
 from clonaire.grouping.components import connected_components
 from clonaire.grouping.likelihood.ancestors import pool_groups
-from clonaire.grouping.likelihood.background import Background, fit_background
-from clonaire.grouping.likelihood.candidates import candidate_pairs
+from clonaire.grouping.likelihood.background import fit_background
+from clonaire.grouping.likelihood.candidates import SKETCH, candidate_pairs, sketch_profiles
 from clonaire.grouping.likelihood.lights import Lights
 from clonaire.grouping.likelihood.pairs import evidence_in_tasks
-from clonaire.jit import Records, take_records
+from clonaire.jit import Records, as_bytes, kernel, records
+from clonaire.shelf import Shelf, even_cuts, pieces
 
 MARGIN = 3.5  # The log odds that a join must have. Real junctions converge more than the model knows.
-_JUNCTION_AT_LEAST = 3.0  # Nats of a join's evidence that V cannot stand in for.
+JUNCTION_AT_LEAST = 3.0  # Nats of a join's evidence that V cannot stand in for.
+_BACKGROUND_READS = 1 << 18
+_CHUNK = 1 << 15
 
 
-@dataclass(frozen=True)
-class _Round:
-    """The groups as they stand."""
+class _Groups:
+    """The groups as they stand. Their profiles are on the shelf, and only their sketches in memory."""
 
-    profiles: Records
-    sizes: Ints
-    background: Background
-    lights: Lights | None
+    def __init__(
+        self, shelf: Shelf, reads: Ints, lights: Lights | None, annotator: Annotator, workers: Workers
+    ) -> None:
+        self._shelf, self._reads, self._places = shelf, reads, reads
+        self._lights, self._annotator, self._workers = lights, annotator, workers
+        self._background = fit_background(shelf.take(reads[:_BACKGROUND_READS]), annotator)
+        self.labels, self.sizes = np.arange(reads.size), np.ones(reads.size, np.int64)
+        self._no_larger = np.cumsum(np.bincount(self.sizes))
+        self.sketches, cuts = records(SKETCH, reads.size), even_cuts(reads.size, _CHUNK)
+        for start, profiles in zip(cuts, pieces(shelf.take, reads, cuts), strict=False):
+            self._sketch(slice(start, start + _CHUNK), profiles)
 
-    def log_odds(self, firsts: Ints, seconds: Ints, workers: Workers) -> Floats:
+    def log_odds(self, firsts: Ints, seconds: Ints) -> Floats:
         """That the two groups of each pair are of one lineage."""
-        ceiling = max(math.log(self.sizes.size) + MARGIN - _JUNCTION_AT_LEAST, MARGIN)
-        odds = evidence_in_tasks(firsts, seconds, self.profiles, self.background, ceiling, workers)
-        odds += log_prior_odds(self.sizes, firsts, seconds)
-        return odds + self.lights.log_odds(firsts, seconds, workers) if self.lights else odds
+        ceiling = max(math.log(self.sizes.size) + MARGIN - JUNCTION_AT_LEAST, MARGIN)
+        places = self._places[firsts], self._places[seconds]
+        odds = evidence_in_tasks(*places, self._shelf.take, self._background, ceiling, self._workers)
+        odds += log_prior_odds(self.sizes[firsts], self.sizes[seconds], self._no_larger)
+        return odds + self._lights.log_odds(firsts, seconds, self._workers) if self._lights else odds
+
+    def join(self, roots: Ints) -> Flags:
+        """Make one group of those with one root. Return which groups are new."""
+        is_root = roots == np.arange(roots.size)
+        renumbered = (np.cumsum(is_root) - 1)[roots]
+        self.labels, is_new = renumbered[self.labels], np.bincount(renumbered) > 1
+        if is_new.any():
+            self.sizes = np.bincount(self.labels)
+            self._no_larger = np.cumsum(np.bincount(self.sizes))
+            self._keep(np.flatnonzero(is_root))
+            self._pool(is_new)
+            if self._lights:
+                self._lights = self._lights.joined(
+                    self.labels, is_root, is_new, self._annotator, self._workers
+                )
+        return is_new
+
+    def _keep(self, groups: Ints) -> None:
+        """The sketches move down in place, since they take most of the memory."""
+        before, self.sketches = as_bytes(self.sketches), self.sketches[: groups.size]
+        for start in range(0, groups.size, _CHUNK):
+            as_bytes(self.sketches)[start : start + _CHUNK] = before.take(groups[start : start + _CHUNK])
+        self._places = self._places[groups]
+
+    def _pool(self, is_new: Flags) -> None:
+        waiting = np.flatnonzero(is_new)
+        for pooled in pool_groups(
+            self._take_reads, self.labels, is_new, self._annotator.index, self._workers
+        ):
+            done, waiting = waiting[: pooled.size], waiting[pooled.size :]
+            self._places[done] = self._shelf.add(pooled)
+            self._sketch(done, pooled)
+
+    def _sketch(self, groups: Ints | slice, profiles: Records) -> None:
+        as_bytes(self.sketches)[groups] = as_bytes(sketch_profiles(profiles, self._background))
+
+    def _take_reads(self, rows: Ints) -> Records:
+        return self._shelf.take(self._reads[rows])
 
 
-def merge(reads: Records, annotator: Annotator, workers: Workers, lights: Lights | None = None) -> Ints:
-    """A label for each weighed profile. Their order, which breaks ties, must be that of a hash."""
-    background = fit_background(reads, annotator)
-    labels, profiles, is_new = np.arange(reads.size), reads, np.ones(reads.size, np.bool_)
-    lone_at_full_look = reads.size
+def merge(
+    shelf: Shelf, reads: Ints, annotator: Annotator, workers: Workers, lights: Lights | None = None
+) -> Ints:
+    """A label for the weighed profile at each place in `reads`, whose order must be that of a hash."""
+    groups = _Groups(shelf, reads, lights, annotator, workers)
+    is_new, lone_at_full_look = np.ones(reads.size, np.bool_), reads.size
     for turn in count():
-        groups = _Round(profiles, np.bincount(labels), background, lights)
         # As lone reads grow rare the prior odds rise, and pairs that fell short deserve another look.
         lone = np.count_nonzero(groups.sizes == 1)
         if lone < lone_at_full_look * (0.5 if is_new.any() else 0.8):
             is_new[:], lone_at_full_look = True, lone
         if not is_new.any():
             break
-        pairs = candidate_pairs(profiles, groups.sizes, is_new, background, turn, workers)
-        roots = _join_best(groups, *pairs, workers)
-        is_root = roots == np.arange(roots.size)
-        renumbered = (np.cumsum(is_root) - 1)[roots]
-        labels, is_new = renumbered[labels], np.bincount(renumbered) > 1
-        if is_new.any():
-            profiles = take_records(profiles, is_root)
-            profiles[is_new] = pool_groups(reads, labels, is_new, annotator.index, workers)
-            lights = lights and lights.joined(labels, is_root, is_new, annotator, workers)
-    return labels
+        pairs = candidate_pairs(groups.sketches, groups.sizes, is_new, turn, workers)
+        is_new = groups.join(_best_joins(groups, pairs))
+    return groups.labels
 
 
-def log_prior_odds(sizes: Ints, firsts: Ints, seconds: Ints) -> Floats:
-    """That the smaller of two groups is a part of the larger, before looking at their bases.
+def log_prior_odds(ours: Ints, theirs: Ints, no_larger: Ints) -> Floats:
+    """That the smaller of two groups of these sizes is a part of the larger, before looking at their bases.
 
     A read is the likelier to be of a lineage the larger that is, and the likelier to stand alone the more
     reads do (Good and Turing). For two lone reads the odds are one to the number of lone reads.
+    `no_larger` counts the groups up to each size.
     """
-    smaller, larger = np.minimum(sizes[firsts], sizes[seconds]), np.maximum(sizes[firsts], sizes[seconds])
-    return np.asarray(np.log(larger / smaller / np.cumsum(np.bincount(sizes))[smaller]))
+    smaller, larger = np.minimum(ours, theirs), np.maximum(ours, theirs)
+    return np.asarray(np.log(larger / smaller / no_larger[smaller]))
 
 
-def _join_best(groups: _Round, firsts: Ints, seconds: Ints, workers: Workers) -> Ints:
+def _best_joins(groups: _Groups, pairs: Iterable[tuple[Ints, Ints]]) -> Ints:
     """The components that arise when each group joins its best partner, if it has one that is good enough.
 
     A group that is a stranger to its partner's own choice waits for the next round: the partner is a bridge.
     """
-    odds = groups.log_odds(firsts, seconds, workers)
-    order = np.flatnonzero(odds > MARGIN)
-    order = order[np.argsort(-odds[order], kind="stable")]
-    firsts, seconds, best = firsts[order], seconds[order], np.full(groups.sizes.size, order.size)
-    for ends in (firsts, seconds):
-        np.minimum.at(best, ends, np.arange(order.size))
-    choosers, partners = np.flatnonzero(best < order.size), np.arange(best.size)
-    partners[choosers] = (firsts + seconds)[best[choosers]] - choosers
-    followers = choosers[partners[partners[choosers]] != choosers]
-    waiting = followers[groups.log_odds(followers, partners[partners[followers]], workers) < 0]
+    own = np.arange(groups.sizes.size)
+    partners, best = own.copy(), np.full(own.size, MARGIN)
+    for firsts, seconds in pairs:
+        odds = groups.log_odds(firsts, seconds)
+        _prefer(firsts, seconds, odds, partners, best)
+        _prefer(seconds, firsts, odds, partners, best)
+    followers = np.flatnonzero(partners[partners] != own)
+    waiting = followers[groups.log_odds(followers, partners[partners[followers]]) < 0]
     partners[waiting] = waiting
-    return connected_components(best.size, choosers, partners[choosers])
+    return connected_components(own.size, own, partners)
+
+
+@kernel
+def _prefer(choosers: Ints, offers: Ints, odds: Floats, partners: Ints, best: Floats) -> None:
+    for pair in range(choosers.size):
+        chooser, offer = choosers[pair], offers[pair]
+        if odds[pair] > best[chooser] or (odds[pair] == best[chooser] and offer < partners[chooser]):
+            partners[chooser], best[chooser] = offer, odds[pair]

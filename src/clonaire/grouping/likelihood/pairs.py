@@ -17,6 +17,7 @@ from clonaire.grouping.likelihood.junctions import GRID, SIDES, add_junction_odd
 from clonaire.grouping.likelihood.profiles import V_WORDS, base_at, has_v
 from clonaire.jit import Record, Records, kernel, records
 from clonaire.sequences.bits import KNOWN, ONE, lowest_bit, popcount
+from clonaire.shelf import Take, even_cuts, pieces
 
 # The trunk, as a share of the mutations of the less mutated of the two, and its prior.
 _TRUNKS = np.array([0, 0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 1])
@@ -28,13 +29,16 @@ _PAIRS = 8192  # In one task.
 
 
 def evidence_in_tasks(
-    firsts: Ints, seconds: Ints, profiles: Records, background: Background, ceiling: float, workers: Workers
+    firsts: Ints, seconds: Ints, take: Take, background: Background, ceiling: float, workers: Workers
 ) -> Floats:
     """`pair_evidence`, shared out."""
-    tasks = (
-        (firsts[at : at + _PAIRS], seconds[at : at + _PAIRS]) for at in range(0, firsts.size + 1, _PAIRS)
-    )
-    return np.concatenate(list(workers.map(pair_evidence, tasks, profiles, background, ceiling)))
+    tasks = pieces(take, np.column_stack([firsts, seconds]).ravel(), 2 * even_cuts(firsts.size, _PAIRS))
+    return np.concatenate(list(workers.map(_of_neighbours, tasks, background, ceiling)))
+
+
+def _of_neighbours(profiles: Records, background: Background, ceiling: float) -> Floats:
+    firsts = np.arange(0, profiles.size, 2)
+    return pair_evidence((firsts, firsts + 1), profiles, background, ceiling)
 
 
 def pair_evidence(

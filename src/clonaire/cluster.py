@@ -1,0 +1,79 @@
+"""Workers on other machines, through Dask's `Executor`."""
+
+import io
+import logging
+import pickle
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
+from typing import Any
+
+from distributed import Client, KilledWorker
+from distributed.client import ClosedClientError
+
+from clonaire.build import build_id
+from clonaire.errors import ClusterError
+from clonaire.executors import Item, Result, Workers
+
+_PATIENCE = 10  # Seconds.
+_TASKS_A_THREAD = 2  # So that one is on its way while another runs.
+
+
+class Cluster(Workers):
+    """Tasks and results travel as bytes: Dask would take our tuples apart, and give read-only arrays back."""
+
+    def __init__(self, address: str) -> None:
+        self._address = address
+        try:
+            self._client: Any = Client(address, timeout=_PATIENCE, set_as_default=False)  # type: ignore[no-untyped-call]
+        except (OSError, ValueError, TypeError, RuntimeError) as error:
+            raise ClusterError(
+                f"No Dask scheduler answers at {address} ({error}). "
+                "Check that it is running, and the address that it printed."
+            ) from error
+        self.executor = self._client.get_executor(pure=False)
+        if not self._client.nthreads():
+            logging.getLogger("clonaire").warning(f"Waiting for a worker to join {address}.")
+            self._client.wait_for_workers(1)
+
+    def __exit__(self, *exception: object) -> None:
+        self._client.close()
+
+    def map(self, function: Callable[..., Result], items: Iterable[Item], *shared: Any) -> Iterator[Result]:
+        try:
+            self.count = _TASKS_A_THREAD * max(sum(self._client.nthreads().values()), 1)
+            # A task, and not scattered data, so that the scheduler can make it again when a worker dies.
+            job = self._client.submit(_unpack, build_id(), _packed((function, shared)), pure=False)
+            yield from map(pickle.loads, super().map(_work, map(_packed, items), job))
+        except KilledWorker as error:
+            raise ClusterError(
+                f"Several workers of {self._address} died on one task. Give them more memory."
+            ) from error
+        except (CancelledError, ClosedClientError, OSError) as error:
+            if isinstance(error, OSError) and error.errno:  # Of our own files, while making the items.
+                raise
+            raise ClusterError(
+                f"The scheduler at {self._address} has stopped answering. Start it, and run again."
+            ) from error
+
+
+class _Pickler(pickle.Pickler):
+    dispatch_table = {memoryview: lambda view: (bytes, (view.tobytes(),))}  # noqa: RUF012
+
+
+def _packed(value: object) -> bytes:
+    buffer = io.BytesIO()
+    _Pickler(buffer, protocol=4).dump(value)
+    return buffer.getvalue()
+
+
+def _unpack(build: str, job: bytes) -> Any:
+    if build != build_id():
+        raise ClusterError(
+            "A worker has another clonaire, Numba, NumPy or Polars. Install the same versions everywhere."
+        )
+    return pickle.loads(job)
+
+
+def _work(item: bytes, job: tuple[Callable[..., object], tuple[object, ...]]) -> bytes:
+    function, shared = job
+    return _packed(function(pickle.loads(item), *shared))

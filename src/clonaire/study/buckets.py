@@ -1,0 +1,108 @@
+"""Bringing the rows of each lineage together, in buckets of lineages that fit in memory."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from clonaire.arrays import Flags, Ints
+from clonaire.genealogy.chains import content_keys
+from clonaire.repertoire.lineages import DESCRIBED, collapse, countable
+from clonaire.study.annotating import Part, Study
+from clonaire.study.spool import Shuffle
+
+PARTS_A_BLOCK = 32
+LARGE = 10_000  # Rows. Only so many of a lineage bring their sequences.
+_BUCKET_ROWS = 1 << 17
+_FOR_ANCESTORS = ("sequence", "sequence_id", "cell_id", "key")
+
+
+class Sorted(NamedTuple):
+    """What is learned while the rows go into their buckets."""
+
+    buckets: int
+    blank: pl.DataFrame
+    counts: pl.DataFrame  # `reads`, `copies` and `sequences` by input, subject, sample, locus and fate.
+    cells: pl.DataFrame | None  # The digests of single cells.
+
+
+def blocks(study: Study) -> list[list[Part]]:
+    return [study.parts[at : at + PARTS_A_BLOCK] for at in range(0, len(study.parts), PARTS_A_BLOCK)]
+
+
+def fill_buckets(study: Study, clones: pl.DataFrame, shuffle: Shuffle) -> Sorted:
+    """Buckets go by `clone_id`. Their rows are `countable` digests; collapsed ones have no `row`."""
+    ids = clones["clone_id"].fill_null(0).to_numpy()
+    sizes = np.bincount(ids, minlength=1)
+    sizes[0] = 0
+    buckets = (np.cumsum(np.minimum(sizes, LARGE)) // _BUCKET_ROWS).astype(np.uint32)
+    # A cell's chains have ancestors of their own, which a sample of the rows might miss.
+    is_large = (sizes > LARGE) & (not study.has_cells)
+    is_picked, is_typical = _sample_large(study, clones, is_large[ids])
+    counts, cells = [], []
+    for block in blocks(study):
+        rows = pl.concat(
+            (study.digest(part).with_columns(input=part.intake) for part in block), how="diagonal"
+        )
+        own = slice(block[0].start, block[0].start + rows.height)
+        rows = rows.with_columns(*clones[own])
+        counts.append(_count(rows))
+        cells += [rows.drop_nulls("role").drop("sequence")] if study.has_cells else []
+        rows = countable(rows.drop("input", "fate", "reads")).with_columns(
+            *(pl.when(pl.Series(sizes[ids[own]] > 1)).then(name) for name in _FOR_ANCESTORS),
+            bucket=buckets[ids[own]],
+        )
+        is_thinned = is_large[ids[own]] & ~is_picked[own]
+        rows = rows.with_columns(
+            pl.when(pl.Series(is_typical[own] | ~is_thinned)).then(name) for name in DESCRIBED
+        )
+        shuffle.add(rows.filter(~is_thinned & (ids[own] > 0)))
+        shuffle.add(collapse(rows.filter(is_thinned), "is_bare", "bucket"))
+    return Sorted(
+        int(buckets[-1]) + 1,
+        rows.clear().drop("bucket"),
+        pl.concat(counts),
+        pl.concat(cells, how="diagonal") if cells else None,
+    )
+
+
+def take_buckets(shuffle: Shuffle, found: Sorted) -> Iterator[pl.DataFrame]:
+    """There is always one, if only an empty one."""
+    for bucket in range(found.buckets):
+        yield pl.concat([found.blank, *shuffle.take(bucket)], how="diagonal", rechunk=True)
+
+
+def _count(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.group_by("input", "subject_id", "sample_id", "locus", "fate", maintain_order=True).agg(
+        pl.sum("reads", "copies"),
+        sequences=pl.len().cast(pl.Int64),
+        grouped=pl.col("copies").filter(pl.col("clone_id").is_not_null()).sum(),
+    )
+
+
+def _sample_large(study: Study, clones: pl.DataFrame, in_large: Flags) -> tuple[Flags, Flags]:
+    """Which rows of large lineages keep their sequence, and which have their lineage's commonest junction."""
+    is_picked, is_typical = np.zeros_like(in_large), np.zeros_like(in_large)
+    rows = np.flatnonzero(in_large)
+    if not rows.size:
+        return is_picked, is_typical
+    keys, junctions = np.empty((2, in_large.size), np.uint64)
+    for part in study.parts:
+        digest, own = study.digest(part, ["key", "junction"]), slice(part.start, part.start + part.height)
+        keys[own] = digest["key"].fill_null(np.iinfo(np.uint64).max).to_numpy()
+        junctions[own] = content_keys(digest["junction"]).to_numpy()
+    ids, copies = clones["clone_id"].gather(rows).to_numpy(), clones["copies"].to_numpy()
+    order = np.argsort(ids, kind="stable")
+    for members in np.split(rows[order], np.flatnonzero(np.diff(ids[order])) + 1):
+        is_picked[members[_distinct_first(keys[members])[:LARGE]]] = True
+        kinds = np.unique(junctions[members], return_inverse=True)[1]
+        is_typical[members[kinds == np.bincount(kinds, copies[members]).argmax()]] = True
+    return is_picked, is_typical
+
+
+def _distinct_first(keys: Ints) -> Ints:
+    """The order of rising keys, with the repeats moved to the end."""
+    order = np.argsort(keys, kind="stable")
+    is_repeat = np.append(False, np.diff(keys[order]) == 0)
+    return np.concatenate([order[~is_repeat], order[is_repeat]])

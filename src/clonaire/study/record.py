@@ -1,0 +1,40 @@
+"""What a run was made from: for `run.json`, and to tell whether unfinished work is of the same job."""
+
+import hashlib
+import json
+import pickle
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from clonaire.build import build_id, versions
+from clonaire.formats.inputs import SampleInput
+
+FORMAT_VERSION = 1
+
+
+def input_files(samples: Sequence[SampleInput]) -> dict[Path, str]:
+    """Each file that is read, and what the user called it: a pipe is read from a copy."""
+    sources = [one.source for sample in samples for one in sample.sources]
+    names = {source.path: source.name for source in (*sources, *(one.sheet for one in samples)) if source}
+    paths = (path for one in samples for path in (*([one.sheet.path] if one.sheet else ()), *one.paths))
+    return {path: names.get(path, str(path)) for path in paths}
+
+
+def checksums(files: dict[Path, str]) -> list[dict[str, str]]:
+    return [{"path": name, "sha256": _checksum(path)} for path, name in files.items()]
+
+
+def job_id(*ingredients: object) -> str:
+    """Different for any other content or code. The pickle is only hashed."""
+    return hashlib.sha256(pickle.dumps((build_id(), ingredients))).hexdigest()
+
+
+def write_record(path: Path, **entries: Any) -> None:
+    record = {"format_version": FORMAT_VERSION, "versions": versions(), **entries}
+    path.write_text(json.dumps(record, indent=2, default=str, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

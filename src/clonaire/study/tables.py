@@ -1,0 +1,78 @@
+"""From the clone ids to the tables and trees of a run."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+
+from clonaire.executors import Workers
+from clonaire.formats.genealogies import write_tree_folder
+from clonaire.formats.tables import encode_part, write_parts, write_table
+from clonaire.progress import progress_bar
+from clonaire.repertoire.cells import cell_table, with_cells, without_followers
+from clonaire.repertoire.lineages import SAMPLE_LOCUS, lineage_table, sample_sizes, with_samples
+from clonaire.study.ancestry import Ancestry
+from clonaire.study.annotating import Study
+from clonaire.study.buckets import fill_buckets, take_buckets
+from clonaire.study.folder import TREES
+from clonaire.study.masks import Masks
+from clonaire.study.rearrangements import write_rearrangements
+from clonaire.study.samples import describe_samples, sample_table
+from clonaire.study.spool import Shuffle
+
+_CELLS_A_SLICE = 1 << 22  # Of lineages.tsv, which has two columns for each sample.
+
+
+class Tables(NamedTuple):
+    fates: pl.DataFrame
+    samples: pl.DataFrame
+    cells: pl.DataFrame | None
+    lineage_schema: pl.Schema
+
+
+def write_tables(
+    study: Study, clones: pl.DataFrame, out: Path, workers: Workers, *, progress: bool
+) -> Tables:
+    with Shuffle(study.spool.folder) as to_rows:
+        masks = Masks(study, to_rows)
+        tables = _write_summaries(study, clones, Ancestry(study, clones, masks, workers), out, progress)
+        write_rearrangements(study, clones, masks, out / "rearrangements.tsv", workers, progress=progress)
+    write_table(study.genotypes, out / "genotype.tsv")
+    return tables
+
+
+def _write_summaries(
+    study: Study, clones: pl.DataFrame, ancestry: Ancestry, out: Path, progress: bool
+) -> Tables:
+    abundances, schemas = list[pl.DataFrame](), list[pl.Schema]()
+
+    def lineage_parts(buckets: Iterator[pl.DataFrame]) -> Iterator[memoryview]:
+        for bucket in buckets:
+            rows = ancestry.trace(bucket)
+            rows = rows if cells is None else without_followers(rows)
+            table, sizes = lineage_table(rows), sample_sizes(rows, totals)
+            table = table if cells is None else with_cells(table, cells.join(table, "clone_id", "semi"))
+            abundances.append(sizes.group_by(*SAMPLE_LOCUS, "copies").agg(lineages=pl.len().cast(pl.Int64)))
+            step = max(_CELLS_A_SLICE // len(names), 1)
+            for start in range(0, max(table.height, 1), step):
+                part = with_samples(table.slice(start, step), sizes, names)
+                yield encode_part(part, "tsv", header=not schemas)
+                schemas.append(part.schema)
+            advance(int(bucket["sequences"].sum()))
+
+    bar = progress_bar("Inferring ancestors and trees", clones["clone_id"].count(), shown=progress)
+    with Shuffle(study.spool.folder) as to_lineages, bar as advance:
+        found = fill_buckets(study, clones, to_lineages)
+        cells = None if found.cells is None else cell_table(found.cells)
+        totals = found.counts.group_by(SAMPLE_LOCUS).agg(total=pl.sum("grouped"))
+        names = (
+            describe_samples(study.intakes, found.counts)["sample_id"].unique(maintain_order=True).to_list()
+        )
+        write_parts(lineage_parts(take_buckets(to_lineages, found)), out / "lineages.tsv")
+    write_tree_folder(out / TREES, ancestry.trees())
+    samples, fates = sample_table(study.intakes, found.counts, pl.concat(abundances), cells)
+    write_table(samples, out / "samples.tsv")
+    if cells is not None:
+        write_table(cells, out / "cells.tsv")
+    return Tables(fates, samples, cells, schemas[0])

@@ -1,0 +1,117 @@
+"""Whatever a large study sends to disk, or does in slices, gives what a small one gets in memory."""
+
+import numpy as np
+import polars as pl
+import pytest
+from folders import results
+from reads import HEAVY, mutate
+
+import clonaire
+from clonaire.formats.tables import read_table
+from clonaire.jit import record_type, records
+from clonaire.shelf import Shelf, even_cuts, pieces
+
+
+@pytest.fixture(scope="module")
+def sheet(tmp_path_factory):
+    prefix = tmp_path_factory.mktemp("study") / "s"
+    clonaire.simulate(prefix, protocol="study", layout="bulk", reads=1500, seed=3)
+    clonaire.run(f"{prefix}.samples.tsv", prefix.parent / "whole")
+    return prefix.with_name("s.samples.tsv")
+
+
+def test_small_slices_change_nothing(sheet, tmp_path, monkeypatch):
+    for name, size in {
+        "formats.reads.BATCH_SIZE": 150,
+        "study.buckets.PARTS_A_BLOCK": 3,
+        "study.buckets._BUCKET_ROWS": 200,
+        "study.tables._CELLS_A_SLICE": 160,
+        "grouping.likelihood.merging._CHUNK": 50,
+        "grouping.likelihood.candidates._SLICE": 70,
+        "shelf._FETCH": 100,
+        "api.run._LINEAGES_HELD": 0,
+    }.items():
+        monkeypatch.setattr(f"clonaire.{name}", size)
+    result = clonaire.run(sheet, tmp_path)
+    assert results(tmp_path) == results(sheet.with_name("whole"))
+    assert result.lineages["clone_id"].to_list() == list(range(1, result.lineage_count + 1))
+
+
+def test_a_large_lineage_is_described_whole_and_its_tree_counts_what_it_leaves_out(tmp_path, monkeypatch):
+    clonaire.simulate(tmp_path / "s", protocol="lineage", reads=500, seed=2)
+    clonaire.run(tmp_path / "s.fasta", tmp_path / "whole")
+    monkeypatch.setattr("clonaire.study.buckets.LARGE", 140)
+    clonaire.run(tmp_path / "s.fasta", tmp_path / "thinned")
+    whole, thinned = results(tmp_path / "whole"), results(tmp_path / "thinned")
+    for name in ("rearrangements.tsv", "lineages.tsv", "samples.tsv", "trees/ancestors.tsv"):
+        assert thinned[name] == whole[name]
+    tree = pl.read_csv(thinned["trees/trees.tsv"], separator="\t").row(0, named=True)
+    assert (tree["sequences"], tree["left_out"]) == (140, 360)
+
+
+def table(path, **columns):
+    pl.DataFrame(columns).write_csv(path, separator="\t")
+    return path
+
+
+def test_a_subject_in_two_tables_is_one_and_so_is_its_sample(tmp_path):
+    reads = [mutate(HEAVY, 0.02, seed) for seed in range(2)]
+    tables = [
+        table(tmp_path / f"{name}.tsv", sequence=reads, subject_id=["P", name], sample_id="day0")
+        for name in "QR"
+    ]
+    result = clonaire.run(tables, tmp_path / "out")
+    assert read_table(tmp_path / "out/rearrangements.tsv")["clone_id"].to_list() == ["1", "2", "1", "3"]
+    assert result.samples.select("subject_id", "reads", "lineages").rows() == [
+        ("P", 2, 1),
+        ("Q", 1, 1),
+        ("R", 1, 1),
+    ]
+    assert result.lineages["share_day0"].to_list() == [1, 1, 1]
+
+
+def test_rows_with_calls_alone_keep_them_among_rows_with_sequences(tmp_path):
+    calls = (
+        clonaire.annotate(pl.DataFrame({"sequence": [HEAVY]}))
+        .select("v_call", "j_call", "junction")
+        .row(0, named=True)
+    )
+    given = table(
+        tmp_path / "t.tsv", sequence=[None, HEAVY, None], key="k", _reads="r", ancestor_junction="a", **calls
+    )
+    result = clonaire.run(given, tmp_path / "out")
+    rows = read_table(tmp_path / "out/rearrangements.tsv")
+    assert rows.select(*calls, "clone_id", "key", "_reads").unique().rows() == [
+        (*calls.values(), "1", "k", "r")
+    ]
+    assert rows["productive"].to_list() == [None, "T", None]
+    assert result.samples.select("productive", "not_productive", "productive_not_stated").row(0) == (1, 0, 2)
+
+
+def test_calls_of_another_species_and_idle_options_are_refused(tmp_path):
+    given = table(
+        tmp_path / "t.tsv", v_call=["IGHV14-3*01"], j_call="IGHJ2*01", junction="TGTGCTAGATACTACTTTGACTACTGG"
+    )
+    with pytest.raises(clonaire.InputError, match="--germlines"):
+        clonaire.run(given, tmp_path / "out")
+    with pytest.raises(clonaire.UsageError, match="--umi is for raw reads"):
+        clonaire.run(given, tmp_path / "out", umi="NNNNNNNN")
+    assert not (tmp_path / "out").exists()
+
+
+def test_rows_carry_what_the_sheet_says_of_their_sample(sheet):
+    columns = ["sample_id", "timepoint"]
+    rows, samples = (
+        read_table(sheet.with_name("whole") / f"{name}.tsv") for name in ("rearrangements", "samples")
+    )
+    assert rows[columns].unique(maintain_order=True).equals(samples[columns])
+
+
+def test_a_shelf_gives_back_what_it_got(monkeypatch):
+    monkeypatch.setattr("clonaire.shelf._WINDOW", 1 << 13)
+    rng, kept = np.random.default_rng(1), records(record_type(value=np.int64), 30_000)
+    kept.value, rows = rng.integers(1 << 60, size=kept.size), rng.integers(kept.size, size=5000)
+    with Shelf(kept.dtype) as shelf:
+        assert [shelf.add(part)[0] for part in (kept[:777], kept[777:])] == [0, 777]
+        taken = [piece.value for piece in pieces(shelf.take, rows, even_cuts(rows.size, 300))]
+    assert np.array_equal(np.concatenate(taken), kept.value[rows])
