@@ -5,7 +5,7 @@ import logging
 import pickle
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
-from typing import Any
+from typing import Any, cast
 
 from distributed import Client, KilledWorker
 from distributed.client import ClosedClientError
@@ -24,7 +24,7 @@ class Cluster(Workers):
     def __init__(self, address: str) -> None:
         self._address = address
         try:
-            self._client: Any = Client(address, timeout=_PATIENCE, set_as_default=False)  # type: ignore[no-untyped-call]
+            self._client = cast(Any, Client)(address, timeout=_PATIENCE, set_as_default=False)
         except (OSError, ValueError, TypeError, RuntimeError) as error:
             raise ClusterError(
                 f"No Dask scheduler answers at {address} ({error}). "

@@ -22,7 +22,7 @@ from clonaire.sequences.hashing import hash_sequences
 from clonaire.sequences.packed import pack
 
 
-def _survey(batches: Batches, sample: Sample, workers: Workers) -> list[Words]:
+def survey(batches: Batches, sample: Sample, workers: Workers) -> list[Words]:
     """Read everything once, so that bad input shows before any work. Return the hashes of the ids."""
     id_hashes = []
     for reads, hashes, ids in workers.map(hash_batch, (one["sequence_id", "sequence"] for one in batches())):
@@ -49,7 +49,7 @@ def get_ready(
 ) -> Ready:
     sample = Sample()
     with progress_bar("Reading and learning", shown=progress):
-        ids = UniqueIds(_survey(batches, sample, workers))
+        ids = UniqueIds(survey(batches, sample, workers))
         caller = fit_caller(sample.sequences(), reference, method, workers)
     return Ready(map(ids.rename, batches()), ids.count, caller)
 

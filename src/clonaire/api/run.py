@@ -25,9 +25,10 @@ from clonaire.germlines.store import load_reference, save_reference
 from clonaire.model.parameters import Model
 from clonaire.placement.callers import load_method
 from clonaire.preparation.protocols import Protocol
+from clonaire.reporting.study import write_report
 from clonaire.study.annotating import Study, annotate_study
 from clonaire.study.cloning import find_clones
-from clonaire.study.folder import GERMLINES, RECORD, check_run_folder, locked, staged
+from clonaire.study.folder import GERMLINES, RECORD, REPORT, check_run_folder, locked, staged
 from clonaire.study.intake import as_raw, take_in
 from clonaire.study.record import checksums, input_files, job_id, write_record
 from clonaire.study.tables import write_tables
@@ -120,6 +121,7 @@ def run(
                 started=started.isoformat(timespec="seconds"),
                 seconds=round(time.perf_counter() - clock, 1),
             )
+            write_report(results, results / REPORT)
         count = clones.select(pl.max("clone_id")).item() or 0
         lineages = _scan_lineages(folder / "lineages.tsv", tables.lineage_schema, count)
     return Run(folder, tables.fates, tables.samples, study.genotypes, tables.cells, count, lineages)
@@ -143,7 +145,7 @@ def _with_new_alleles(reference: Reference, study: Study) -> Reference:
 
 
 def _scan_lineages(path: Path, schema: pl.Schema, count: int) -> pl.LazyFrame:
-    as_written = pl.Schema({**schema, "productive": pl.String})
+    as_written = pl.Schema({**schema, "productive": pl.String()})
     table = pl.scan_csv(path.absolute(), separator="\t", quote_char=None, schema=as_written, glob=False)
     table = table.with_columns(pl.col("productive") == "T")
     return table if count > _LINEAGES_HELD else table.collect().lazy()

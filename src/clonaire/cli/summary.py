@@ -23,7 +23,7 @@ def print_run(result: "Run") -> None:
     print(
         f"{_counted(result.lineage_count, 'lineage')} in {_counted(result.samples.height, 'sample')}; "
         f"{_counted(new_alleles, 'new allele')}",
-        f"Results are in {result.folder}",
+        f"Results are in {result.folder}; start with {result.folder / 'report.html'}",
         sep="\n",
         file=sys.stderr,
     )

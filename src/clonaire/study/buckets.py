@@ -23,7 +23,7 @@ class Sorted(NamedTuple):
 
     buckets: int
     blank: pl.DataFrame
-    counts: pl.DataFrame  # `reads`, `copies` and `sequences` by input, subject, sample, locus and fate.
+    counts: pl.DataFrame  # `reads`, `copies` and `sequences` by input, subject, sample, time, locus and fate.
     cells: pl.DataFrame | None  # The digests of single cells.
 
 
@@ -49,7 +49,7 @@ def fill_buckets(study: Study, clones: pl.DataFrame, shuffle: Shuffle) -> Sorted
         rows = rows.with_columns(*clones[own])
         counts.append(_count(rows))
         cells += [rows.drop_nulls("role").drop("sequence")] if study.has_cells else []
-        rows = countable(rows.drop("input", "fate", "reads")).with_columns(
+        rows = countable(rows.drop("input", "timepoint", "fate", "reads")).with_columns(
             *(pl.when(pl.Series(sizes[ids[own]] > 1)).then(name) for name in _FOR_ANCESTORS),
             bucket=buckets[ids[own]],
         )
@@ -74,7 +74,9 @@ def take_buckets(shuffle: Shuffle, found: Sorted) -> Iterator[pl.DataFrame]:
 
 
 def _count(rows: pl.DataFrame) -> pl.DataFrame:
-    return rows.group_by("input", "subject_id", "sample_id", "locus", "fate", maintain_order=True).agg(
+    return rows.group_by(
+        "input", "subject_id", "sample_id", "timepoint", "locus", "fate", maintain_order=True
+    ).agg(
         pl.sum("reads", "copies"),
         sequences=pl.len().cast(pl.Int64),
         grouped=pl.col("copies").filter(pl.col("clone_id").is_not_null()).sum(),

@@ -65,6 +65,7 @@ def _common(table: pl.DataFrame) -> pl.DataFrame:
     rows = table.with_columns(productive=productive).select(
         *(column(name).cast(pl.String) for name in _TEXT),
         "productive",
+        timepoint=text_cells(table["timepoint"]) if "timepoint" in table else pl.lit(None, pl.String),
         fate=fate(),
         reads=READS,
         copies=column("duplicate_count").cast(pl.Int64).fill_null(1),

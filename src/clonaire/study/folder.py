@@ -1,7 +1,7 @@
 """The folder of results. Its files appear together, when all are whole."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from clonaire.errors import InputError, UsageError
 from clonaire.formats.files import STANDARD_STREAM, check_output, finished_file
 from clonaire.formats.genealogies import TREE_FILES
 from clonaire.germlines.store import check_folder
+from clonaire.repertoire.summary import TABLES as STATS_TABLES
 from clonaire.study.spool import Spool
 
 RECORD, GERMLINES, TREES, STATS, REPORT = "run.json", "germlines", "trees", "stats", "report.html"
@@ -19,6 +20,7 @@ _RESULTS = (
     RECORD,
     *(f"{name}.tsv" for name in ("rearrangements", "lineages", "samples", "genotype", "cells", "cll")),
     *(f"{TREES}/{pattern}" for pattern in TREE_FILES),
+    *(f"{STATS}/{name}.tsv" for name in STATS_TABLES),
     *("cll.fasta", "cll/sample_*.html", REPORT),
 )
 _WORK, _LOCK, _JOB, _PUBLISHING = ".partial", ".lock", "job", "publishing"
@@ -29,7 +31,7 @@ class Stage(NamedTuple):
     spool: Spool
 
 
-def check_run_folder(out: Path, *, force: bool, inputs: list[object]) -> None:
+def check_run_folder(out: Path, *, force: bool, inputs: Sequence[object]) -> None:
     """A run that was stopped while it moved its files into place has left no result to protect."""
     for folder in (out, *(out / name for name in (TREES, STATS, "cll"))):
         if out == STANDARD_STREAM or (folder.exists() and not folder.is_dir()):

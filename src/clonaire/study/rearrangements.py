@@ -7,9 +7,11 @@ from typing import NamedTuple
 import polars as pl
 
 from clonaire.executors import Workers
-from clonaire.formats.tables import encode_part, write_parts
+from clonaire.formats.files import finished_file
+from clonaire.formats.tables import encode_part
 from clonaire.genealogy.chains import MASK
 from clonaire.progress import progress_bar
+from clonaire.repertoire.tally import Tally, merge, tally
 from clonaire.study.annotating import Study
 from clonaire.study.masks import Masks
 
@@ -23,7 +25,8 @@ class _Task(NamedTuple):
 
 def write_rearrangements(
     study: Study, clones: pl.DataFrame, masks: Masks, path: Path, workers: Workers, *, progress: bool
-) -> None:
+) -> Tally:
+    """Write the table, and count it for the statistics on the way."""
     described = [{"timepoint": intake.sample.timepoint, **intake.sample.extra} for intake in study.intakes]
     from_sheet = (name for one in described for name, value in one.items() if value is not None)
     columns = list(dict.fromkeys([*study.columns, *from_sheet]))
@@ -35,15 +38,21 @@ def write_rearrangements(
             )
             advance(part.height)
 
-    with progress_bar("Writing", study.height, shown=progress) as advance:
-        write_parts(workers.map(_finish, tasks(), columns), path)
+    def tallies() -> Iterator[Tally]:
+        for encoded, counted in workers.map(_finish, tasks(), columns):
+            stream.write(encoded)
+            yield counted
+
+    with progress_bar("Writing", study.height, shown=progress) as advance, finished_file(path) as stream:
+        return merge(tallies())
 
 
-def _finish(task: _Task, columns: list[str]) -> memoryview:
+def _finish(task: _Task, columns: list[str]) -> tuple[memoryview, Tally]:
     table = pl.read_ipc(task.table).with_columns(task.added["clone_id"])
     if task.added[MASK].count():
         table = table.with_columns(task.added[MASK].fill_null(table[MASK]))
     lacking = (
         pl.lit(task.described.get(name), pl.String).alias(name) for name in columns if name not in table
     )
-    return encode_part(table.with_columns(lacking)[columns], "tsv", header=task.is_first)
+    table = table.with_columns(lacking)[columns]
+    return encode_part(table, "tsv", header=task.is_first), tally(table.drop("timepoint", strict=False))

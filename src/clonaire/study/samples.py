@@ -13,11 +13,16 @@ SAMPLE = ("sample_id", "subject_id")
 
 def describe_samples(intakes: Sequence[Intake], counts: pl.DataFrame) -> pl.DataFrame:
     """Each input's sample, or each that its table names, with what a sheet says of it."""
-    named = counts.select("input", *SAMPLE).unique(maintain_order=True).rows_by_key("input")
+    times = pl.col("timepoint").drop_nulls()
+    named = (
+        counts.group_by("input", *SAMPLE, maintain_order=True)
+        .agg(pl.when(times.n_unique() == 1).then(times.first()))
+        .rows_by_key("input")
+    )
     entries = [
-        {"sample_id": name, "subject_id": subject, "timepoint": one.timepoint, **one.extra}
+        {"sample_id": name, "subject_id": subject, "timepoint": one.timepoint or timepoint, **one.extra}
         for number, one in enumerate(intake.sample for intake in intakes)
-        for name, subject in named.get(number, [(one.sample_id, one.subject_id)])
+        for name, subject, timepoint in named.get(number, [(one.sample_id, one.subject_id, None)])
     ]
     return (
         pl.DataFrame(entries, infer_schema_length=None)

@@ -12,10 +12,11 @@ from clonaire.formats.tables import encode_part, write_parts, write_table
 from clonaire.progress import progress_bar
 from clonaire.repertoire.cells import cell_table, with_cells, without_followers
 from clonaire.repertoire.lineages import SAMPLE_LOCUS, lineage_table, sample_sizes, with_samples
+from clonaire.repertoire.summary import summarise, write_stats
 from clonaire.study.ancestry import Ancestry
 from clonaire.study.annotating import Study
 from clonaire.study.buckets import fill_buckets, take_buckets
-from clonaire.study.folder import TREES
+from clonaire.study.folder import STATS, TREES
 from clonaire.study.masks import Masks
 from clonaire.study.rearrangements import write_rearrangements
 from clonaire.study.samples import describe_samples, sample_table
@@ -37,7 +38,10 @@ def write_tables(
     with Shuffle(study.spool.folder) as to_rows:
         masks = Masks(study, to_rows)
         tables = _write_summaries(study, clones, Ancestry(study, clones, masks, workers), out, progress)
-        write_rearrangements(study, clones, masks, out / "rearrangements.tsv", workers, progress=progress)
+        counted = write_rearrangements(
+            study, clones, masks, out / "rearrangements.tsv", workers, progress=progress
+        )
+    write_stats(summarise(counted, tables.samples), out / STATS)
     write_table(study.genotypes, out / "genotype.tsv")
     return tables
 

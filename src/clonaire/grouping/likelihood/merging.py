@@ -99,7 +99,7 @@ def merge(
     is_new, lone_at_full_look = np.ones(reads.size, np.bool_), reads.size
     for turn in count():
         # As lone reads grow rare the prior odds rise, and pairs that fell short deserve another look.
-        lone = np.count_nonzero(groups.sizes == 1)
+        lone = int(np.count_nonzero(groups.sizes == 1))
         if lone < lone_at_full_look * (0.5 if is_new.any() else 0.8):
             is_new[:], lone_at_full_look = True, lone
         if not is_new.any():
