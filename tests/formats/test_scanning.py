@@ -35,10 +35,12 @@ def assert_read_alike(path):
         message = re.escape(str(error))
     if message:
         with pytest.raises(InputError, match=message):
-            scanning.read_columns(path, WANTED)
+            scanning.Scanner(path).columns(WANTED)
     else:
         expected = whole.select(pl.col(name).cast(pl.String) for name in WANTED if name in whole)
-        assert scanning.read_columns(path, WANTED).equals(expected)
+        scanner, is_chosen = scanning.Scanner(path), pl.int_range(whole.height, eager=True) % 7 < 5
+        assert scanner.columns(WANTED).equals(expected)
+        assert scanner.rows(is_chosen).equals(whole.filter(is_chosen))
 
 
 @given(
@@ -67,11 +69,20 @@ def test_a_tidy_table_is_never_read_whole(tmp_path, monkeypatch, name):
     rows = pl.DataFrame({"sequence_id": list("abcdefghij"), "quality": '"#I' * 9, "v_call": "IGHV1-2*02"})
     write_table(rows, tmp_path / name)
     monkeypatch.setattr(scanning, "read_grid", None)
-    assert scanning.read_columns(tmp_path / name, WANTED).equals(rows.drop("sequence_id"))
+    scanner = scanning.Scanner(tmp_path / name)
+    assert scanner.columns(WANTED).equals(rows.drop("sequence_id"))
+    for ids in ([], ["b", "j"]):
+        assert scanner.rows(rows["sequence_id"].is_in(ids)).equals(
+            rows.filter(pl.col("sequence_id").is_in(ids))
+        )
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_a_table_that_was_cut_short_is_refused(tmp_path, pack):
     (tmp_path / "cut").write_bytes(pack(b"\n".join([HEADER, *[ROW] * 50]))[:-9])
     with pytest.raises(InputError):
-        scanning.read_columns(tmp_path / "cut", WANTED)
+        scanning.Scanner(tmp_path / "cut").columns(WANTED)
+
+
+def test_a_table_with_none_of_the_columns_keeps_its_rows():
+    assert scanning.Scanner(pl.DataFrame({"note": ["a", "b"]})).columns(WANTED).shape == (2, 0)

@@ -10,7 +10,7 @@ from clonaire.executors import Workers
 from clonaire.formats.dialects import row_numbers
 from clonaire.formats.files import PathLike, check_output
 from clonaire.formats.reads import ReadsLike, clean_sequences, open_reads
-from clonaire.formats.scanning import read_columns
+from clonaire.formats.scanning import Scanner
 from clonaire.formats.tables import TableLike, table_format, table_name, write_table
 from clonaire.germlines.reference import Reference
 from clonaire.germlines.store import load_reference
@@ -73,9 +73,10 @@ def _read_seeds(seeds: ReadsLike) -> pl.DataFrame:
 
 
 def _read_rows(table: TableLike, name: str) -> pl.DataFrame:
-    rows = read_columns(table, (*READ, *CARRIED, "failure"))
+    scanner = Scanner(table)
+    rows = scanner.columns((*READ, *CARRIED, "failure"))
     if "sequence" not in rows or not rows["sequence"].count():
-        rows = read_columns(table, (*READ, *CARRIED, "failure", "sequence_alignment"))
+        rows = scanner.columns((*READ, *CARRIED, "failure", "sequence_alignment"))
         if "sequence_alignment" in rows:
             rows = rows.with_columns(sequence="sequence_alignment")
     if "sequence" not in rows and not {"junction", "v_call", "j_call"}.issubset(rows.columns):

@@ -12,14 +12,15 @@ from clonaire.formats.dialects import row_numbers
 from clonaire.formats.exports import export, export_format
 from clonaire.formats.files import PathLike, check_output
 from clonaire.formats.reads import open_reads
-from clonaire.formats.tables import TableLike, read_table, table_name
+from clonaire.formats.scanning import Scanner
+from clonaire.formats.tables import TableLike, table_name, with_needed
 from clonaire.germlines.reference import Reference
 from clonaire.germlines.store import load_reference
 from clonaire.model.store import load_model
 from clonaire.pipeline import annotate_batch, get_ready
 from clonaire.selection.cells import with_partners
 from clonaire.selection.dowser import NEEDED, for_dowser
-from clonaire.selection.filters import Criteria, matching
+from clonaire.selection.filters import DECIDING, Criteria, matching
 from clonaire.selection.synthesis import chain_sequences, variable_regions
 
 _NEEDS = {None: (), "dowser": NEEDED, "synthesis": ("sequence",)}
@@ -72,13 +73,8 @@ def select(
         if export_format(out) != "table" and purpose == "dowser":
             raise UsageError(f"{out}: Dowser reads an AIRR table. Use the ending .tsv.")
         check_output(out, force=force, inputs=[table])
-    rows, name = read_table(table, _NEEDS[purpose]), table_name(table)
-    is_chosen = matching(rows, criteria, name)
-    if "sequence_id" not in rows:
-        rows = rows.with_columns(sequence_id=row_numbers(rows))
-    if purpose:
-        is_chosen = with_partners(rows, is_chosen, matching(rows, Criteria(productive=productive), name))
-    rows = rows.filter(is_chosen)
+    name = table_name(table)
+    rows = with_needed(_chosen(Scanner(table), criteria, with_cells=bool(purpose)), _NEEDS[purpose], name)
     if purpose == "dowser":
         rows, left_out = for_dowser(rows)
         for reason, count in left_out.items():
@@ -88,6 +84,19 @@ def select(
     if out is not None:
         export(_for_file(rows, out, name, is_synthesis=purpose == "synthesis"), out)
     return rows
+
+
+def _chosen(scanner: Scanner, criteria: Criteria, *, with_cells: bool) -> pl.DataFrame:
+    """A first pass reads only the columns that decide, and a second only the chosen rows."""
+    keys = scanner.columns(DECIDING)
+    is_chosen = matching(keys, criteria, scanner.name)
+    if with_cells:
+        is_fit = matching(keys, Criteria(productive=criteria.productive), scanner.name)
+        is_chosen = with_partners(keys, is_chosen, is_fit)
+    rows = scanner.rows(is_chosen)
+    return (
+        rows if "sequence_id" in rows else rows.with_columns(sequence_id=row_numbers(keys).filter(is_chosen))
+    )
 
 
 def _several(values: Sequence[str]) -> list[str]:

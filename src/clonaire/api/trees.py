@@ -16,7 +16,8 @@ from clonaire.formats.cells import number_cells, text_cells
 from clonaire.formats.files import PathLike
 from clonaire.formats.genealogies import check_tree_folder, write_tree_folder
 from clonaire.formats.reads import clean_sequences
-from clonaire.formats.tables import TableLike, read_table, table_name
+from clonaire.formats.scanning import Scanner
+from clonaire.formats.tables import TableLike, table_name, with_needed
 from clonaire.genealogy.chains import ancestor_table, chain_numbers, content_keys, voters
 from clonaire.genealogy.lineage import genealogy, join_genealogies
 from clonaire.germlines.reference import Reference
@@ -25,6 +26,8 @@ from clonaire.model.parameters import Model
 from clonaire.model.store import load_model
 from clonaire.progress import progress_bar
 
+_LABELS = ("clone_id", "cell_id", "v_call", "junction", "subject_id", "sample_id")
+_READ = (*_LABELS, "sequence_id", "sequence", "locus", "duplicate_count")
 _MOST_TIPS = 5000  # The search takes memory with the square of their number.
 
 
@@ -90,7 +93,10 @@ def trees(
 
 
 def _read_rows(table: TableLike) -> pl.DataFrame:
-    frame, name = read_table(table, ["sequence_id", "v_call"]), table_name(table)
+    scanner, name = Scanner(table), table_name(table)
+    frame = with_needed(scanner.columns(_READ), ["sequence_id", "v_call"], name)
+    if "sequence" not in frame or text_cells(frame["sequence"]).has_nulls():
+        frame = frame.with_columns(*scanner.columns(["sequence_alignment"]))
     if "clone_id" not in frame:
         raise InputError(f"{name} has no column named clone_id. Run `clonaire lineages` on it first.")
 
@@ -98,9 +104,7 @@ def _read_rows(table: TableLike) -> pl.DataFrame:
         return text_cells(frame[column] if column in frame else pl.Series(column, [None] * frame.height))
 
     sequences = text("sequence").fill_null(text("sequence_alignment"))
-    rows = pl.DataFrame(
-        [*map(text, ("clone_id", "cell_id", "v_call", "junction", "subject_id", "sample_id"))]
-    )
+    rows = pl.DataFrame([*map(text, _LABELS)])
     ids = frame["sequence_id"].cast(pl.String).fill_null("")
     rows = rows.with_columns(
         sequence_id=ids,

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 
 import numpy as np
 import polars as pl
@@ -10,10 +11,10 @@ from clonaire.errors import InputError
 from clonaire.formats.dialects import to_airr
 from clonaire.formats.files import Source
 from clonaire.formats.grids import HEAD_BYTES, Header, find_header, is_quoted_text
-from clonaire.formats.tables import TableLike, read_grid, table_name
+from clonaire.formats.tables import PARQUET, TableLike, read_grid, table_name
 
 BATCH_ROWS = 1 << 16
-_BLOCK_BYTES = 1 << 23
+_BLOCK_BYTES = 1 << 24
 # What `to_airr` looks at in a table that has AIRR's names already.
 _CONSULTED = (
     *("sequence_id", "v_call", "is_cell", "cell_id"),
@@ -25,35 +26,52 @@ class _UntidyError(Exception):
     """The reader of whole tables must mend this, or name the fault."""
 
 
-def read_columns(table: TableLike, wanted: Sequence[str]) -> pl.DataFrame:
-    """Those of the wanted AIRR columns that the table has, as text."""
-    frame = pl.concat(scan_table(table, wanted), how="diagonal")
-    return frame.select(name for name in wanted if name in frame)
+_FAULTS = (_UntidyError, InputError, pl.exceptions.PolarsError)
+
+
+class Scanner:
+    """Gives what `read_table` does, in parts. Parquet and tidy AIRR files are never held whole."""
+
+    def __init__(self, table: TableLike) -> None:
+        self.name = table_name(table)
+        self._table = to_airr(table, self.name) if isinstance(table, pl.DataFrame) else Source(table)
+
+    def batches(self, wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
+        """Those of the wanted columns that the table has, as text, in one batch or more."""
+        done = 0
+        if isinstance(self._table, Source):
+            with suppress(*_FAULTS):
+                for cells in _in_batches(_parts(self._table, {*wanted, *_CONSULTED})):
+                    yield _as_text(to_airr(cells, self.name), wanted)
+                    done += cells.height
+                if done:
+                    return
+        rest = _as_text(self._whole(), wanted).slice(done)
+        yield from rest.iter_slices(BATCH_ROWS) if rest.height else [rest]
+
+    def columns(self, wanted: Sequence[str]) -> pl.DataFrame:
+        return _as_text(pl.concat(self.batches(wanted), how="diagonal"), wanted)
+
+    def rows(self, is_chosen: pl.Series) -> pl.DataFrame:
+        """All columns of some rows. Call `columns` first, which finds out whether the file is tidy."""
+        if isinstance(self._table, Source):
+            with suppress(*_FAULTS):
+                return to_airr(_chosen_rows(self._table, is_chosen), self.name)
+        return self._whole().filter(is_chosen)
+
+    def _whole(self) -> pl.DataFrame:
+        if isinstance(self._table, Source):
+            self._table = to_airr(read_grid(self._table).cells, self.name)
+        return self._table
 
 
 def scan_table(table: TableLike, wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
-    """What `read_table` gives of the wanted columns, as text, in one batch or more.
+    return Scanner(table).batches(wanted)
 
-    Parquet and tidy AIRR files are never held whole. Others are, from the place where they prove untidy.
-    """
-    name, done = table_name(table), 0
 
-    def chosen(frame: pl.DataFrame) -> pl.DataFrame:
-        return frame.select(pl.col(column).cast(pl.String) for column in wanted if column in frame)
-
-    if not isinstance(table, pl.DataFrame):
-        source = Source(table)
-        try:
-            for cells in _in_batches(_parts(source, {*wanted, *_CONSULTED})):
-                yield chosen(to_airr(cells, name))
-                done += cells.height
-            if done:
-                return
-        except (_UntidyError, InputError, pl.exceptions.PolarsError):
-            pass
-        table = read_grid(source).cells
-    rest = chosen(to_airr(table, name)).slice(done)
-    yield from rest.iter_slices(BATCH_ROWS) if rest.height else [rest]
+def _as_text(frame: pl.DataFrame, wanted: Sequence[str]) -> pl.DataFrame:
+    present = [name for name in wanted if name in frame]
+    return frame[present].cast(pl.String) if present else pl.DataFrame(height=frame.height)
 
 
 def _in_batches(parts: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
@@ -67,10 +85,13 @@ def _in_batches(parts: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         yield pl.concat(held, rechunk=True)
 
 
-def _parts(source: Source, needed: set[str]) -> Iterator[pl.DataFrame]:
+def _head(source: Source) -> bytes:
     with source.open() as read:
-        head = read(HEAD_BYTES)
-    if head.startswith(b"PAR1"):
+        return read(HEAD_BYTES)
+
+
+def _parts(source: Source, needed: set[str]) -> Iterator[pl.DataFrame]:
+    if (head := _head(source)).startswith(PARQUET):
         rows = pl.scan_parquet(source.path, glob=False)
         yield from rows.select(_kept(rows.collect_schema().names(), needed)).collect_batches()
         return
@@ -97,26 +118,43 @@ def _kept(names: list[str], needed: set[str]) -> list[str]:
 
 
 def _text_parts(source: Source, header: Header, kept: list[str]) -> Iterator[pl.DataFrame]:
-    may_be_quoted, schema = True, dict.fromkeys(header.names, pl.String)
+    may_be_quoted = True
     for block in line_blocks(source):
         if may_be_quoted and b'"' in block:
             if is_quoted_text(source.name, block, header._replace(start=0)):
                 raise _UntidyError
             may_be_quoted = False
-        cells = pl.read_csv(
-            block,
-            has_header=False,
-            separator="\t",
-            quote_char=None,
-            schema=schema,
-            columns=[header.names.index(name) for name in kept],
-        )
+        cells = parse_block(block, header.names, kept)
         # Polars pads short rows, and does not look past the last column that it reads.
         tabs = np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\t"))
         is_idle = cells["sequence_id"].str.strip_chars().fill_null("").is_in(["", "sequence_id"])
-        if tabs != cells.height * (len(schema) - 1) or is_idle.any():
+        if tabs != cells.height * (len(header.names) - 1) or is_idle.any():
             raise _UntidyError
         yield cells
+
+
+def _chosen_rows(source: Source, is_chosen: pl.Series) -> pl.DataFrame:
+    """Only the chosen lines are split into cells."""
+    if (head := _head(source)).startswith(PARQUET):
+        rows = pl.scan_parquet(source.path, glob=False)
+        return rows.filter(pl.row_index().is_in(is_chosen.arg_true().implode())).collect(engine="streaming")
+    names, start = find_header(head).names, 0
+    parts = [pl.DataFrame(schema=dict.fromkeys(names, pl.String))]
+    for block in line_blocks(source):
+        lines = pl.read_lines(block).to_series()
+        if (flags := is_chosen.slice(start, lines.len())).any():
+            text = block if flags.all() else lines.filter(flags).str.join("\n").cast(pl.Binary).item()
+            parts.append(parse_block(text, names, names))
+        start += lines.len()
+    return pl.concat(parts)
+
+
+def parse_block(block: bytes, names: list[str], kept: Sequence[str]) -> pl.DataFrame:
+    """Some columns of lines of unquoted TSV, as text."""
+    schema, places = dict.fromkeys(names, pl.String), [at for at, name in enumerate(names) if name in kept]
+    return pl.read_csv(
+        block, has_header=False, separator="\t", quote_char=None, schema=schema, columns=places
+    )
 
 
 def line_blocks(source: Source) -> Iterator[bytes]:

@@ -22,7 +22,7 @@ from clonaire.formats.grids import Grid, find_header, on_one_line, parse_text
 TableFormat: TypeAlias = Literal["tsv", "tsv.gz", "parquet"]
 TableLike: TypeAlias = PathLike | pl.DataFrame
 
-_PARQUET = b"PAR1"
+PARQUET = b"PAR1"
 
 
 def table_name(table: TableLike) -> str:
@@ -33,10 +33,14 @@ def table_name(table: TableLike) -> str:
 def read_table(table: TableLike, needed: Sequence[str] = ()) -> pl.DataFrame:
     """A frame with the needed AIRR columns, whichever tool wrote it. Text stays text, to pass through."""
     cells = table if isinstance(table, pl.DataFrame) else read_grid(Source(table)).cells
-    frame = to_airr(cells, table_name(table))
+    return with_needed(to_airr(cells, table_name(table)), needed, table_name(table))
+
+
+def with_needed(frame: pl.DataFrame, needed: Sequence[str], name: str) -> pl.DataFrame:
+    """The frame, unless it lacks a needed column."""
     if missing := [column for column in needed if column not in frame.columns]:
         raise InputError(
-            f"{table_name(table)} has no column named {' or '.join(missing)}. "
+            f"{name} has no column named {' or '.join(missing)}. "
             "Give an AIRR table, such as `clonaire annotate` writes."
         )
     return frame
@@ -115,14 +119,14 @@ def write_parts(parts: Iterable[memoryview], path: PathLike) -> None:
 
 def is_table(head: bytes) -> bool:
     """Whether a file that starts so is a table with columns that we know."""
-    return head.startswith(_PARQUET) or is_archive(head) or count_known(find_header(head).names) > 0
+    return head.startswith(PARQUET) or is_archive(head) or count_known(find_header(head).names) > 0
 
 
 def read_grid(source: Source) -> Grid:
     """The cells of a file, under the names that it gives them."""
     content = source.content()
     try:
-        if content.startswith(_PARQUET):
+        if content.startswith(PARQUET):
             rows = pl.scan_parquet(content)
             cells = rows.select(pl.len()).collect().item() * rows.collect_schema().len()
             check_expansion(source.name, len(content), 8 * cells)

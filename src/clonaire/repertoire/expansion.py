@@ -24,7 +24,7 @@ def find_expansion(before: pl.DataFrame, after: pl.DataFrame) -> Expansion:
     """Each has `clone` and `copies`. The result has a row for each lineage that was large enough to test.
 
     Given a lineage's copies at both times, those of the later time are binomial. Counts are first divided by
-    the dispersion: how many copies tell as much as one independent draw.
+    the dispersion: how many copies are taken as one independent draw.
     """
     both = before.join(after, "clone", "full", coalesce=True, suffix="_after").fill_null(0)
     both = both.rename({"copies": "copies_before"})

@@ -11,6 +11,11 @@ from clonaire.formats.calls import allele_names, first_locus
 from clonaire.formats.cells import number_cells
 from clonaire.germlines.names import family_of, gene_of, segment_of
 
+DECIDING = (
+    *("sequence_id", "clone_id", "sample_id", "subject_id", "cell_id", "locus", "productive", "junction_aa"),
+    *("v_call", "d_call", "j_call", "c_call", "v_probability", "j_probability", "v_identity"),
+    *("umi_count", "duplicate_count"),
+)
 _ISOTYPE = re.compile(r"(?:IGH?)?([MDGAE])(\d[A-C]?)?")
 
 
