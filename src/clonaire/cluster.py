@@ -4,7 +4,8 @@ import io
 import logging
 import pickle
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, Future
+from threading import Thread
 from typing import Any, cast
 
 from distributed import Client, KilledWorker
@@ -24,10 +25,10 @@ class Cluster(Workers):
     def __init__(self, address: str) -> None:
         self._address = address
         try:
-            self._client = cast(Any, Client)(address, timeout=_PATIENCE, set_as_default=False)
+            self._client = _connect(address)
         except (OSError, ValueError, TypeError, RuntimeError) as error:
             raise ClusterError(
-                f"No Dask scheduler answers at {address} ({error}). "
+                f"No Dask scheduler answers at {address} ({str(error) or 'timed out'}). "
                 "Check that it is running, and the address that it printed."
             ) from error
         self.executor = self._client.get_executor(pure=False)
@@ -54,6 +55,20 @@ class Cluster(Workers):
             raise ClusterError(
                 f"The scheduler at {self._address} has stopped answering. Start it, and run again."
             ) from error
+
+
+def _connect(address: str) -> Any:
+    """On a thread of its own: Dask would wait for ever on a port that is open but silent."""
+    client = Future[Any]()
+
+    def connect() -> None:
+        try:
+            client.set_result(cast(Any, Client)(address, timeout=_PATIENCE, set_as_default=False))
+        except Exception as error:
+            client.set_exception(error)
+
+    Thread(target=connect, daemon=True).start()
+    return client.result(_PATIENCE + 1)
 
 
 class _Pickler(pickle.Pickler):

@@ -122,3 +122,9 @@ def test_results_and_inputs_are_safe(tmp_path):
     assert clonaire.run(fasta(reads, KAPPA), tmp_path / "out", force=True).lineages["locus"].to_list() == [
         "IGK"
     ]
+
+
+def test_simulated_cells_are_run_as_cells(tmp_path):
+    truth = clonaire.simulate(tmp_path / "s", layout="cells", reads=60).truth
+    cells = clonaire.run(tmp_path / "s.fasta", tmp_path / "out").cells
+    assert sorted(cells["cell_id"]) == sorted(set(truth["cell_id"]))

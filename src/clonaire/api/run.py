@@ -56,6 +56,7 @@ class Run:
     samples: pl.DataFrame
     genotype: pl.DataFrame
     cells: pl.DataFrame | None  # None for bulk data.
+    cll: pl.DataFrame | None  # Only with that protocol.
     lineage_count: int
     _lineages: pl.LazyFrame = field(repr=False)
 
@@ -104,8 +105,7 @@ def run(
             clones = find_clones(study, workers, progress=progress)
             tables = write_tables(study, clones, results, workers, progress=progress)
             save_reference(_with_new_alleles(reference, study), results / GERMLINES)
-            if cll:
-                work_up(results, reference, cll)
+            cases = work_up(results, reference, cll) if cll else None
             write_record(
                 results / RECORD,
                 inputs=sums,
@@ -124,7 +124,7 @@ def run(
             write_report(results, results / REPORT)
         count = clones.select(pl.max("clone_id")).item() or 0
         lineages = _scan_lineages(folder / "lineages.tsv", tables.lineage_schema, count)
-    return Run(folder, tables.fates, tables.samples, study.genotypes, tables.cells, count, lineages)
+    return Run(folder, tables.fates, tables.samples, study.genotypes, tables.cells, cases, count, lineages)
 
 
 def _with_layout(samples: list[SampleInput], layout: dict[str, Any]) -> list[SampleInput]:

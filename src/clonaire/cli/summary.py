@@ -19,6 +19,8 @@ def print_fates(fates: "pl.DataFrame") -> None:
 
 def print_run(result: "Run") -> None:
     print_fates(result.fates)
+    if result.cll is not None:
+        _print_cases(result.cll)
     new_alleles = result.genotype.filter("new")["allele"].n_unique()
     print(
         f"{_counted(result.lineage_count, 'lineage')} in {_counted(result.samples.height, 'sample')}; "
@@ -27,6 +29,15 @@ def print_run(result: "Run") -> None:
         sep="\n",
         file=sys.stderr,
     )
+
+
+def _print_cases(cases: "pl.DataFrame") -> None:
+    for case in cases.iter_rows(named=True):
+        if case["control"]:
+            findings = [f"{case['control']} control {'passed' if case['control_passed'] else 'FAILED'}"]
+        else:
+            findings = [case["clonality"], case["status"], case["flags"]]
+        print(f"{case['sample_id']}: {'; '.join(dict.fromkeys(filter(None, findings)))}", file=sys.stderr)
 
 
 def _counted(number: int, noun: str) -> str:

@@ -170,7 +170,9 @@ class _Tables:
         return numbered("m" if self._settings.has_umis else "r", pl.col("row"), self._tips.height)
 
     def _cell_id(self) -> pl.Expr:
-        return numbered("cell", pl.col("row") // 2, self._tips.height // 2)
+        """The cell's number in base four, spelled as Cell Ranger's barcodes are."""
+        digits = ((pl.col("row").cast(pl.Int64) // 2 // 4**place % 4) for place in reversed(range(16)))
+        return pl.concat_str(*(pl.lit("ACGT").str.slice(digit, 1) for digit in digits), pl.lit("-1"))
 
     def _clone_id(self) -> pl.Expr:
         return numbered("L", pl.col("clone"), self._lineages.height)
