@@ -21,6 +21,8 @@ COMMANDS = {
     "search {0}/table.tsv --seeds {0}/reads.fastq -o a.tsv": "a.tsv",
     "select {0}/table.tsv -o a.csv": "a.csv",
     "compare {0}/table.tsv {0}/table.tsv -o a.tsv": "a.tsv",
+    "report {0}/table.tsv -o a.html": "a.html",
+    "stats {0}/table.tsv -o .": "totals.tsv",
     "trees {0}/table.tsv -o .": "trees.tsv",
     "simulate --reads 20 -o a": "a.truth.tsv",
     "germlines build --v {0}/v.fa --j {0}/j.fa -o .": "reference.json",

@@ -15,6 +15,7 @@ import clonaire
 from clonaire.formats.germlines import read_germlines
 from clonaire.formats.inputs import resolve_inputs
 from clonaire.formats.primers import read_primers
+from clonaire.formats.scanning import Scanner
 from clonaire.model.store import DEFAULT_MODEL, load_model
 
 TOKENS = [
@@ -48,6 +49,10 @@ def read_samples(path):
         assert all(batch["sequence_id"].null_count() == 0 for batch in sample.batches()())
 
 
+def scan(path):
+    Scanner(path).columns(["sequence_id", "v_call", "junction"])
+
+
 FASTA = f">a x|DUPCOUNT=3\n{HEAVY[:60]}\n{HEAVY[60:90]}\n>b;size=2\n{KAPPA[:30]}\n".encode()
 FASTQ = b"@a 1\nACGTN\n+\nII#@+\n@b UMI:ACGT:4\nAC\nGT\n+b\n@I\nII\n"
 AIRR = table(
@@ -71,6 +76,8 @@ FILES = {
     "airr": (read_samples, AIRR),
     "csv": (read_samples, AIRR.replace(b"\t", b",")),
     "parquet": (read_samples, parquet(AIRR)),
+    "scanned airr": (scan, AIRR),
+    "scanned parquet": (scan, parquet(AIRR)),
     "mixcr": (
         read_samples,
         table(

@@ -133,7 +133,7 @@ def read_grid(source: Source) -> Grid:
             frame = rows.collect()
             return Grid(frame, pl.int_range(1, frame.height + 1, eager=True))
         return (parse_archive if is_archive(content) else parse_text)(source.name, content)
-    except (pl.exceptions.PolarsError, csv.Error) as error:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, csv.Error) as error:
         cause = str(error).splitlines()[0]
         raise InputError(
             f"{source.name} cannot be read ({cause}). Give it as UTF-8 TSV, CSV or Parquet."
