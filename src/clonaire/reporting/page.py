@@ -4,6 +4,7 @@ import gzip
 import hashlib
 import html
 import json
+import os
 import re
 from base64 import b64encode
 from collections.abc import Mapping
@@ -64,7 +65,9 @@ def _modules(path: Path, seen: set[Path]) -> list[str]:
     seen.add(path)
     code = path.read_text(encoding="utf-8")
     before = [
-        part for name in _IMPORT.findall(code) for part in _modules((path.parent / name).resolve(), seen)
+        part
+        for name in _IMPORT.findall(code)
+        for part in _modules(Path(os.path.normpath(path.parent / name)), seen)
     ]
     return [*before, _IMPORT.sub("", code)]
 

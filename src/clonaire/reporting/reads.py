@@ -7,9 +7,7 @@ import polars as pl
 
 from clonaire.formats.calls import first_locus
 from clonaire.formats.cells import is_false, text_cells
-from clonaire.formats.scanning import scan_table
-from clonaire.formats.tables import TableLike
-from clonaire.reporting.tables import Columns, detached
+from clonaire.reporting.tables import Columns, detached, filled
 
 _REGIONS = ("fwr1", "cdr1", "fwr2", "cdr2", "fwr3", "cdr3", "fwr4")
 READ = Columns(
@@ -21,7 +19,11 @@ READ = Columns(
     + " ".join(f"{region}_start {region}_end" for region in _REGIONS),
     "productive rev_comp vj_in_frame stop_codon v_frameshift j_frameshift d_inverted",
 )
-COUNTING = ("sample_id", "subject_id", "clone_id", "locus", "v_call", "cell_id", "duplicate_count")
+COUNTED = (
+    *("sample_id", "subject_id", "clone_id", "locus", "v_call", "cell_id", "duplicate_count"),
+    *("is_cell", "high_confidence", "productive", "failure"),
+)
+EXCERPTED = tuple(dict.fromkeys([*COUNTED, *READ.names]))
 _MOST_OF_ONE, _CLONOTYPES = 25, 20
 # The lineage in place n keeps this over n of its reads, so a report's size grows slowly with its list.
 _ALLOWANCE = 2000
@@ -35,11 +37,11 @@ class Excerpt(NamedTuple):
     total: int  # Of all rows.
 
 
-def scan_reads(table: TableLike, names: Iterable[str]) -> Iterator[pl.DataFrame]:
-    """Batches of text in which each `row` is numbered, and has its stratum and `copies` as in `stats`."""
-    columns, start = Columns(" ".join(dict.fromkeys([*COUNTING, *names, "is_cell", "high_confidence"]))), 0
-    for batch in scan_table(table, columns.names):
-        cells = columns.typed(batch).with_row_index("row", start)
+def counted(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Number each `row` of the batches, which are text, and give it its stratum and `copies` as `stats` does."""
+    start = 0
+    for batch in batches:
+        cells = filled(batch, COUNTED).with_row_index("row", start)
         start += cells.height
         duplicates = cells["duplicate_count"].cast(pl.Float64, strict=False).cast(pl.Int64, strict=False)
         is_background = is_false(cells["is_cell"]) | is_false(cells["high_confidence"])
@@ -58,19 +60,21 @@ def excerpt(batches: Iterable[pl.DataFrame], lineages: pl.DataFrame, wanted: pl.
     share = (_ALLOWANCE // pl.int_range(1, pl.len() + 1)).clip(1, _MOST_OF_ONE)
     ungrouped = pl.DataFrame({"quota": [_UNGROUPED if lineages.height else _ALLOWANCE]})
     quotas = pl.concat([lineages.select("clone_id", quota=share), ungrouped], how="diagonal")
-    kept: list[pl.DataFrame] = []
-    clonotypes, total = [], 0
+    is_wanted = pl.col("sequence_id").is_in(wanted.implode())
+    pile, clonotypes, total = [], [], 0
     for batch in batches:
         total += batch.height
-        rows = pl.concat([*kept, batch.select("row", "copies", *READ.names)], rechunk=False)
-        is_kept = _picked(rows, quotas) | rows["sequence_id"].is_in(wanted.implode())
-        kept = [detached(rows.filter(is_kept))]
-        members = batch.select("clone_id", "locus", "junction_aa", "copies").drop_nulls("junction_aa")
+        rows = filled(batch, READ.names)["row", "copies", *READ.names]
+        pile.append(detached(rows.filter(is_wanted | _picked(rows, quotas))))
+        if sum(part.height for part in pile[1:]) > max(pile[0].height, _ALLOWANCE):
+            pile = [detached((held := pl.concat(pile)).filter(is_wanted | _picked(held, quotas)))]
+        members = rows["clone_id", "locus", "junction_aa", "copies"].drop_nulls("junction_aa")
         clonotypes.append(_add_up(members.join(lineages, ["clone_id", "locus"], "semi")))
-    reads = READ.typed(kept[0]).with_columns(
-        pl.when(pl.col("sequence").str.len_bytes() <= _LONGEST).then("sequence")
+    held = pl.concat(pile)
+    reads = READ.typed(
+        held.with_columns(is_picked=_picked(held, quotas)).filter(pl.col("is_picked") | is_wanted)
     )
-    reads = reads.with_columns(is_picked=_picked(reads, quotas))
+    reads = reads.with_columns(pl.when(pl.col("sequence").str.len_bytes() <= _LONGEST).then("sequence"))
     places = quotas.with_row_index("place").select("clone_id", "place")
     reads = reads.join(places, "clone_id", "left", nulls_equal=True)
     reads = reads.sort("place", -pl.col("copies"), "sequence_id", "row", nulls_last=True).drop("place")

@@ -8,16 +8,17 @@ import polars as pl
 from clonaire import __version__
 from clonaire.annotation.fates import FATES
 from clonaire.formats.files import PathLike
+from clonaire.formats.scanning import scan_table
 from clonaire.formats.tables import TableLike, table_name
 from clonaire.germlines.reference import Reference
 from clonaire.germlines.store import load_reference
 from clonaire.reporting.lineages import STRATUM, Listing, list_from_counts, list_from_file
 from clonaire.reporting.methods import Record
 from clonaire.reporting.page import write_page
-from clonaire.reporting.reads import READ, Excerpt, excerpt, scan_reads
+from clonaire.reporting.reads import COUNTED, EXCERPTED, Excerpt, counted, excerpt
 from clonaire.reporting.samples import count_cells, read_cll, read_samples, sample_warnings
 from clonaire.reporting.statistics import read_statistics
-from clonaire.reporting.tables import Columns, read
+from clonaire.reporting.tables import Columns, read, scan
 from clonaire.reporting.trees import germline_trees, lineage_trees
 
 _GENOTYPE = Columns("subject_id locus allele tied_with", "reads unmutated probability gene_share", "new")
@@ -40,7 +41,7 @@ def write_report(folder: PathLike, out: PathLike, *, stats: PathLike | None = No
     wanted = pl.concat(tables[name]["clone_id"] for name in ("trees", "expansion", "dominant")).drop_nulls()
     listing = list_from_file(folder / "lineages.tsv", wanted)
     named = pl.concat([tables["nodes"].filter("observed")["node_id"], tables["dominant"]["sequence_id"]])
-    reads = excerpt(scan_reads(folder / "rearrangements.tsv", READ.names), listing.lineages, named)
+    reads = excerpt(counted(scan(folder / "rearrangements.tsv", EXCERPTED)), listing.lineages, named)
     if Path(out).resolve().parent != folder.resolve():
         tables["cll"] = tables["cll"].drop("page")  # The links would lead nowhere.
     facts = {
@@ -71,7 +72,7 @@ def write_table_report(table: TableLike, out: PathLike, *, stats: PathLike, refe
     renamed = pl.when(pl.col("clone_id").is_not_null()).then(clone_id).alias("clone_id")
     tables["expansion"] = tables["expansion"].with_columns(renamed)
     listing = list_from_counts(counts.with_columns(renamed), tables["expansion"]["clone_id"])
-    batches = (batch.with_columns(renamed) for batch in scan_reads(table, READ.names))
+    batches = (batch.with_columns(renamed) for batch in counted(scan_table(table, EXCERPTED)))
     reads = excerpt(batches, listing.lineages, pl.Series(dtype=pl.String))
     tops = reads.reads.unique(["clone_id", "locus"], keep="first").select(
         "clone_id", "locus", *_FROM_TOP_READ
@@ -94,7 +95,7 @@ def _count(table: TableLike) -> tuple[pl.DataFrame, pl.DataFrame, bool]:
     sizes, fates, has_cells = [], [], False
     outcome = pl.when("productive").then(pl.lit(FATES[0])).when(~pl.col("productive")).then(pl.lit(FATES[1]))
     fate = pl.coalesce("failure", outcome, pl.lit("not stated"))
-    for batch in scan_reads(table, ["productive", "failure"]):
+    for batch in counted(scan_table(table, COUNTED)):
         batch = Columns("", flags="productive").typed(batch)
         members = batch.drop_nulls("clone_id").with_columns(pl.col("locus").fill_null("unknown"))
         sizes.append(members.group_by(*STRATUM, "clone_id").agg(pl.sum("copies"), sequences=pl.len()))

@@ -1,14 +1,14 @@
 """Reading our own TSV files, a block at a time and only some of their columns."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
 
 from clonaire.errors import InputError
-from clonaire.formats.files import Source
-from clonaire.formats.scanning import line_blocks
+
+BLOCK_BYTES, _BLOCKS_IN_A_BATCH = 1 << 23, 8
 
 
 class Columns(NamedTuple):
@@ -24,13 +24,16 @@ class Columns(NamedTuple):
 
     def typed(self, cells: pl.DataFrame) -> pl.DataFrame:
         """From text. A column that is missing is added, empty."""
-        lacking = (
-            pl.repeat(None, pl.len(), dtype=pl.String).alias(one) for one in self.names if one not in cells
-        )
-        return cells.with_columns(lacking).with_columns(
+        return filled(cells, self.names).with_columns(
             pl.col(self.numbers.split()).cast(pl.Float64, strict=False),
             pl.col(self.flags.split()).str.contains("^(?i:t|true|1|yes)$"),
         )
+
+
+def filled(cells: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
+    """With an empty column for each name that is missing."""
+    present, blank = set(cells.columns), pl.repeat(None, cells.height, dtype=pl.String, eager=True)
+    return cells.hstack([blank.alias(name) for name in dict.fromkeys(names) if name not in present])
 
 
 def header_of(path: Path) -> list[str]:
@@ -38,23 +41,44 @@ def header_of(path: Path) -> list[str]:
         return stream.readline().rstrip("\r\n").split("\t")
 
 
-def scan(path: Path, names: list[str]) -> Iterator[pl.DataFrame]:
-    """Those of the columns that the file has, as text. A file that is missing has no rows."""
+def scan(path: Path, names: Collection[str]) -> Iterator[pl.DataFrame]:
+    """Those of the columns that the file has, as text, in one batch or more. A missing file has no rows."""
     header = header_of(path) if path.is_file() else []
-    places = [place for place, name in enumerate(header) if name in set(names)]
-    yield pl.DataFrame(schema={header[place]: pl.String for place in places})
-    for block in line_blocks(Source(path)) if places else ():
+    places = [place for place, name in enumerate(header) if name in names]
+    schema, blank = dict.fromkeys(header, pl.String), {header[place]: pl.String for place in places}
+    parts = [pl.DataFrame(schema=blank)]
+    for block in _blocks(path) if places else ():
+        if len(parts) > _BLOCKS_IN_A_BATCH:
+            yield pl.concat(parts)
+            del parts[1:]
         try:
-            schema = dict.fromkeys(header, pl.String)
-            yield pl.read_csv(
-                block, has_header=False, separator="\t", quote_char=None, schema=schema, columns=places
+            parts.append(
+                pl.read_csv(
+                    block, has_header=False, separator="\t", quote_char=None, schema=schema, columns=places
+                )
             )
         except pl.exceptions.PolarsError as error:
             cause = str(error).splitlines()[0]
             raise InputError(f"{path} is damaged ({cause}). Copy it again, or run again.") from error
+    yield pl.concat(parts)
+
+
+def _blocks(path: Path) -> Iterator[bytes]:
+    """Whole lines, after the header. A plain file lets us find a block's end first, and copy it only once."""
+    with path.open("rb") as stream:
+        start, size = len(stream.readline()), path.stat().st_size
+        while start < size:
+            stream.seek(start + BLOCK_BYTES)
+            end = min(start + BLOCK_BYTES + len(stream.readline()), size)
+            stream.seek(start)
+            yield stream.read(end - start)
+            start = end
 
 
 def read(path: Path, columns: Columns) -> pl.DataFrame:
+    if not path.is_file():  # Most runs lack some tables, and this is quicker.
+        kinds = zip(columns, (pl.String, pl.Float64, pl.Boolean), strict=True)
+        return pl.DataFrame(schema={name: kind for names, kind in kinds for name in names.split()})
     return columns.typed(pl.concat(scan(path, columns.names)))
 
 

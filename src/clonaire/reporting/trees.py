@@ -8,33 +8,42 @@ from clonaire.germlines.reference import Reference
 from clonaire.reporting.tables import Columns, detached, read, scan
 
 _NODES = Columns(
-    "clone_id node_id parent_id mutations replacements light_replacements",
+    "clone_id node_id parent_id mutations replacements light_mutations light_replacements",
     "length copies",
-    "observed attached",
+    "observed",
 )
-_TREES = Columns("clone_id", "sequences attached")
+_TREES = Columns("clone_id", "sequences")
+# Parents come first, so any start of a tree is a tree. This much holds all that a run searches on.
+_MOST_NODES = 500
 
 
 def lineage_trees(folder: Path) -> dict[str, pl.DataFrame]:
-    """Reads that were attached after the search are left out, and identical reads become one node."""
-    is_searched = ~pl.col("attached")
-    parts = (
-        detached(_NODES.typed(cells).filter(is_searched))
-        for cells in scan(folder / "nodes.tsv", _NODES.names)
-    )
-    nodes = pl.concat(parts).drop("attached")
-    parents = nodes.select("clone_id", parent_id="node_id", is_under_read="observed")
-    nodes = nodes.join(parents, ["clone_id", "parent_id"], "left", maintain_order="left")
-    is_inner = pl.col("node_id").is_in(pl.col("parent_id").implode()).over("clone_id")
-    is_twin = (pl.col("length") == 0) & pl.col("is_under_read").fill_null(False) & ~is_inner
-    twins = nodes.filter(is_twin).group_by("clone_id", node_id="parent_id").agg(more=pl.sum("copies"))
-    # A twin of an attached read has lost its parent.
-    is_rooted = pl.col("parent_id").is_null() | pl.col("is_under_read").is_not_null()
-    drawn = nodes.filter(~is_twin, is_rooted).join(
-        twins, ["clone_id", "node_id"], "left", maintain_order="left"
-    )
-    drawn = drawn.with_columns(pl.col("copies") + pl.col("more").fill_null(0)).drop("more", "is_under_read")
-    return {"nodes": drawn, "trees": read(folder / "trees.tsv", _TREES)}
+    """The first `nodes` of each tree. Identical reads become one node, which counts their `sequences`."""
+    is_twin = (pl.col("length") == 0) & pl.all_horizontal(pl.col("mutations", "light_mutations").is_null())
+    is_twin &= pl.col("parent_id").is_not_null()
+    kept: list[pl.DataFrame] = []
+    twins = []
+    for cells in scan(folder / "nodes.tsv", _NODES.names):
+        rows = _NODES.typed(cells).with_columns(sequences=pl.col("observed").cast(pl.Int64))
+        distinct = pl.concat([*kept, rows.filter(~is_twin)])
+        kept = [detached(distinct.filter(pl.int_range(pl.len()).over("clone_id") < _MOST_NODES))]
+        homes = kept[0].select("clone_id", parent_id="node_id")
+        own = rows.filter(is_twin).join(homes, homes.columns, "semi", maintain_order="left")
+        twins.append(detached(_pooled(own, "parent_id")))
+    # The ancestor is never a read, so the reads that equal it keep a node of their own.
+    reads = kept[0].filter("observed").select("clone_id", parent_id="node_id", home="node_id")
+    more = _pooled(pl.concat(twins), "parent_id").join(reads, homes.columns, "left", maintain_order="left")
+    more = more.with_columns(node_id=pl.coalesce("home", "node_id")).select(kept[0].columns)
+    nodes = _pooled(pl.concat([kept[0], more]), "node_id")
+    nodes = nodes.with_columns(pl.when("observed").then("copies"))
+    return {"nodes": nodes, "trees": read(folder / "trees.tsv", _TREES)}
+
+
+def _pooled(nodes: pl.DataFrame, key: str) -> pl.DataFrame:
+    """The first node of each group, with the counts of all."""
+    firsts = pl.exclude("copies", "sequences").first()
+    groups = nodes.group_by("clone_id", key, maintain_order=True)
+    return groups.agg(firsts, pl.sum("copies", "sequences")).select(nodes.columns)
 
 
 def germline_trees(reference: Reference, placement: pl.DataFrame) -> list[dict[str, object]]:

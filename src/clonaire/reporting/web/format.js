@@ -7,7 +7,11 @@ const numberFormat = (options) => {
 
 export const whole = numberFormat({ maximumFractionDigits: 0 });
 export const compact = numberFormat({ notation: "compact", maximumSignificantDigits: 3 });
-export const rounded = numberFormat({ maximumSignificantDigits: 3 });
+export const rounded = numberFormat({
+  maximumSignificantDigits: 3,
+  maximumFractionDigits: 0,
+  roundingPriority: "morePrecision",
+});
 export const roundPercent = numberFormat({ style: "percent", maximumSignificantDigits: 3 });
 export const fixed = (digits) =>
   numberFormat({ minimumFractionDigits: digits, maximumFractionDigits: digits });

@@ -16,6 +16,7 @@ function openReport(data) {
   const study = {
     ...data,
     lineageById: indexBy(data.lineages, (row) => row.clone_id),
+    treeById: indexBy(data.trees, (row) => row.clone_id),
     sizesOf: byLineage(data.sizes),
     readsOf: byLineage(data.reads),
     nodesOf: byLineage(data.nodes),

@@ -10,7 +10,7 @@ import { card, facts, html } from "../dom.js";
 import { figure } from "../figure.js";
 import { alternatives, capital, counted, fixed, percent, roundPercent, whole } from "../format.js";
 import { controlBar, picker } from "../route.js";
-import { distinct, indexBy, most } from "../rows.js";
+import { distinct, indexBy, most, naturally, sum } from "../rows.js";
 import { alignedColumns, isBase, junctionColumn, translate } from "../sequences.js";
 import { copiesOf, copyName, topNote } from "../study.js";
 import { letters, number, table } from "../table.js";
@@ -80,7 +80,7 @@ function treeFigure(study, lineage, reads) {
     ],
   ]);
   const members = rows.map((row) => readById.get(row.node_id)).filter(Boolean);
-  const valuesOf = (name) => distinct(members, traits.get(name)).filter(Boolean).sort();
+  const valuesOf = (name) => distinct(members, traits.get(name)).filter(Boolean).sort(naturally);
   const telling = [...traits.keys()].filter((name) => valuesOf(name).length > 1);
   const [trait = "sample", menu] = picker("colour", "Colour by", telling, capital);
   const values = valuesOf(trait);
@@ -114,10 +114,11 @@ function treeFigure(study, lineage, reads) {
     { name: "ancestor", colour: INK },
     ...values.map((name, at) => ({ name, colour: colourAt(at) })),
   ];
-  const { attached } = study.trees.find((tree) => tree.clone_id === lineage.clone_id);
-  const rest = attached
-    ? `Only the sequences that it was searched on are drawn; the files in trees/ have ${whole(attached)} more. `
-    : "";
+  const [drawn, { sequences }] = [sum(rows, (row) => row.sequences), study.treeById.get(lineage.clone_id)];
+  const rest =
+    drawn < sequences
+      ? `Only ${whole(drawn)} of its ${whole(sequences)} sequences are drawn; trees/ has all. `
+      : "";
   return figure({
     id: "tree",
     title: "Tree",
