@@ -13,7 +13,8 @@ from clonaire.germlines.reference import Reference
 from clonaire.germlines.store import load_reference
 from clonaire.progress import progress_bar
 from clonaire.reporting.page import check_page_name
-from clonaire.reporting.study import write_report, write_table_report
+from clonaire.reporting.single_table import write_table_report
+from clonaire.reporting.study import write_report
 
 _OF_A_RUN = ("run.json", "samples.tsv", "lineages.tsv", "rearrangements.tsv")
 

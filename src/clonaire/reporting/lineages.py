@@ -29,7 +29,7 @@ def list_from_file(path: Path, wanted: Iterable[str]) -> Listing:
     """From `lineages.tsv`, which has the largest first."""
     samples = [name for name in header_of(path) if name.startswith(_IN_SAMPLE)]
     asked = pl.col("clone_id").is_in(list(wanted)) | (pl.col("place") < LARGEST)
-    kept, tops, depths, total = [], [], [], 0
+    kept, tops, depths, total = list[pl.DataFrame](), list[pl.DataFrame](), [], 0
     for cells in scan(path, [*COLUMNS.names, *samples]):
         cells = cells.with_row_index("place", total)
         total += cells.height

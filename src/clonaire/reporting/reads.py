@@ -38,7 +38,7 @@ class Excerpt(NamedTuple):
 
 
 def counted(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """Number each `row` of the batches, which are text, and give it its stratum and `copies` as `stats` does."""
+    """Number each `row` of batches of text, and give it its stratum and `copies` as `stats` does."""
     start = 0
     for batch in batches:
         cells = filled(batch, COUNTED).with_row_index("row", start)
@@ -66,10 +66,12 @@ def excerpt(batches: Iterable[pl.DataFrame], lineages: pl.DataFrame, wanted: pl.
         total += batch.height
         rows = filled(batch, READ.names)["row", "copies", *READ.names]
         pile.append(detached(rows.filter(is_wanted | _picked(rows, quotas))))
-        if sum(part.height for part in pile[1:]) > max(pile[0].height, _ALLOWANCE):
+        if _has_doubled(pile):
             pile = [detached((held := pl.concat(pile)).filter(is_wanted | _picked(held, quotas)))]
         members = rows["clone_id", "locus", "junction_aa", "copies"].drop_nulls("junction_aa")
         clonotypes.append(_add_up(members.join(lineages, ["clone_id", "locus"], "semi")))
+        if _has_doubled(clonotypes):
+            clonotypes = [_add_up(pl.concat(clonotypes))]
     held = pl.concat(pile)
     reads = READ.typed(
         held.with_columns(is_picked=_picked(held, quotas)).filter(pl.col("is_picked") | is_wanted)
@@ -79,6 +81,11 @@ def excerpt(batches: Iterable[pl.DataFrame], lineages: pl.DataFrame, wanted: pl.
     reads = reads.join(places, "clone_id", "left", nulls_equal=True)
     reads = reads.sort("place", -pl.col("copies"), "sequence_id", "row", nulls_last=True).drop("place")
     return Excerpt(reads, _largest_clonotypes(_add_up(pl.concat(clonotypes))), total)
+
+
+def _has_doubled(pile: list[pl.DataFrame]) -> bool:
+    """Since it was last boiled down to one frame."""
+    return sum(part.height for part in pile[1:]) > max(pile[0].height, _ALLOWANCE)
 
 
 def _picked(rows: pl.DataFrame, quotas: pl.DataFrame) -> pl.Series:

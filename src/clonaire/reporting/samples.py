@@ -23,6 +23,7 @@ _DOMINANT = Columns(
     "productive",
 )
 _CELLS = Columns("sample_id subject_id flag")
+NOT_STATED = "productive not stated"
 _LEAST_PRODUCTIVE = 0.5
 
 
@@ -62,6 +63,13 @@ def read_cll(path: Path) -> dict[str, pl.DataFrame]:
         parts.append(rows.rename({f"{name}_{rank}": name for name in _DOMINANT.names}))
     dominant = pl.concat(parts, how="diagonal").drop_nulls("v_call").sort("place", maintain_order=True)
     return {"cll": read(path, _CLL), "dominant": dominant.drop("place")}
+
+
+def with_unstated_blank(samples: pl.DataFrame, fates: pl.DataFrame) -> pl.DataFrame:
+    """A sample whose table does not say which rows are productive has no count of them, and not 0."""
+    unstated = fates.filter(pl.col("reads") > 0, fate=NOT_STATED)["sample_id"]
+    is_unknown = pl.col("sample_id").is_in(unstated.implode()) & (pl.col("productive") == 0)
+    return samples.with_columns(pl.when(~is_unknown).then("productive"))
 
 
 def sample_warnings(samples: pl.DataFrame, fates: pl.DataFrame) -> Iterator[str]:

@@ -6,7 +6,7 @@ import { linear } from "./charts/scales.js";
 import { GREY, PALETTE } from "./colours.js";
 import { facts } from "./dom.js";
 import { figure } from "./figure.js";
-import { capital, counted, fixed, percent, roundPercent, whole } from "./format.js";
+import { capital, counted, fixed, onlyPart, percent, roundPercent, whole } from "./format.js";
 import { controlBar, picker } from "./route.js";
 import { distinct } from "./rows.js";
 import { loadData, showViews } from "./shell.js";
@@ -35,8 +35,10 @@ function eventsFigure(figures) {
   return figure({
     id: "events",
     title: "What became of the lineages",
-    note: `${[...EVENTS].map(([event, { meaning }]) => `${eventName(event)}: ${meaning}.`).join(" ")} \
-      The first four are shares of the truth's lineages, and the last of the result's.`,
+    note: [
+      ...[...EVENTS].map(([event, { meaning }]) => `${eventName(event)}: ${meaning}.`),
+      "The first four are shares of the truth's lineages, and the last of the result's.",
+    ],
     rows,
     draw: (width) =>
       barPlot(width, { rows: bars, x: linear(0, 1, roundPercent), xTitle: "Share of lineages" }),
@@ -57,14 +59,13 @@ function flowsFigure({ flows, flow_counts: counts, names }) {
     name: eventName(event),
     ...EVENTS.get(event),
   }));
-  const part =
-    rows.length < all
-      ? `Only ${whole(rows.length)} of ${whole(all)} ribbons are shown: those of the largest lineages. `
-      : "";
   return figure({
     id: "flows",
     title: "Where the reads of each lineage went",
-    note: `${part}A ribbon is as thick as the reads that two lineages share.`,
+    note: [
+      onlyPart(rows.length, all, "ribbons", "those of the largest lineages"),
+      "A ribbon is as thick as the reads that two lineages share.",
+    ],
     controls: controlBar(menu),
     rows: rows.map(({ is_overall, ...row }) => row),
     draw: (width) =>
@@ -100,9 +101,7 @@ function comparisonView(data) {
       table({
         id: "traced",
         title: "Lineages of the truth",
-        note:
-          data.traced.length < data.traced_count &&
-          `Only the ${whole(data.traced.length)} largest of ${whole(data.traced_count)} are listed.`,
+        note: onlyPart(data.traced.length, data.traced_count, "lineages", "the largest"),
         half: true,
         pageSize: 15,
         rows: data.traced,

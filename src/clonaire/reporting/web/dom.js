@@ -37,7 +37,9 @@ export function alarm(title, lines, kind = "") {
   return html("section", { class: `alarm ${kind}` }, html("h2", {}, title), html("ul", {}, items));
 }
 
+/** A `note` may be a list of sentences, of which those that are false are left out. */
 export function card({ id, title, note, tools, half }, ...content) {
+  const sentences = [note].flat().filter(Boolean).join(" ");
   return html(
     "section",
     { id, class: half ? "card half" : "card" },
@@ -47,7 +49,7 @@ export function card({ id, title, note, tools, half }, ...content) {
       html("h2", {}, title),
       tools && html("div", { class: "tools" }, tools),
     ),
-    note ? html("p", { class: "note" }, note) : null,
+    sentences ? html("p", { class: "note" }, sentences) : null,
     content,
   );
 }

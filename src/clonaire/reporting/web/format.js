@@ -42,6 +42,11 @@ export function counted(count, one, many = `${one}s`) {
   return `${whole(count)} ${whole(count) === "1" ? one : many}`;
 }
 
+/** The sentence for a figure or table that holds only a part, or else false. */
+export function onlyPart(shown, all, things, which) {
+  return shown < all && `Only ${whole(shown)} of ${whole(all)} ${things} are shown: ${which}.`;
+}
+
 export function capital(text) {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }

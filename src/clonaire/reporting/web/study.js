@@ -1,6 +1,6 @@
 // Choices and wording that the views of a report share.
 
-import { capital, counted, geneOf, whole } from "./format.js";
+import { capital, counted, geneOf } from "./format.js";
 import { link, picker, visit } from "./route.js";
 import { distinct, groupBy, naturally, sum } from "./rows.js";
 
@@ -51,8 +51,10 @@ export function pickUnit(study) {
   return [{ column: unit, name: name(unit) }, menu];
 }
 
-export function topNote(shown, all, what) {
-  return shown < all ? `Only the ${whole(shown)} ${what} of ${whole(all)} are shown. ` : "";
+/** A cell's light chain is in the lineage of its heavy chain, so cells have lineages at one locus only. */
+export function pickLineageLocus(study, rows) {
+  const loci = distinct(rows, (row) => row.locus).sort();
+  return picker("locus", "Locus", study.has_cells ? loci.slice(0, 1) : loci);
 }
 
 export function lineageName({ clone_id, v_call, junction_aa }) {

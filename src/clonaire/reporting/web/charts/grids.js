@@ -46,7 +46,7 @@ function gridLayout(width, rows, columns, widest, pitch) {
   };
 }
 
-/** Each cell has a `row`, a `column`, a `value` and a `tip`. The colours end at `full`, or else at the highest. */
+/** Each cell has a `row`, a `column`, a `value` and a `tip`. The ramp ends at `full`, or the highest. */
 export function heatMap(width, { rows, columns, cells, title, format, full }) {
   const pitch = rows.length > 24 ? 15 : rows.length > 10 ? 20 : 30;
   const { x, y, step, left, top, names, right, bottom } = gridLayout(width, rows, columns, 110, pitch);

@@ -48,7 +48,7 @@ function branch(node, d) {
   return node.stroke && node.tip ? mark(path, node.tip) : path;
 }
 
-/** A node may have a `name`, a `tip`, a `stroke` and `weight` for its branch, and a `dot` with `r` and `fill`. */
+/** A node may have a `name`, a `tip`, a `stroke` and `weight` for its branch, and a circle's `dot`. */
 export function treePlot(width, { nodes, key }) {
   const { laid, tips, deepest } = layOut(nodes);
   const pitch = tips > 45 ? Math.max(520 / tips, 2.5) : tips > 16 ? 14 : 22;

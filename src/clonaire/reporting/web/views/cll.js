@@ -58,8 +58,8 @@ export function cllAlarms({ cll }) {
     (row) => !shared.includes(row),
   );
   const failed = cll.filter((row) => row.control_passed === false);
-  const failure = (row) =>
-    `${row.sample_id}, a ${row.control} control, is ${row.clonality ?? row.status} with ${counted(row.assigned_reads, "assigned read")}.`;
+  const failure = ({ sample_id, control, clonality, status, assigned_reads: reads }) =>
+    `${sample_id}, a ${control} control, is ${clonality ?? status} with ${counted(reads, "assigned read")}.`;
   return [
     shared.length > 0 &&
       alarm(
@@ -117,7 +117,11 @@ function dominantTable(study) {
   return table({
     id: "dominant",
     title: "Dominant rearrangements",
-    note: "Only two of each sample are listed. Identity is to the closest known allele over IMGT codons 1 to 104, as aligned on the sample's page. A read's own view counts all of V.",
+    note: [
+      "At most two of each sample are listed.",
+      "Identity is to the closest known allele over IMGT codons 1 to 104, as aligned on the sample's page.",
+      "A read's own view counts all of V.",
+    ],
     empty: "No sample has one.",
     rows: study.dominant,
     columns: [

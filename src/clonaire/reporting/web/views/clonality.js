@@ -14,6 +14,7 @@ import {
   counted,
   fixed,
   geneOf,
+  onlyPart,
   percent,
   roundPercent,
   rounded,
@@ -21,7 +22,7 @@ import {
 } from "../format.js";
 import { choose, controlBar, picker } from "../route.js";
 import { distinct, groupBy, largest, most, sum } from "../rows.js";
-import { copiesOf, copyName, lineageName, openLineage, samplesWith, topNote } from "../study.js";
+import { copiesOf, copyName, lineageName, openLineage, pickLineageLocus, samplesWith } from "../study.js";
 
 const MEASURES = new Map([
   ["shannon", "Effective lineages (Shannon)"],
@@ -32,9 +33,7 @@ const MEASURES = new Map([
 ]);
 
 export function clonalityView(study) {
-  // A cell's light chain is in the lineage of its heavy chain.
-  const loci = distinct(study.abundance, (row) => row.locus).sort();
-  const [locus, locusMenu] = picker("locus", "Locus", study.has_cells ? loci.slice(0, 1) : loci);
+  const [locus, locusMenu] = pickLineageLocus(study, study.abundance);
   const own = (rows) => rows.filter((row) => row.locus === locus);
   const abundance = groupBy(own(study.abundance), (row) => row.sample_id);
   const samples = samplesWith(study, locus).filter((name) => abundance.has(name));
@@ -95,7 +94,10 @@ function circlesFigure(study, top, count) {
   return figure({
     id: "largest",
     title: "Largest lineages",
-    note: `${topNote(top.length, count, "largest")}Area is the share of the sample. Choose one to open it.`,
+    note: [
+      onlyPart(top.length, count, "lineages", "the largest"),
+      "Area is the share of the sample. Choose one to open it.",
+    ],
     half: true,
     rows: rankedRows(top),
     draw: (width) => circlePlot(width, { items, shading }),
@@ -115,11 +117,11 @@ function hundredFigure(study, top, count) {
   ];
   const x = { at: (rank) => (rank - 0.5) / top.length, ticks, format: whole };
   const y = linear(0, top[0]?.share, roundPercent);
-  const held = top.length < count ? `They hold ${percent(sum(top, (row) => row.share))} of the sample.` : "";
+  const held = `They hold ${percent(sum(top, (row) => row.share))} of the sample.`;
   return figure({
     id: "top-hundred",
     title: "The top hundred",
-    note: topNote(top.length, count, "largest") + held,
+    note: top.length < count && [onlyPart(top.length, count, "lineages", "the largest"), held],
     half: true,
     rows: rankedRows(top),
     draw: (width) =>
@@ -253,13 +255,11 @@ function diversityFigure(study, diversity, samples) {
     most(rows, (row) => row.high ?? row.estimate),
     compact,
   );
+  const depth = most(rows, (row) => row.depth);
   return figure({
     id: "diversity",
     title: "Diversity at equal depth",
-    note: `Each sample is drawn down to ${copiesOf(
-      study,
-      most(rows, (row) => row.depth),
-    )}. Lines are 95% intervals.`,
+    note: `Each sample is drawn down to ${copiesOf(study, depth)}. Lines are 95% intervals.`,
     controls: controlBar(menu),
     half: true,
     rows,
@@ -283,8 +283,11 @@ function overlapFigure(overlap, samples) {
   const names = samples.filter((name) => rows.some((row) => row.sample_a === name || row.sample_b === name));
   const cells = rows.flatMap(({ sample_a: a, sample_b: b, shared, jaccard, morisita_horn, ...row }) => {
     const value = { shared, jaccard, morisita_horn }[index];
-    const tip = `${a} and ${b}\n${counted(shared, "shared lineage")}, of ${whole(row.lineages_a)} and ${whole(row.lineages_b)}
-Morisita-Horn ${fixed(3)(morisita_horn)}, Jaccard ${fixed(3)(jaccard)}`;
+    const tip = [
+      `${a} and ${b}`,
+      `${counted(shared, "shared lineage")}, of ${whole(row.lineages_a)} and ${whole(row.lineages_b)}`,
+      `Morisita-Horn ${fixed(3)(morisita_horn)}, Jaccard ${fixed(3)(jaccard)}`,
+    ].join("\n");
     return [
       { row: a, column: b, value, tip },
       { row: b, column: a, value, tip },

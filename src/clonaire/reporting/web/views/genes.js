@@ -8,10 +8,10 @@ import { roundTreePlot, treePlot } from "../charts/trees.js";
 import { ramp } from "../colours.js";
 import { button, html } from "../dom.js";
 import { figure } from "../figure.js";
-import { fixed, percent, roundPercent, rounded } from "../format.js";
+import { fixed, onlyPart, percent, roundPercent, rounded } from "../format.js";
 import { choose, controlBar, option } from "../route.js";
 import { distinct, groupBy, indexBy, largest, most, naturally, sum, totalsBy } from "../rows.js";
-import { pickLocus, pickSamples, pickUnit, topNote } from "../study.js";
+import { pickLocus, pickSamples, pickUnit } from "../study.js";
 import { number, table, text } from "../table.js";
 
 const LEVELS = ["family", "gene", "allele"];
@@ -46,7 +46,7 @@ export function genesView(study) {
   ];
 }
 
-/** A click goes from all families to the genes of one V family, and on to the alleles of one V and one J gene. */
+/** A click goes from all families to the genes of one V family, and on to the alleles of a pair of genes. */
 function pairsFigure(pairs, unit) {
   const named = (column) => pairs.some((row) => row[column] === option(column)) && option(column);
   const [family, gene, jGene] = ["v_family", "v_gene", "j_gene"].map(named);
@@ -86,8 +86,10 @@ function pairsFigure(pairs, unit) {
   return figure({
     id: "v-by-j",
     title: `V by J, by ${level}`,
-    note: `Area is the share of all ${unit.name}; uncertain calls are shared out by probability. \
-      ${deeper ? `Choose a bubble to see its ${LEVELS[LEVELS.indexOf(level) + 1]}s.` : ""}`,
+    note: [
+      `Area is the share of all ${unit.name}; uncertain calls are shared out by probability.`,
+      deeper && `Choose a bubble to see its ${LEVELS[LEVELS.indexOf(level) + 1]}s.`,
+    ],
     controls: html(
       "ol",
       { class: "trail" },
@@ -108,7 +110,7 @@ function commonestGenes(usage, unit) {
     ),
   ].filter(([, count]) => count > 0);
   const shown = largest(counts, ([, count]) => count, MOST_NAMES).sort(([a], [b]) => naturally(a, b));
-  return [shown, topNote(shown.length, counts.length, "commonest genes")];
+  return [shown, onlyPart(shown.length, counts.length, "genes", "the commonest")];
 }
 
 function usageFigure(segment, usage, unit) {
@@ -179,8 +181,11 @@ function germlineFigure({ segment, nodes }, placement, totals) {
   return figure({
     id: `${segment.toLowerCase()}-tree`,
     title: `${segment} germline tree`,
-    note: `Each branch has its label's mean support over the sequences, and is grey without any. Support for an inner \
-      branch points to an allele that the reference lacks. ${isRound ? "Only the best supported tips are named." : ""}`,
+    note: [
+      "Each branch has its label's mean support over the sequences, and is grey without any.",
+      "Support for an inner branch points to an allele that the reference lacks.",
+      isRound && "Only the best supported tips are named.",
+    ],
     rows: largest([...supports], ([, support]) => support).map(([name, support]) => ({
       label: name,
       support,

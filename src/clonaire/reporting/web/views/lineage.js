@@ -8,11 +8,11 @@ import { treePlot } from "../charts/trees.js";
 import { GREY, INK, colourAt } from "../colours.js";
 import { card, facts, html } from "../dom.js";
 import { figure } from "../figure.js";
-import { alternatives, capital, counted, fixed, percent, roundPercent, whole } from "../format.js";
+import { alternatives, capital, counted, fixed, onlyPart, percent, roundPercent, whole } from "../format.js";
 import { controlBar, picker } from "../route.js";
 import { distinct, indexBy, most, naturally, sum } from "../rows.js";
 import { alignedColumns, isBase, junctionColumn, translate } from "../sequences.js";
-import { copiesOf, copyName, topNote } from "../study.js";
+import { copiesOf, copyName } from "../study.js";
 import { letters, number, table } from "../table.js";
 import { openRead, readsTable } from "./reads.js";
 
@@ -29,9 +29,7 @@ export function lineageView(study, lineage) {
       id: "members",
       title: "Sequences",
       pageSize: 10,
-      note:
-        reads.length < lineage.sequences &&
-        `Only ${whole(reads.length)} of its ${whole(lineage.sequences)} sequences are here.`,
+      note: onlyPart(reads.length, lineage.sequences, "sequences", "those in the figures above"),
     }),
   ];
 }
@@ -69,6 +67,19 @@ function lineageCard(study, lineage) {
   );
 }
 
+function nodeTip(study, node, read) {
+  if (node.parent_id == null) return "Unmutated ancestor";
+  const spaced = (list) => list.replaceAll(",", " ");
+  const lines = [
+    node.observed ? node.node_id : "Inferred",
+    read && [read.sample_id, read.c_call, copiesOf(study, node.copies)].filter(Boolean).join(", "),
+    `${counted(node.mutations?.split(",").length ?? 0, "mutation")} on its branch`,
+    node.replacements && `Replaced: ${spaced(node.replacements)}`,
+    node.light_replacements && `In the light chain: ${spaced(node.light_replacements)}`,
+  ];
+  return lines.filter(Boolean).join("\n");
+}
+
 function treeFigure(study, lineage, reads) {
   const rows = study.nodesOf.get(lineage.clone_id);
   const readById = indexBy(reads, (read) => read.sequence_id);
@@ -85,20 +96,11 @@ function treeFigure(study, lineage, reads) {
   const [trait = "sample", menu] = picker("colour", "Colour by", telling, capital);
   const values = valuesOf(trait);
   const places = new Map(rows.map((row, place) => [row.node_id, place]));
-  const biggest = most(rows, (row) => row.copies, 1);
+  const biggest = most(rows, (row) => row.copies, 10);
   const smallest = rows.length > 90 ? 2.5 : 4;
   const nodes = rows.map((row, place) => {
     const read = readById.get(row.node_id);
-    const changes = row.mutations?.split(",").length ?? 0;
-    const tip = [
-      place ? (row.observed ? row.node_id : "Inferred") : "Unmutated ancestor",
-      read && [read.sample_id, read.c_call, copiesOf(study, row.copies)].filter(Boolean).join(", "),
-      place &&
-        `${counted(changes, "mutation")} on its branch${row.replacements ? `: ${row.replacements.replaceAll(",", " ")}` : ""}`,
-      row.light_replacements && `Light chain: ${row.light_replacements.replaceAll(",", " ")}`,
-    ];
-    const r =
-      smallest + (biggest > 1 ? 5 * Math.sqrt(Math.max(row.copies - 1, 0) / Math.max(biggest - 1, 10)) : 0);
+    const r = smallest + 5 * Math.sqrt(Math.max(row.copies - 1, 0) / biggest);
     const fill = read ? colourAt(values.indexOf(traits.get(trait)(read))) : GREY;
     const inferred = place ? { r: smallest / 2, fill: "#fff", stroke: "#8b96a1" } : { r: 5, fill: INK };
     return {
@@ -106,7 +108,7 @@ function treeFigure(study, lineage, reads) {
       length: row.length,
       name: row.observed && row.node_id,
       dot: row.observed && place ? { r, fill, stroke: "#fff", "stroke-width": 0.5 } : inferred,
-      tip: tip.filter(Boolean).join("\n"),
+      tip: nodeTip(study, row, read),
       open: read && openRead(read),
     };
   });
@@ -115,14 +117,14 @@ function treeFigure(study, lineage, reads) {
     ...values.map((name, at) => ({ name, colour: colourAt(at) })),
   ];
   const [drawn, { sequences }] = [sum(rows, (row) => row.sequences), study.treeById.get(lineage.clone_id)];
-  const rest =
-    drawn < sequences
-      ? `Only ${whole(drawn)} of its ${whole(sequences)} sequences are drawn; trees/ has all. `
-      : "";
   return figure({
     id: "tree",
     title: "Tree",
-    note: `${rest}Identical sequences are one dot, which grows with their ${copyName(study)} and has the colour of one of them. Hollow dots are inferred.`,
+    note: [
+      onlyPart(drawn, sequences, "sequences", "the folder trees/ has all"),
+      `Identical sequences are one dot, in the colour of one of them; it grows with their ${copyName(study)}.`,
+      "Hollow dots are inferred.",
+    ],
     controls: controlBar(menu),
     rows,
     draw: (width) => treePlot(width, { nodes, key: legend(key, width) }),
@@ -176,10 +178,12 @@ function alignmentFigure(study, lineage, members) {
     { name: "", band: regions },
     { name, cells: [...reference].map((letter) => ({ letter })) },
   ];
-  const part = `Only ${whole(reads.length)} of its ${whole(lineage.sequences)} members are shown: those with most copies, and ties by lot. `;
   return figure({
     ...heading,
-    note: `${reads.length < lineage.sequences ? part : ""}A dot is the ${name}'s letter. Insertions are left out.`,
+    note: [
+      onlyPart(reads.length, lineage.sequences, "members", "those with most copies, and ties by lot"),
+      `A dot is the ${name}'s letter. Insertions are left out.`,
+    ],
     controls: controlBar(menu, locusMenu),
     rows: [name, ...reads.map((read) => read.sequence_id)].map((id, at) => {
       return { sequence_id: id, alignment: (at ? others[at - 1] : reference).replaceAll(" ", ".") };
@@ -193,7 +197,10 @@ function clonotypesTable(study, { clone_id }) {
   return table({
     id: "clonotypes",
     title: "Clonotypes",
-    note: `${topNote(own.length, own[0]?.clonotypes, "largest")}A clonotype is one junction protein.`,
+    note: [
+      onlyPart(own.length, own[0]?.clonotypes, "clonotypes", "the largest"),
+      "A clonotype is one junction protein.",
+    ],
     empty: "The table has no junction proteins.",
     half: true,
     pageSize: 10,

@@ -1,7 +1,7 @@
 // The table of lineages.
 
 import { html, notice } from "../dom.js";
-import { capital, geneOf, percent, whole } from "../format.js";
+import { capital, geneOf, onlyPart, percent } from "../format.js";
 import { link, option, picker } from "../route.js";
 import { distinct, largest } from "../rows.js";
 import { copyName } from "../study.js";
@@ -38,8 +38,7 @@ function lineagesTable(study) {
       ? study.lineages
       : sizes.map((size) => ({ ...study.lineageById.get(size.clone_id), ...size }));
   const varies = (column) => distinct(study.lineages, (row) => row[column]).length > 1;
-  const part = `Only ${whole(study.lineages.length)} of the ${whole(study.lineage_count)} lineages are here: the largest, \
-    the top hundred of each sample, and those that expanded most surely. `;
+  const which = "the largest, the top hundred of each sample, and those that expanded most surely";
   const name = (id, row) => [
     link("lineages", { id }, id),
     study.nodesOf.has(id) && html("span", { class: "tag" }, "tree"),
@@ -48,7 +47,11 @@ function lineagesTable(study) {
   return table({
     id: "lineages",
     title: "Lineages",
-    note: `${study.lineages.length < study.lineage_count ? part : ""}Choose one for its alignment and clonotypes${study.nodes.length ? ", and its tree where marked" : ""}.`,
+    note: [
+      onlyPart(study.lineages.length, study.lineage_count, "lineages", which),
+      "Choose one for its alignment and clonotypes.",
+      study.nodes.length > 0 && "Those that are marked also have a tree.",
+    ],
     search: "Search genes, junctions and ids",
     controls: menu,
     rows: listed,

@@ -23,7 +23,9 @@ export function overviewView(study) {
     ["Reads", whole(total("reads"))],
     [
       "Productive",
-      total("reads") > 0 && samples[0].productive != null && percent(total("productive") / total("reads")),
+      total("reads") > 0 &&
+        samples.every((row) => row.productive != null) &&
+        percent(total("productive") / total("reads")),
     ],
     [
       capital(copyName(study)),

@@ -177,8 +177,11 @@ function candidatesTable(rows) {
   return table({
     id: "evidence",
     title: "Evidence",
-    note: "Bits are evidence for the call against the other allele: each doubles the odds, and a minus favours the other. \
-      A sure call is held against the next best allele.",
+    note: [
+      "Bits are evidence for the call against the other allele.",
+      "Each doubles the odds, and a minus favours the other.",
+      "A sure call is held against the next best allele.",
+    ],
     rows,
     columns: [
       text("allele", "Allele", (name, row) => [

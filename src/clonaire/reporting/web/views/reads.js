@@ -1,7 +1,7 @@
 // The table of those reads that the report holds.
 
 import { html, notice } from "../dom.js";
-import { capital, geneOf, identity, probability, whole } from "../format.js";
+import { capital, geneOf, identity, onlyPart, probability } from "../format.js";
 import { link, option, visit } from "../route.js";
 import { copyName, lineageLink } from "../study.js";
 import { letters, number, table, text } from "../table.js";
@@ -9,9 +9,13 @@ import { readView } from "./read.js";
 
 export function readsView(study) {
   if (option("id") == null) {
-    const part = `Only ${whole(study.reads.length)} of the ${whole(study.sequence_count)} sequences are here: some of each \
-      listed lineage, and some without one. For any other: clonaire explain TABLE --id ID -o read.html. `;
-    const note = `${study.reads.length < study.sequence_count ? part : ""}Choose one for its alignment and alternatives.`;
+    const which = "some of each listed lineage, and some without one";
+    const part = onlyPart(study.reads.length, study.sequence_count, "sequences", which);
+    const note = [
+      part,
+      "Choose one for its alignment and alternatives.",
+      part && "For any other, run: clonaire explain TABLE --id ID -o read.html",
+    ];
     return readsTable(study, study.reads, {
       id: "reads",
       title: "Reads",

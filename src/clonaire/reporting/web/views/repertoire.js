@@ -180,8 +180,12 @@ function isotypeMutation(levels, unit) {
   const bars = [...groupBy(rows, (row) => row.isotype)].map(([name, own]) => ({
     name,
     parts: own.map((row, at) => {
-      const tip = `${name}, mutation: ${row.mutation}\n${whole(row[unit.column])} ${unit.name} (${percent(row.share)})`;
-      return { value: row.share, colour: bands[at].colour, tip };
+      const size = `${whole(row[unit.column])} ${unit.name} (${percent(row.share)})`;
+      return {
+        value: row.share,
+        colour: bands[at].colour,
+        tip: `${name}, mutation: ${row.mutation}\n${size}`,
+      };
     }),
   }));
   const draw = (width) =>

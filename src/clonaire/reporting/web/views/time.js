@@ -4,10 +4,10 @@ import { linePlot } from "../charts/plots.js";
 import { logarithmic, ordinal } from "../charts/scales.js";
 import { PALETTE } from "../colours.js";
 import { figure } from "../figure.js";
-import { capital, geneOf, percent, probability, roundPercent, rounded } from "../format.js";
+import { capital, geneOf, onlyPart, percent, probability, roundPercent, rounded } from "../format.js";
 import { controlBar, picker } from "../route.js";
 import { distinct, indexBy, largest, most, sum, totalsBy } from "../rows.js";
-import { copiesOf, copyName, lineageLink, lineageName, openLineage, topNote } from "../study.js";
+import { copiesOf, copyName, lineageLink, lineageName, openLineage, pickLineageLocus } from "../study.js";
 import { letters, number, table, text } from "../table.js";
 
 export function timeView(study) {
@@ -17,11 +17,7 @@ export function timeView(study) {
     distinct(study.comparisons, (row) => row.subject_id),
   );
   const tested = study.comparisons.filter((row) => row.subject_id === subject);
-  const [locus, locusMenu] = picker(
-    "locus",
-    "Locus",
-    distinct(tested, (row) => row.locus),
-  );
+  const [locus, locusMenu] = pickLineageLocus(study, tested);
   const own = (rows) => rows.filter((row) => row.subject_id === subject && row.locus === locus);
   const [comparisons, expansion] = [own(study.comparisons), own(study.expansion)];
   const course = timeCourse(study, comparisons, own(study.abundance), own(study.totals));
@@ -107,7 +103,7 @@ function courseFigure(study, courses, { note, ...heading }) {
   };
   return figure({
     ...heading,
-    note: `${note}${hasGaps ? " A hollow dot means not seen." : ""}`,
+    note: [note, hasGaps && "A hollow dot means not seen."],
     half: true,
     rows,
     draw,
@@ -122,7 +118,10 @@ function expansionTable(study, expansion, count) {
   return table({
     id: "expansion",
     title: "Expansions",
-    note: `${topNote(rows.length, count, "surest")}The test allows for sampling noise, and q for the number of tests.`,
+    note: [
+      onlyPart(rows.length, count, "expansions", "the surest"),
+      "The test allows for sampling noise, and q for the number of tests.",
+    ],
     pageSize: 12,
     rows,
     columns: [

@@ -1,0 +1,79 @@
+"""The report of one table of rearrangements, from any tool. It has to make up what a run would have."""
+
+from pathlib import Path
+
+import polars as pl
+
+from clonaire import __version__
+from clonaire.annotation.fates import FATES
+from clonaire.formats.files import PathLike
+from clonaire.formats.scanning import scan_table
+from clonaire.formats.tables import TableLike, table_name
+from clonaire.germlines.reference import Reference
+from clonaire.reporting.lineages import STRATUM, list_from_counts
+from clonaire.reporting.reads import COUNTED, EXCERPTED, counted, excerpt
+from clonaire.reporting.samples import NOT_STATED
+from clonaire.reporting.statistics import read_statistics
+from clonaire.reporting.study import write_study
+from clonaire.reporting.tables import Columns
+
+_OF_A_RUN = ("genotype", "cells", "nodes", "trees", "cll", "dominant")
+_FROM_TOP_READ = ("v_call", "d_call", "j_call", "junction", "junction_aa", "productive")
+
+
+def write_table_report(table: TableLike, out: PathLike, *, stats: PathLike, reference: Reference) -> None:
+    """From any table of rearrangements, which is read twice. `stats` holds the tables of `stats`."""
+    tables = {**read_statistics(Path(stats)), **dict.fromkeys(_OF_A_RUN, pl.DataFrame())}
+    counts, tables["fates"], has_cells = _count(table)
+    # Some tools number the clones of each subject from 1.
+    is_shared = counts.select("clone_id", "subject_id").unique()["clone_id"].is_duplicated().any()
+    clone_id = (
+        pl.concat_str("subject_id", "clone_id", separator="_", ignore_nulls=True) if is_shared else "clone_id"
+    )
+    renamed = pl.when(pl.col("clone_id").is_not_null()).then(clone_id).alias("clone_id")
+    tables["expansion"] = tables["expansion"].with_columns(renamed)
+    listing = list_from_counts(counts.with_columns(renamed), tables["expansion"]["clone_id"])
+    batches = (batch.with_columns(renamed) for batch in counted(scan_table(table, EXCERPTED)))
+    reads = excerpt(batches, listing.lineages, pl.Series(dtype=pl.String))
+    tops = reads.reads.unique(["clone_id", "locus"], keep="first").select(
+        "clone_id", "locus", *_FROM_TOP_READ
+    )
+    lineages = listing.lineages.join(tops, ["clone_id", "locus"], "left", maintain_order="left")
+    tables["samples"] = _table_samples(tables)
+    name = Path(table_name(table)).name
+    facts = {
+        "methods": f"Calls and lineages are those of {name}, summarised with clonaire {__version__}.",
+        "settings": [("clonaire", __version__), ("germline trees", reference.name)],
+        "inputs": [],
+        "warnings": [],
+        "has_cells": has_cells,
+    }
+    write_study(name, tables, listing._replace(lineages=lineages), reads, reference, facts, out)
+
+
+def _count(table: TableLike) -> tuple[pl.DataFrame, pl.DataFrame, bool]:
+    """The size of each lineage in each stratum, the fates of the reads, and whether there are cells."""
+    sizes, fates, has_cells = [], [], False
+    outcome = pl.when("productive").then(pl.lit(FATES[0])).when(~pl.col("productive")).then(pl.lit(FATES[1]))
+    fate = pl.coalesce("failure", outcome, pl.lit(NOT_STATED))
+    for batch in counted(scan_table(table, COUNTED)):
+        batch = Columns("", flags="productive").typed(batch)
+        members = batch.drop_nulls("clone_id").with_columns(pl.col("locus").fill_null("unknown"))
+        sizes.append(members.group_by(*STRATUM, "clone_id").agg(pl.sum("copies"), sequences=pl.len()))
+        fates.append(batch.group_by("subject_id", "sample_id", fate=fate).agg(reads=pl.len()))
+        has_cells |= batch["cell_id"].count() > 0
+    return (
+        pl.concat(sizes).group_by(*STRATUM, "clone_id").sum(),
+        pl.concat(fates).group_by("subject_id", "sample_id", "fate").sum().sort(pl.all()),
+        has_cells,
+    )
+
+
+def _table_samples(tables: dict[str, pl.DataFrame]) -> pl.DataFrame:
+    keys = ["subject_id", "sample_id"]
+    productive = pl.col("reads").filter(fate=FATES[0]).sum()
+    reads = tables["fates"].group_by(keys).agg(pl.sum("reads"), productive=productive)
+    samples = (
+        tables["totals"].group_by(keys, maintain_order=True).agg(pl.first("timepoint"), pl.sum("copies"))
+    )
+    return samples.join(reads, keys, "left", nulls_equal=True, maintain_order="left")

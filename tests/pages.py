@@ -1,0 +1,94 @@
+"""A page in a real browser, driven as a user would."""
+
+import re
+from pathlib import Path
+from xml.etree import ElementTree
+
+import polars as pl
+
+LAPTOP, PHONE = 1280, 390
+HOSTILE = "=1+1<img src=x onerror=alert(1)></script>&amp;'{0}#?%"
+
+
+def tsv(path, **options):
+    return pl.read_csv(path, separator="\t", quote_char=None, infer_schema_length=None, **options)
+
+
+class Reader:
+    """Notes every complaint of the browser and every request but the one for the page itself."""
+
+    def __init__(self, browser, path, width):
+        self.page, self.faults, address = (
+            browser.new_page(viewport={"width": width, "height": 800}),
+            [],
+            path.as_uri(),
+        )
+        self.page.on("console", lambda message: self.faults.append(message.text))
+        self.page.on("pageerror", lambda error: self.faults.append(error.stack))
+        self.page.on("dialog", lambda dialog: (self.faults.append(dialog.message), dialog.dismiss()))
+        self.page.on("request", lambda one: one.url == address or self.faults.append(one.url))
+        self.page.goto(address)
+        self.settle()
+
+    def settle(self):
+        """Wait for the view in the address, and check what holds for every view."""
+        address = self.page.evaluate("location.hash")
+        self.page.wait_for_selector(f'main[data-address="{address}"]', state="attached")
+        shown = self.page.inner_html("main")
+        assert not re.search(r"NaN|undefined|null|Infinity|\[object|>false<", shown)
+        assert self.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        assert self.page.locator("img, main script, .drawing:empty").count() == 0
+        assert self.faults == []
+
+    def click(self, selector):
+        self.page.locator(selector).first.dispatch_event("click")
+        self.settle()
+
+    def views(self):
+        return self.texts("nav a")
+
+    def view(self, title):
+        self.page.locator("nav").get_by_role("link", name=title).click()
+        self.settle()
+
+    def tour(self):
+        """Every view, and the first thing that its table leads to. Gives the titles of all cards."""
+        titles = self.texts("h2")
+        for title in self.views():
+            self.view(title)
+            titles += self.texts("h2")
+            if title in ("Lineages", "Reads"):
+                self.click("td a")
+                titles += self.texts("h2")
+        return titles
+
+    def pick(self, name, label):
+        self.page.select_option(f"#pick-{name}", label=label)
+        self.settle()
+
+    def texts(self, selector):
+        return self.page.locator(selector).all_text_contents()
+
+    def facts(self, selector=".tiles"):
+        return dict(zip(self.texts(f"{selector} dt"), self.texts(f"{selector} dd"), strict=True))
+
+    def rows(self, card):
+        cells = "rows => rows.map((row) => [...row.cells].map((cell) => cell.textContent))"
+        head, *body = self.page.eval_on_selector_all(f"#{card} tr", cells)
+        return [dict(zip(head, row, strict=True)) for row in body]
+
+    def marks(self, card, *attributes):
+        """The tip of each mark, and some of its attributes."""
+        values = "(marks, names) => marks.map((mark) => names.map((name) => mark.getAttribute(name)))"
+        return self.page.eval_on_selector_all(f"#{card} .mark", values, ["aria-label", *attributes])
+
+    def save(self, card, kind):
+        with self.page.expect_download() as download:
+            self.click(f"#{card} .tools button:text-is('{kind}')")
+        return Path(download.value.path()).read_bytes()
+
+    def data(self, card):
+        return tsv(self.save(card, "TSV"))
+
+    def drawing(self, card):
+        return ElementTree.fromstring(self.save(card, "SVG"))
