@@ -83,6 +83,7 @@ class Reader:
         return self.page.eval_on_selector_all(f"#{card} .mark", values, ["aria-label", *attributes])
 
     def save(self, card, kind):
+        self.page.wait_for_timeout(110)  # Chromium drops the eleventh download of a second.
         with self.page.expect_download() as download:
             self.click(f"#{card} .tools button:text-is('{kind}')")
         return Path(download.value.path()).read_bytes()

@@ -16,7 +16,7 @@ def test_the_page_of_a_read_is_its_explanation(read, tmp_path):
     why = clonaire.explain(reads, HOSTILE, tmp_path / "read.html")
     reader = read(tmp_path / "read.html", PHONE)
     assert reader.page.title() == reader.texts("#read h2")[0] == f"Read {HOSTILE}"
-    shown = reader.data("read-alignment").with_columns(pl.col(pl.String).str.strip_prefix("'"))
+    shown = reader.data("read-alignment")
     assert {"-"} < set(shown["read"]) & set(shown["germline"])
     assert shown.rows() == why.alignment[shown.columns].rows()
     assert reader.data("evidence")["allele", "prior"].rows() == why.candidates["allele", "prior"].rows()

@@ -8,6 +8,7 @@ import polars as pl
 from clonaire.annotation.fates import FATES
 from clonaire.preparation.fates import FATES as RAW_FATES
 from clonaire.reporting.tables import Columns, header_of, read, scan
+from clonaire.study.digest import UNSTATED
 
 SAMPLES = Columns(
     "sample_id subject_id timepoint", "reads productive sequences copies cells lineages largest_share gini"
@@ -23,7 +24,6 @@ _DOMINANT = Columns(
     "productive",
 )
 _CELLS = Columns("sample_id subject_id flag")
-NOT_STATED = "productive not stated"
 _LEAST_PRODUCTIVE = 0.5
 
 
@@ -67,7 +67,7 @@ def read_cll(path: Path) -> dict[str, pl.DataFrame]:
 
 def with_unstated_blank(samples: pl.DataFrame, fates: pl.DataFrame) -> pl.DataFrame:
     """A sample whose table does not say which rows are productive has no count of them, and not 0."""
-    unstated = fates.filter(pl.col("reads") > 0, fate=NOT_STATED)["sample_id"]
+    unstated = fates.filter(pl.col("reads") > 0, fate=UNSTATED)["sample_id"]
     is_unknown = pl.col("sample_id").is_in(unstated.implode()) & (pl.col("productive") == 0)
     return samples.with_columns(pl.when(~is_unknown).then("productive"))
 

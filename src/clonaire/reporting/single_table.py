@@ -12,9 +12,9 @@ from clonaire.formats.tables import TableLike, table_name
 from clonaire.germlines.reference import Reference
 from clonaire.reporting.lineages import STRATUM, list_from_counts
 from clonaire.reporting.reads import COUNTED, EXCERPTED, counted, excerpt
-from clonaire.reporting.samples import NOT_STATED
 from clonaire.reporting.statistics import read_statistics
 from clonaire.reporting.study import write_study
+from clonaire.study.digest import UNSTATED
 from clonaire.reporting.tables import Columns
 
 _OF_A_RUN = ("genotype", "cells", "nodes", "trees", "cll", "dominant")
@@ -55,7 +55,7 @@ def _count(table: TableLike) -> tuple[pl.DataFrame, pl.DataFrame, bool]:
     """The size of each lineage in each stratum, the fates of the reads, and whether there are cells."""
     sizes, fates, has_cells = [], [], False
     outcome = pl.when("productive").then(pl.lit(FATES[0])).when(~pl.col("productive")).then(pl.lit(FATES[1]))
-    fate = pl.coalesce("failure", outcome, pl.lit(NOT_STATED))
+    fate = pl.coalesce("failure", outcome, pl.lit(UNSTATED))
     for batch in counted(scan_table(table, COUNTED)):
         batch = Columns("", flags="productive").typed(batch)
         members = batch.drop_nulls("clone_id").with_columns(pl.col("locus").fill_null("unknown"))

@@ -12,6 +12,7 @@ export function saveFile(name, type, text) {
 function tsvCell(value) {
   if (typeof value === "boolean") return value ? "T" : "F";
   if (typeof value !== "string") return value ?? "";
+  if (/^-[\d.]*$/.test(value)) return value; // A gap, or a time point such as -7.
   return value.replace(/[\t\r\n]/g, " ").replace(/^(?=\s*[=+\-@"])/, "'");
 }
 
