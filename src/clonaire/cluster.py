@@ -4,7 +4,7 @@ import io
 import logging
 import pickle
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import CancelledError, Future, wait
 from threading import Thread
 from typing import Any, cast
 
@@ -55,6 +55,13 @@ class Cluster(Workers):
             raise ClusterError(
                 f"The scheduler at {self._address} has stopped answering. Start it, and run again."
             ) from error
+
+    def _result(self, future: Future[Result]) -> Result:
+        """A task that was sent just as the scheduler went is never cancelled."""
+        while not wait([future], timeout=1).done:
+            if self._client.status != "running":
+                raise CancelledError
+        return future.result()
 
 
 def _connect(address: str) -> Any:

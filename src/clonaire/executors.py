@@ -52,9 +52,12 @@ class Workers:
         for item in items:
             pending.append(self.executor.submit(function, item, *shared))
             while pending and (pending[0].done() or len(pending) > self.count + 1):
-                yield pending.popleft().result()
+                yield self._result(pending.popleft())
         while pending:
-            yield pending.popleft().result()
+            yield self._result(pending.popleft())
+
+    def _result(self, future: Future[Result]) -> Result:
+        return future.result()
 
 
 def open_workers(threads: int | None, scheduler: str | None) -> Workers:
