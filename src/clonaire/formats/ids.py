@@ -7,8 +7,6 @@ import polars as pl
 
 from clonaire.arrays import Flags, Words
 
-_TURN = pl.int_range(pl.len()).over("id")
-
 
 def hash_ids(ids: pl.Series) -> Words:
     return ids.hash().to_numpy()
@@ -33,16 +31,15 @@ class UniqueIds:
 
     def _next_names(self, ids: pl.Series) -> pl.Series:
         wanted = ids.alias("id").value_counts(name="wanted")
-        last = pl.Series([self._last_suffix.get(name, 0) for name in wanted["id"]])
+        last = pl.Series([self._last_suffix.get(name, 0) for name in wanted["id"].to_list()])
         wanted, found = wanted.with_columns(last=last, tried=pl.col("wanted").cast(pl.Int64)), []
         while wanted.height:  # The file may use the next names too. Doubling the search keeps this linear.
             names = self._free_names(wanted)
-            found.append(names.filter(pl.len().over("id") == pl.col("wanted")))
-            wanted = wanted.join(found[-1], "id", "anti").with_columns(tried=2 * pl.col("tried"))
-        names = pl.concat(found)
-        self._last_suffix.update(names.group_by("id").agg(pl.max("suffix")).iter_rows())
-        turns = pl.DataFrame({"id": ids}).with_columns(turn=_TURN)
-        return turns.join(names, ["id", "turn"], maintain_order="left")["name"]
+            served = names.filter(pl.col("turn") == pl.col("wanted"))
+            self._last_suffix.update(zip(served["id"].to_list(), served["suffix"].to_list(), strict=True))
+            found.append(names.join(served, "id", "semi"))
+            wanted = wanted.join(served, "id", "anti").with_columns(tried=2 * pl.col("tried"))
+        return pl.concat(found).sort("id", "suffix")["name"].gather(ids.rank("ordinal") - 1)
 
     def _free_names(self, wanted: pl.DataFrame) -> pl.DataFrame:
         """For each id, as many names as are wanted, if so many of those to be tried are free."""
@@ -53,7 +50,9 @@ class UniqueIds:
             name=pl.when(is_first).then("id").otherwise(pl.format("{}_{}", "id", "suffix"))
         )
         free = names.filter(is_first | pl.Series(~_holds(self._all, hash_ids(names["name"]))))
-        return free.with_columns(turn=_TURN).filter(pl.col("turn") < pl.col("wanted"))
+        place = pl.int_range(pl.len())
+        turn = 1 + place - pl.when(pl.col("id").is_first_distinct()).then(place).forward_fill()
+        return free.with_columns(turn=turn).filter(pl.col("turn") <= pl.col("wanted"))
 
 
 def _holds(ordered: Words, values: Words) -> Flags:
