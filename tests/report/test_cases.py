@@ -122,7 +122,8 @@ def test_subjects_that_share_names_of_samples_and_clones_stay_apart(read, tmp_pa
             "subject_id": ["A", "B", "B"],
             "sample_id": "day0",
             "clone_id": "1",
-            "v_call": ["IGHV1-2*02", "IGHV3-7*01", "IGHV3-7*01"],
+            "v_call": ["Homsap IGHV1-2*02 F", "IGHV3-7*01", "IGHV3-7*01"],
+            "junction": "tgtgcgtgg",
             "duplicate_count": counts,
         }
     )
@@ -133,6 +134,10 @@ def test_subjects_that_share_names_of_samples_and_clones_stay_apart(read, tmp_pa
     reader.view("Lineages")
     expected = [("A_1", "5"), ("B_1", "3")] if counts else [("B_1", "2"), ("A_1", "1")]
     assert [(row["Lineage"], row["Copies"]) for row in reader.rows("lineages")] == expected
+    assert {(row["V"], row["Junction"]) for row in reader.rows("lineages")} == {
+        ("IGHV1-2", "CAW"),
+        ("IGHV3-7", "CAW"),
+    }
     reader.view("Reads")
     reader.click("tr:has-text('IGHV3-7') a")
     assert reader.facts("#read")["Sample"] == "B: day0"

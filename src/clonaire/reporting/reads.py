@@ -17,7 +17,7 @@ READ = Columns(
     "v_probability v_identity d_identity j_identity c_identity v_sequence_start v_sequence_end "
     "d_sequence_start d_sequence_end j_sequence_start "
     + " ".join(f"{region}_start {region}_end" for region in _REGIONS),
-    "productive rev_comp vj_in_frame stop_codon v_frameshift j_frameshift d_inverted",
+    "productive complete_vdj rev_comp vj_in_frame stop_codon v_frameshift j_frameshift d_inverted",
 )
 COUNTED = (
     *("sample_id", "subject_id", "clone_id", "locus", "v_call", "cell_id", "duplicate_count"),

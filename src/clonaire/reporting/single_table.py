@@ -6,19 +6,22 @@ import polars as pl
 
 from clonaire import __version__
 from clonaire.annotation.fates import FATES
+from clonaire.formats.calls import joined_alleles
 from clonaire.formats.files import PathLike
 from clonaire.formats.scanning import scan_table
 from clonaire.formats.tables import TableLike, table_name
+from clonaire.genealogy.lone import residues
 from clonaire.germlines.reference import Reference
 from clonaire.reporting.lineages import STRATUM, list_from_counts
 from clonaire.reporting.reads import COUNTED, EXCERPTED, counted, excerpt
 from clonaire.reporting.statistics import read_statistics
 from clonaire.reporting.study import write_study
-from clonaire.study.digest import UNSTATED
 from clonaire.reporting.tables import Columns
+from clonaire.study.digest import UNSTATED
 
 _OF_A_RUN = ("genotype", "cells", "nodes", "trees", "cll", "dominant")
-_FROM_TOP_READ = ("v_call", "d_call", "j_call", "junction", "junction_aa", "productive")
+_CALLS = ("v_call", "d_call", "j_call")
+_FROM_TOP_READ = (*_CALLS, "junction", "junction_aa", "productive")
 
 
 def write_table_report(table: TableLike, out: PathLike, *, stats: PathLike, reference: Reference) -> None:
@@ -33,7 +36,7 @@ def write_table_report(table: TableLike, out: PathLike, *, stats: PathLike, refe
     renamed = pl.when(pl.col("clone_id").is_not_null()).then(clone_id).alias("clone_id")
     tables["expansion"] = tables["expansion"].with_columns(renamed)
     listing = list_from_counts(counts.with_columns(renamed), tables["expansion"]["clone_id"])
-    batches = (batch.with_columns(renamed) for batch in counted(scan_table(table, EXCERPTED)))
+    batches = (_tidied(batch).with_columns(renamed) for batch in counted(scan_table(table, EXCERPTED)))
     reads = excerpt(batches, listing.lineages, pl.Series(dtype=pl.String))
     tops = reads.reads.unique(["clone_id", "locus"], keep="first").select(
         "clone_id", "locus", *_FROM_TOP_READ
@@ -49,6 +52,16 @@ def write_table_report(table: TableLike, out: PathLike, *, stats: PathLike, refe
         "has_cells": has_cells,
     }
     write_study(name, tables, listing._replace(lineages=lineages), reads, reference, facts, out)
+
+
+def _tidied(batch: pl.DataFrame) -> pl.DataFrame:
+    """With bare names in its calls, and with the junction's protein if it has only the DNA."""
+    batch = batch.with_columns(
+        joined_alleles(batch[name]).replace("", None) for name in _CALLS if name in batch
+    )
+    if "junction" in batch and "junction_aa" not in batch:
+        return batch.with_columns(junction_aa=residues(batch["junction"].str.to_uppercase()))
+    return batch
 
 
 def _count(table: TableLike) -> tuple[pl.DataFrame, pl.DataFrame, bool]:

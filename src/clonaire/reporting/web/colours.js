@@ -24,7 +24,7 @@ export function ramp(fraction) {
 }
 
 export function inkOnRamp(fraction) {
-  return fraction > 0.55 ? "#fff" : INK;
+  return fraction > 0.58 ? "#fff" : "#000";
 }
 
 /** Colours are never used twice: what comes after the last one is grey. */

@@ -175,7 +175,7 @@ function alignmentFigure(study, lineage, members) {
     }),
   }));
   const top = [
-    { name: "", band: regions },
+    ...(regions.some(Boolean) ? [{ name: "", band: regions }] : []),
     { name, cells: [...reference].map((letter) => ({ letter })) },
   ];
   return figure({

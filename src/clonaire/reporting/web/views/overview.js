@@ -108,13 +108,15 @@ function cellsFigure(study) {
 
 function samplesTable(study) {
   const hasCopies = study.samples.some((row) => row.copies !== row.reads) && !study.has_cells;
+  const hasLightChains = study.totals.some(({ locus }) => locus && locus !== "IGH");
   const hasSubjects = study.samples.some((row) => row.subject_id !== row.sample_id);
   return table({
     id: "samples",
     title: "Samples",
-    note:
-      study.lineage_count > 0 &&
-      "Lineages and Gini's index depend on depth. Clonality compares samples at equal depth.",
+    note: study.samples.some((row) => row.gini != null) && [
+      "Lineages and Gini's index depend on depth; the view Clonality compares samples at equal depth.",
+      hasLightChains && "Light chains count here only in a sample without heavy chains.",
+    ],
     rows: study.samples,
     columns: [
       text("sample_id", "Sample"),

@@ -59,6 +59,7 @@ function readCard(read, lineage) {
         read.sequence && `${whole(read.sequence.length)}${read.rev_comp ? ", reverse-complemented" : ""}`,
       ],
       ["Productive", productivity(read)],
+      ["From start of V to end of J", read.complete_vdj != null && (read.complete_vdj ? "Yes" : "No")],
       ...["v", "d", "j", "c"].map((segment) => [segment.toUpperCase(), call(segment)]),
       ["Junction", read.junction_aa && html("code", {}, read.junction_aa)],
     ]),

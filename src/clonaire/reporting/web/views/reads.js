@@ -47,6 +47,7 @@ export function readsTable(study, reads, heading) {
     text("j_call", "J", geneOf),
     text("c_call", "C", geneOf),
     letters("junction_aa", "Junction"),
+    study.has_cells && text("complete_vdj", "Complete", (isComplete) => (isComplete ? "Yes" : "No")),
     text("failure", "Failure"),
   ].filter(Boolean);
   const keys = ["row", ...columns.map(({ key }) => key)];
