@@ -10,7 +10,7 @@ from clonaire.germlines.reference import MAX_D_LENGTH
 from clonaire.jit import Record, Records, kernel, record_type
 from clonaire.sequences.alphabet import A, C, G, N, T
 
-_NEGLIGIBLE = 1e-6  # Of the best way into the window: a D cannot start where V is still that much better.
+_NEGLIGIBLE = 1e-4  # Of the best way into the window: a D cannot start where V is still that much better.
 # The lanes are single precision for speed. These bounds keep them clear of overflow and of slow denormals.
 _FLOOR, _CEILING = np.float32(1e-12), np.float32(1e30)
 
@@ -46,7 +46,9 @@ def sum_junction(
             count = FIRST_LANE + used + -used % _BLOCK
             sweep.first, sweep.last = firsts[near], sides[near].width - firsts[1 - near]
             _fill_odds(lanes[near], entries, count, rate, sweep)
-            _sweep(sides[near], sides[1 - near], sweeps[1 - near].unit, lanes[near], count, sweep)
+            # One side's `ending` is enough to weigh the Ds.
+            per_unit = 1 / sweeps[J_SIDE].unit if near == V_SIDE else 0.0
+            _sweep(sides[near], sides[1 - near], per_unit, lanes[near], count, sweep)
     total = 0.0
     for near in range(2):
         total, d.without = _close(sides[near], locus.inserts[near], locus.direct[:])
@@ -94,7 +96,7 @@ def _fill_odds(lanes: Record, entries: int, count: int, rate: np.float32, sweep:
 
 
 @kernel
-def _sweep(side: Record, other: Record, other_unit: float, lanes: Record, count: int, sweep: Record) -> None:
+def _sweep(side: Record, other: Record, per_unit: float, lanes: Record, count: int, sweep: Record) -> None:
     """Along each diagonal, the sum over both trims of D is a linear recurrence."""
     for lane in range(count):
         sweep.states[sweep.first & 1, lane] = sweep.ending[lane] = 0
@@ -103,7 +105,7 @@ def _sweep(side: Record, other: Record, other_unit: float, lanes: Record, count:
         after, beyond = sweep.states[~at & 1, FIRST_LANE:count], side.width - at - 1
         before = sweep.states[at & 1, FIRST_LANE - 1 :]
         other.crossed[beyond] = _advance(side, at, lanes, FIRST_LANE - 1, sweep, before, after)
-        onwards = np.float32(other.entering[beyond] / other_unit)
+        onwards = np.float32(other.entering[beyond] * per_unit)
         if onwards > _FLOOR:
             for lane in range(ending.size):
                 ending[lane] += after[lane] * onwards

@@ -4,12 +4,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from clonaire.annotation.diagonals import largest, position_of
 from clonaire.annotation.frames import gap_range, lay_pairs, paired_range
 from clonaire.annotation.index import J_SEARCH_LEAD, WINDOW
 from clonaire.annotation.layout import ANCHOR, FRAME_WIDTH, GENE_WIDTH, MAX_JUNCTION
 from clonaire.annotation.locate_v import GAP_EXTEND, GAP_OPEN, MATCH, START_BONUS, hints_at_gap
-from clonaire.arrays import Bytes, Ints, Words
+from clonaire.arrays import Bytes, Ints
 from clonaire.jit import Record, Records, kernel, record_type
 from clonaire.sequences.align import UNPAIRED, Scoring, align_in_band, align_ungapped
 from clonaire.sequences.alphabet import N
@@ -29,7 +28,6 @@ _C_MISMATCH, _C_DROP, _C_ENOUGH = 3, 12, 9
 J_SEARCH = record_type(
     planes=(np.uint64, (3, FRAME_WIDTH // 64 + 1)),
     windows=(np.uint64, (3, WINDOW)),
-    scores=(np.int64, WINDOW),
     query=(np.uint8, GENE_WIDTH),
     mirrored_pairs=(np.int32, GENE_WIDTH),
     pairs=(np.int32, GENE_WIDTH),
@@ -49,12 +47,17 @@ def lay_j(read: Bytes, genes: Records, mismatch: int, search: Record, frame: Rec
     best, allele, anchor = min(7 * mismatch - 10, 44), -1, 0
     mismatch = min(mismatch, 6)
     _fill_windows(frame, first, last, search)
-    scores = search.scores[: last - first]
+    highs, lows, knowns = search.windows[HIGH], search.windows[LOW], search.windows[KNOWN]
     for candidate in range(genes.size):
-        _score_windows(genes[candidate].search[:], search, mismatch, first - ANCHOR, frame.locus == 0, scores)
-        if largest(scores) > best:
-            best, allele = largest(scores), candidate
-            anchor = first + position_of(scores, best)
+        gene = genes[candidate].search
+        high, low, known = gene[HIGH], gene[LOW], gene[KNOWN]
+        for at in range(last - first):
+            both = known & knowns[at]
+            differing = (high ^ highs[at] | low ^ lows[at]) & both
+            if MATCH * popcount(both ^ differing) > best:  # Few are left once any gene has found the place.
+                score = _best_run(both, differing, mismatch) - _oddity(first + at - ANCHOR, frame.locus == 0)
+                if score > best:
+                    best, allele, anchor = score, candidate, first + at
     if allele < 0:
         return -1
     scoring = Scoring(MATCH, mismatch, GAP_OPEN, GAP_EXTEND, START_BONUS)
@@ -74,23 +77,13 @@ def _fill_windows(frame: Record, first: int, last: int, search: Record) -> None:
 
 
 @kernel
-def _score_windows(
-    gene: Words, search: Record, mismatch: int, span: int, is_heavy: bool, scores: Ints
-) -> None:
-    highs, lows, knowns = search.windows[HIGH], search.windows[LOW], search.windows[KNOWN]
-    high, low, known = gene[HIGH], gene[LOW], gene[KNOWN]
-    for at in range(scores.size):
-        both = known & knowns[at]
-        differing = (high ^ highs[at] | low ^ lows[at]) & both
-        run = best = 0
-        for stretch in _STRETCHES:
-            best = max(best, run - _UNFINISHED)
-            run = (
-                max(run, 0)
-                + MATCH * popcount(both & stretch)
-                - (MATCH + mismatch) * popcount(differing & stretch)
-            )
-        scores[at] = max(best, run) - _oddity(span + at, is_heavy)
+def _best_run(compared: np.uint64, differing: np.uint64, mismatch: int) -> int:
+    run = best = 0
+    for stretch in _STRETCHES:
+        best = max(best, run - _UNFINISHED)
+        gain = MATCH * popcount(compared & stretch) - (MATCH + mismatch) * popcount(differing & stretch)
+        run = max(run, 0) + gain
+    return max(best, run)
 
 
 @kernel
