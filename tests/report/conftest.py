@@ -6,7 +6,7 @@ from pages import LAPTOP, Reader
 import clonaire
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")  # Playwright keeps an event loop running, which other tests must not meet.
 def browser():
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("needs Chromium")

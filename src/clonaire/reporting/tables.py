@@ -8,7 +8,7 @@ import polars as pl
 
 from clonaire.errors import InputError
 
-BLOCK_BYTES, _BLOCKS_IN_A_BATCH = 1 << 23, 8
+BLOCK_BYTES, _BLOCKS_IN_A_BATCH = 1 << 23, 5
 
 
 class Columns(NamedTuple):

@@ -47,7 +47,7 @@ export function circlePlot(width, { items, shading }) {
     const style = { fill: inkOnRamp(shade), "font-size": 11 };
     const disc = svg("circle", {
       r: r * zoom,
-      fill: shade == null ? GREY : ramp(shade),
+      fill: ramp(shade),
       stroke: GREY,
       "stroke-width": 0.5,
     });

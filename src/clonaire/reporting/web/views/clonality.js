@@ -85,7 +85,7 @@ function circlesFigure(study, top, count) {
   const highest = most(top, (row) => row.mutation, 0.05);
   const items = top.map((row) => ({
     value: row.copies,
-    shade: row.mutation == null ? null : row.mutation / highest,
+    shade: row.mutation == null ? 0.3 : row.mutation / highest,
     lines: [percent(row.share), geneOf(row.v_call) ?? ""],
     tip: sizeTip(study, row) + (row.mutation == null ? "" : `\n${percent(row.mutation)} of V mutated`),
     open: openLineage(row.clone_id),
