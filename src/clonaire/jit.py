@@ -92,7 +92,7 @@ class _CompileNotice(event.Listener):
         if not self.said and started.data["dispatcher"].py_func.__module__.startswith("clonaire."):
             self.said = True
             logging.getLogger("clonaire").warning(
-                "Compiling for this machine, once. It takes up to a minute."
+                "Compiling this command for this machine, once. It takes up to a minute."
             )
 
     def on_end(self, ended: Any) -> None:
@@ -144,11 +144,11 @@ def _fingerprint(module: str) -> str:
 @cache
 def _cache_root() -> Path:
     home = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME") or "~/.cache"
-    root = Path(home, "clonaire").expanduser()
     try:
+        root = Path(home, "clonaire").expanduser()
         root.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=root).close()
-    except OSError:
+    except (OSError, RuntimeError):  # The second is for a user without a home.
         return Path(_private_folder().name)
     return root
 

@@ -11,7 +11,7 @@ from folders import CLONAIRE, results
 from reads import HEAVY, KAPPA
 
 import clonaire
-from clonaire.study import annotating
+from clonaire.study import annotating, tables
 from clonaire.study.folder import locked
 from clonaire.study.spool import Spool
 
@@ -37,7 +37,9 @@ def resume(reads, out, monkeypatch):
     return len(batches)
 
 
-@pytest.mark.parametrize(("stop", "code"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
+@pytest.mark.parametrize(
+    ("stop", "code"), [(signal.SIGKILL, -9), (signal.SIGTERM, 143), (signal.SIGINT, 130)]
+)
 def test_a_stopped_run_resumes(reads, tmp_path, monkeypatch, stop, code):
     with subprocess.Popen([*CLONAIRE, "run", reads, "-o", tmp_path, "--threads", "1"]) as process:
         while process.poll() is None and not (tmp_path / ".partial/steps/batch-1").exists():
@@ -57,7 +59,14 @@ def test_a_run_resumes_when_there_is_room_again(reads, tmp_path, monkeypatch):
     )
     assert (ended.returncode, visible(tmp_path)) == (1, [])
     assert ended.stderr.endswith("free space.\n")
-    assert resume(reads, tmp_path, monkeypatch) == 0
+    resume(reads, tmp_path, monkeypatch)
+
+
+@pytest.mark.parametrize(("spare", "repeated"), [(0, 0), (1 << 62, 4)])
+def test_written_batches_are_kept_unless_room_is_short(reads, tmp_path, monkeypatch, spare, repeated):
+    monkeypatch.setattr("clonaire.study.spool._SPARE_ROOM", spare)
+    interrupt(monkeypatch, tables, "write_stats", reads, tmp_path)
+    assert resume(reads, tmp_path, monkeypatch) == repeated
 
 
 def interrupt(monkeypatch, owner, name, *arguments, after=0, **options):

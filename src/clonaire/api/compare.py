@@ -15,7 +15,8 @@ from clonaire.errors import InputError, UsageError
 from clonaire.formats.cells import number_cells, text_cells
 from clonaire.formats.files import STANDARD_STREAM, PathLike, check_output
 from clonaire.formats.reads import read_fasta
-from clonaire.formats.tables import TableLike, read_table, table_format, table_name, write_table
+from clonaire.formats.scanning import Scanner
+from clonaire.formats.tables import TableLike, table_format, table_name, with_needed, write_table
 from clonaire.germlines.reference import Reference
 from clonaire.germlines.store import load_reference
 from clonaire.reporting.comparison import write_comparison
@@ -139,7 +140,7 @@ def _score_calls(found: pl.DataFrame, known: pl.DataFrame, synonyms: Mapping[str
 
 def _read(table: TableLike, columns: Sequence[str]) -> pl.DataFrame:
     """The ids and those of the columns that the table has, as text in which every kind of blank is null."""
-    frame = read_table(table, ["sequence_id"])
+    frame = with_needed(Scanner(table).columns(["sequence_id", *columns]), ["sequence_id"], table_name(table))
     ids = frame["sequence_id"].cast(pl.String).str.strip_chars().fill_null("")
     if (ids == "").any():
         row = (ids == "").arg_true()[0]

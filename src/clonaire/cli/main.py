@@ -4,6 +4,7 @@ import ctypes
 import gc
 import os
 import platform
+import signal
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -63,6 +64,7 @@ def program() -> None:
         # Each batch needs the memory that the last one freed. Handing it back costs a tenth of the time.
         for option, size in ((_MMAP_THRESHOLD, 32 << 20), (_TRIM_THRESHOLD, 256 << 20)):
             ctypes.CDLL(None).mallopt(option, size)
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))  # Clears up as Ctrl-C does.
     main()
     gc.freeze()  # Spares a last collection.
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from clonaire.errors import InputError
 from clonaire.formats.dialects import to_airr
-from clonaire.formats.files import Source
+from clonaire.formats.files import MAX_RECORD_BYTES, Source
 from clonaire.formats.grids import HEAD_BYTES, Header, find_header, is_quoted_text
 from clonaire.formats.tables import PARQUET, TableLike, read_grid, table_name
 
@@ -26,7 +26,7 @@ class _UntidyError(Exception):
     """The reader of whole tables must mend this, or name the fault."""
 
 
-_FAULTS = (_UntidyError, InputError, pl.exceptions.PolarsError)
+_FAULTS = (_UntidyError, InputError, pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
 
 class Scanner:
@@ -166,5 +166,7 @@ def line_blocks(source: Source) -> Iterator[bytes]:
                 yield b"".join((rest, memoryview(more)[:end]))
                 rest = b""
             rest += more[end:]
+            if len(rest) > MAX_RECORD_BYTES:
+                raise _UntidyError
         if rest:
             yield rest

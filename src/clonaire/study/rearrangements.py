@@ -36,6 +36,7 @@ def write_rearrangements(
             yield _Task(
                 study.spool.read(part.step, "table"), added, described[part.intake], part is study.parts[0]
             )
+            study.spool.drop_if_short_of_room(part.step)
             advance(part.height)
 
     def tallies() -> Iterator[Tally]:

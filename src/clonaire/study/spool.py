@@ -1,5 +1,6 @@
 """What a run keeps on disk while it works."""
 
+import shutil
 import tempfile
 from collections import defaultdict
 from collections.abc import Mapping
@@ -10,6 +11,8 @@ from zipfile import ZipFile, is_zipfile
 import polars as pl
 
 from clonaire.formats.files import finished_file
+
+_SPARE_ROOM = 8 << 30
 
 
 def frame_bytes(frame: pl.DataFrame) -> bytes:
@@ -29,6 +32,11 @@ class Spool:
         with finished_file(self.folder / step) as stream, ZipFile(stream, "w") as archive:
             for name, content in members.items():
                 archive.writestr(name, content)
+
+    def drop_if_short_of_room(self, step: str) -> None:
+        """For a step that this run is done with. If the run is stopped, the next must then repeat it."""
+        if shutil.disk_usage(self.folder).free < _SPARE_ROOM:
+            (self.folder / step).unlink()
 
     def read(self, step: str, member: str) -> bytes:
         with ZipFile(self.folder / step) as archive:
