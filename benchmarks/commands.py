@@ -1,0 +1,72 @@
+"""Every command and its function, on a small and a large study: python benchmarks/commands.py [SEED]"""
+
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from harness import CLONAIRE, print_table, timed
+
+import clonaire
+from clonaire.formats.reads import fasta_text
+
+SIZES = (1000, 100_000)
+WITHOUT_QUIET = ("explain", "compare")
+
+
+def jobs(folder, reads, seed):
+    """Each as its label, command, inputs, output and options. Some read what earlier ones write."""
+    drawn = clonaire.simulate(folder / "s", reads=reads, seed=seed, indel_rate=0.02, error_rate=0.002).reads
+    clonaire.simulate(folder / "raw", layout="umi-pairs", reads=reads // 5, seed=seed)
+    (folder / "seeds.fasta").write_bytes(fasta_text(drawn.head(5)))
+    fasta, calls, table = folder / "s.fasta", folder / "calls.tsv", folder / "run/rearrangements.tsv"
+    pairs = [folder / f"raw_R{mate}.fastq.gz" for mate in (1, 2)]
+    yield "simulate", [], "again", {"reads": reads}
+    yield "prepare", pairs, "prepared.fasta", {"umi": "N" * 12, "primers": folder / "raw.primers.fasta"}
+    yield "annotate", [fasta], calls.name, {}
+    for method in ("likelihood", "mobille", "shared-calls", "threshold"):
+        yield "lineages", [calls], "lineages.tsv", {"method": method}
+    yield "run", [fasta], "run", {}
+    yield "trees", [table], "trees", {}
+    yield "search", [table], "hits.tsv", {"seeds": folder / "seeds.fasta"}
+    yield "select", [table], "chosen.tsv", {"motif": "YYGMDV"}
+    yield "stats", [table], "stats", {}
+    yield "report", [table.parent], "report.html", {}
+    yield "explain", [fasta], "read.html", {"id": drawn["sequence_id"][0]}
+    yield "compare", [table, folder / "s.truth.tsv"], "scores.tsv", {}
+
+
+def wall_seconds(command, inputs, out, options):
+    """On the command line and in Python, and the megabytes of the first."""
+    flags = [word for name, value in options.items() for word in (f"--{name}", value)]
+    cost = timed(
+        *CLONAIRE,
+        command,
+        *inputs,
+        "-o",
+        out,
+        *flags,
+        "--force",
+        *["--quiet"] * (command not in WITHOUT_QUIET),
+    )
+    function, start = getattr(clonaire, command.replace("annotate", "annotate_file")), time.perf_counter()
+    function(*inputs, out=out, force=True, **options)
+    return f"{cost.wall:.1f}", f"{time.perf_counter() - start:.2f}", round(cost.megabytes)
+
+
+def measure(reads, seed):
+    with tempfile.TemporaryDirectory() as scratch:
+        return {
+            f"`{command}` {options.get('method', '')}".strip(): wall_seconds(
+                command, inputs, Path(scratch, out), options
+            )
+            for command, inputs, out, options in jobs(Path(scratch), reads, seed)
+        }
+
+
+if __name__ == "__main__":
+    seed = int(sys.argv[1]) if sys.argv[1:] else 31
+    measure(100, seed)  # Compiles, if need be, and loads the kernels into this process.
+    small, large = (measure(reads, seed) for reads in SIZES)
+    header = [f"{reads:,} reads: {what}" for reads in SIZES for what in ("command", "function")]
+    print_table(["Wall s", *header, "MB"], ((name, *small[name][:2], *large[name]) for name in small))
