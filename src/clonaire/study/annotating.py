@@ -21,6 +21,7 @@ from clonaire.jit import join_records, records, take_records
 from clonaire.pipeline import annotate_batch, hash_batch
 from clonaire.placement.callers import Caller, Method, fit_caller
 from clonaire.progress import progress_bar
+from clonaire.study.checks import Checks
 from clonaire.study.digest import digest_annotated, use_calls
 from clonaire.study.intake import IS_BARE, READS, Intake
 from clonaire.study.spool import Spool, frame_bytes
@@ -77,7 +78,7 @@ def annotate_study(
     progress: bool,
 ) -> Study:
     with progress_bar("Reading", shown=progress):
-        samples, ids = _survey(intakes, workers)
+        samples, ids = _survey(intakes, reference, workers)
     callers = {}
     for subject in list(samples):
         with progress_bar(f"Learning {subject}", shown=progress):
@@ -105,18 +106,21 @@ def annotate_study(
     return _take_stock(intakes, spool, parts, {subject: one.annotator for subject, one in callers.items()})
 
 
-def _survey(intakes: Sequence[Intake], workers: Workers) -> tuple[dict[str, Sample], UniqueIds]:
+def _survey(
+    intakes: Sequence[Intake], reference: Reference, workers: Workers
+) -> tuple[dict[str, Sample], UniqueIds]:
     """Read everything once, so that bad input shows before any work. Pick the reads to learn from."""
-    samples, id_hashes = defaultdict[str, Sample](Sample), []
+    samples, id_hashes, checks = defaultdict[str, Sample](Sample), [], Checks()
     for intake in intakes:
         batches = (
-            batch.select("sequence_id", "sequence", "subject_id", IS_BARE) for batch in intake.batches()
+            batch.select("sequence_id", "sequence", "subject_id", IS_BARE) for batch in checks.batches(intake)
         )
         for batch, hashes, ids in workers.map(hash_batch, batches):
             id_hashes.append(ids)
             for (subject, is_bare), own in _kinds(batch, intake.sample.subject_id).items():
                 own = own.clear() if is_bare else own
                 samples[subject].add(own["sequence"], hashes[own[_PLACE].to_numpy()])
+    checks.finish(reference)
     return samples, UniqueIds(id_hashes)
 
 

@@ -8,7 +8,7 @@ import polars as pl
 from clonaire.executors import Workers
 from clonaire.grouping.cells import cell_columns, count_cells, find_roles, pairing
 from clonaire.grouping.components import number_by_size
-from clonaire.grouping.likelihood.called import check_calls, from_calls
+from clonaire.grouping.likelihood.called import from_calls
 from clonaire.grouping.likelihood.method import Evidence, group
 from clonaire.jit import take_records
 from clonaire.progress import progress_bar
@@ -36,9 +36,7 @@ class _Evidences:
         self._bare = rows["is_bare"].arg_true().to_numpy()
         if self._bare.size:  # A call's worth depends on how common it is in the subject as a whole.
             calls = _own_rows(study, subject, ["v_call", "j_call", "junction"], pl.col("key").is_null())
-            reference = study.annotators[subject].reference
-            check_calls(calls, rows.height, f"Subject {subject}", reference)
-            self._called = from_calls(calls, reference)
+            self._called = from_calls(calls, study.annotators[subject].reference)
 
     def __iter__(self) -> Iterator[Evidence]:
         for part in self._parts:

@@ -61,7 +61,7 @@ def _common(table: pl.DataFrame) -> pl.DataFrame:
     def column(name: str) -> pl.Expr:
         return pl.col(name) if name in table else pl.lit(None).alias(name)
 
-    productive = column("productive").cast(pl.String).str.to_uppercase().str.starts_with("T")
+    productive = column("productive").cast(pl.String).str.contains("(?i)^(t|true|1|yes)$")
     rows = table.with_columns(productive=productive).select(
         *(column(name).cast(pl.String) for name in _TEXT),
         "productive",

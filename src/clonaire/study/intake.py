@@ -7,6 +7,8 @@ import polars as pl
 
 from clonaire.executors import Workers
 from clonaire.formats.calls import first_allele
+from clonaire.formats.cells import text_cells
+from clonaire.formats.grids import on_one_line
 from clonaire.formats.inputs import RawReads, SampleInput
 from clonaire.formats.reads import BATCH_SIZE, Batches
 from clonaire.preparation.fates import LAST_KEPT
@@ -33,6 +35,12 @@ def as_raw(sample: SampleInput) -> SampleInput:
     return replace(sample, sources=others, raw=sample.raw + singles)
 
 
+def described(sample: SampleInput) -> dict[str, str]:
+    """What a sheet says of a sample."""
+    cells = {"timepoint": sample.timepoint, **sample.extra}
+    return {name: value for name, value in cells.items() if value is not None}
+
+
 def take_in(
     samples: list[SampleInput], recipe: Recipe | None, spool: Spool, workers: Workers, *, progress: bool
 ) -> list[Intake]:
@@ -44,9 +52,9 @@ def take_in(
             sequences, fates = prepare_sample(
                 sample.raw, recipe, workers, name=sample.sample_id, progress=progress
             )
-            ids = pl.col("sequence_id") if is_alone else _prefixed(sample, "sequence_id")
+            ids = pl.col("sequence_id") if is_alone else f"{sample.sample_id}_" + pl.col("sequence_id")
             sequences = sequences.with_columns(
-                ids, pl.coalesce("consensus_count", "duplicate_count").alias(READS)
+                ids.alias("sequence_id"), pl.coalesce("consensus_count", "duplicate_count").alias(READS)
             )
             spool.save(step, {"sequences": frame_bytes(sequences), "fates": frame_bytes(fates)})
         intakes.append(_intake(sample, spool, step, is_alone=is_alone))
@@ -65,18 +73,39 @@ def _intake(sample: SampleInput, spool: Spool, step: str | None, *, is_alone: bo
 
 
 def _marked(batch: pl.DataFrame, sample: SampleInput, *, is_alone: bool) -> pl.DataFrame:
+    batch = batch.with_columns(
+        pl.col(READS).fill_null(1) if READS in batch else pl.lit(1, pl.Int64).alias(READS),
+        *_owners(batch, sample),
+        *_gaps_filled(batch, sample),
+        (_is_bare(batch) if sample.has_sequences else pl.lit(True)).alias(IS_BARE),
+    )
+    if is_alone or "cell_id" not in batch:
+        return batch
+    return batch.with_columns(cell_id=_cell_prefix(sample) + "_" + text_cells(batch["cell_id"]))
+
+
+def _owners(batch: pl.DataFrame, sample: SampleInput) -> Iterator[pl.Expr]:
     """A table's own sample and subject stand unless a sheet overrules them, and are kept even then."""
-    marks = [pl.col(READS).fill_null(1) if READS in batch else pl.lit(1, pl.Int64).alias(READS)]
     for name, value in (("sample_id", sample.sample_id), ("subject_id", sample.subject_id)):
         if name in batch and not sample.sheet:
-            marks.append(pl.col(name).cast(pl.String).str.strip_chars().replace("", None).fill_null(value))
-        else:
-            marks += [pl.lit(value).alias(name), *[pl.col(name).alias(f"original_{name}")] * (name in batch)]
-    if "cell_id" in batch and not is_alone:
-        marks.append(_prefixed(sample, "cell_id"))
-    return batch.with_columns(
-        *marks, (_is_bare(batch) if sample.has_sequences else pl.lit(True)).alias(IS_BARE)
-    )
+            yield on_one_line(pl.col(name).cast(pl.String).str.strip_chars()).fill_null(value)
+            continue
+        yield pl.lit(value).alias(name)
+        if name in batch:
+            yield pl.col(name).alias(f"original_{name}")
+
+
+def _gaps_filled(batch: pl.DataFrame, sample: SampleInput) -> Iterator[pl.Series]:
+    """A sheet's columns that a table has too. The others are added only when the rows are written."""
+    for name, value in described(sample).items():
+        if name in batch and batch[name].has_nulls():
+            yield batch[name].cast(pl.String).fill_null(value)
+
+
+def _cell_prefix(sample: SampleInput) -> pl.Expr:
+    """From each row's sample, since tables that name one sample share its cells."""
+    name, subject = pl.col("sample_id"), pl.col("subject_id")
+    return name if sample.sheet else pl.when(name == subject).then(name).otherwise(subject + "_" + name)
 
 
 def _is_bare(batch: pl.DataFrame) -> pl.Expr:
@@ -86,7 +115,3 @@ def _is_bare(batch: pl.DataFrame) -> pl.Expr:
         pl.col(name).cast(pl.String).str.len_bytes().fill_null(0) for name in ("sequence", "junction")
     )
     return (sequence <= junction) & first_allele(batch["v_call"]).is_not_null()
-
-
-def _prefixed(sample: SampleInput, column: str) -> pl.Expr:
-    return (pl.lit(f"{sample.sample_id}_") + pl.col(column).cast(pl.String)).alias(column)

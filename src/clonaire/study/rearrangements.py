@@ -1,6 +1,7 @@
 """The large table: each batch from the spool, with what has been learned of its rows since."""
 
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,13 +14,14 @@ from clonaire.genealogy.chains import MASK
 from clonaire.progress import progress_bar
 from clonaire.repertoire.tally import Tally, merge, tally
 from clonaire.study.annotating import Study
+from clonaire.study.intake import described
 from clonaire.study.masks import Masks
 
 
 class _Task(NamedTuple):
     table: bytes
     added: pl.DataFrame
-    described: dict[str, str | None]  # What a sheet says of its sample.
+    described: dict[str, str]
     is_first: bool
 
 
@@ -27,14 +29,13 @@ def write_rearrangements(
     study: Study, clones: pl.DataFrame, masks: Masks, path: Path, workers: Workers, *, progress: bool
 ) -> Tally:
     """Write the table, and count it for the statistics on the way."""
-    described = [{"timepoint": intake.sample.timepoint, **intake.sample.extra} for intake in study.intakes]
-    from_sheet = (name for one in described for name, value in one.items() if value is not None)
-    columns = list(dict.fromkeys([*study.columns, *from_sheet]))
+    from_sheet = [described(intake.sample) for intake in study.intakes]
+    columns = list(dict.fromkeys(chain(study.columns, *from_sheet)))
 
     def tasks() -> Iterator[_Task]:
         for part, added in masks.of_parts(clones):
             yield _Task(
-                study.spool.read(part.step, "table"), added, described[part.intake], part is study.parts[0]
+                study.spool.read(part.step, "table"), added, from_sheet[part.intake], part is study.parts[0]
             )
             study.spool.drop_if_short_of_room(part.step)
             advance(part.height)

@@ -59,8 +59,17 @@ def sample_table(
     )
     spread = given.select(SAMPLE).join(_spread(abundance), SAMPLE, "left", maintain_order="left")
     figures = figures.hstack(spread.drop(SAMPLE).with_columns(pl.col("lineages").fill_null(0)))
-    given = given.rename({name: f"original_{name}" for name in given.columns if name in figures})
-    return given.hstack(figures), totals
+    return _make_way(given, figures.columns).hstack(figures), totals
+
+
+def _make_way(given: pl.DataFrame, ours: list[str]) -> pl.DataFrame:
+    """A sheet's column that has one of our names gets `original_` in front, until the name is free."""
+    for name in (name for name in ours if name in given):
+        free = f"original_{name}"
+        while free in given:
+            free = f"original_{free}"
+        given = given.rename({name: free})
+    return given
 
 
 def _spread(abundance: pl.DataFrame) -> pl.DataFrame:
