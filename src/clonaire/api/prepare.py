@@ -43,12 +43,12 @@ def prepare(
 
     `r1` and `r2` are a file each, or lists in the same order if the sample was sequenced more than once.
     """
-    firsts, seconds = _listed(r1), _listed(r2)
+    firsts, seconds = listed(r1), listed(r2)
     if not firsts or len(seconds) not in (0, len(firsts)):
         raise UsageError(f"There are {len(firsts)} R1 and {len(seconds)} R2 files. Give each R1 its R2.")
     if out is not None:
         check_suffix(out)
-        check_output(out, force=force, inputs=[*firsts, *seconds, *_listed(primers)])
+        check_output(out, force=force, inputs=[*firsts, *seconds, *listed(primers)])
     recipe = make_recipe(
         load_reference(germlines),
         protocol=protocol,
@@ -87,7 +87,7 @@ def make_recipe(
         min_reads=min_reads,
         min_quality=min_quality,
     )
-    sequences = [primer for path in _listed(primers) for primer in read_primers(path)]
+    sequences = [primer for path in listed(primers) for primer in read_primers(path)]
     return Recipe(
         library,
         make_primers(sequences, [allele.sequence for allele in reference.c]),
@@ -95,5 +95,5 @@ def make_recipe(
     )
 
 
-def _listed(paths: Paths | None) -> list[PathLike]:
+def listed(paths: Paths | None) -> list[PathLike]:
     return [paths] if isinstance(paths, str | os.PathLike) else list(paths or ())

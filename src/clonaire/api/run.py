@@ -1,6 +1,5 @@
 """`run`: the whole job, from any inputs to a folder of results."""
 
-import os
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
@@ -11,7 +10,7 @@ from typing import Any, TypedDict, Unpack
 
 import polars as pl
 
-from clonaire.api.prepare import Paths, make_recipe
+from clonaire.api.prepare import Paths, listed, make_recipe
 from clonaire.cll.inputs import sort_inputs
 from clonaire.cll.settings import settings_for
 from clonaire.cll.workup import work_up
@@ -82,8 +81,8 @@ def run(
     """Annotate reads, tables, Cell Ranger folders or the samples of a sheet, and group them into lineages."""
     started, clock, folder = datetime.now(UTC), time.perf_counter(), Path(out)
     cll = settings_for(library.get("protocol"), settings)
-    given = resolve_inputs([inputs] if isinstance(inputs, str | os.PathLike) else inputs)
-    files = input_files(given) | ({Path(settings): str(settings)} if settings else {})
+    given = resolve_inputs(listed(inputs))
+    files = input_files(given) | _option_files(settings, library.get("primers"))
     if all(sample.is_empty for sample in given):
         raise InputError(
             f"{next(iter(files.values()))} holds no sequences. Check that it is the file you meant."
@@ -99,7 +98,7 @@ def run(
         check_run_folder(folder, force=force, inputs=protected)  # Another run may have just finished.
         sums = checksums(files)
         names = [(one.sample_id, one.subject_id, len(one.paths), len(one.raw)) for one in samples]
-        with staged(folder, job_id(sums, names, reference, method, recipe)) as (results, spool):
+        with staged(folder, job_id(sums, names, reference, method, recipe, cll)) as (results, spool):
             intakes = take_in(samples, recipe, spool, workers, progress=progress)
             study = annotate_study(intakes, reference, method, spool, workers, progress=progress)
             clones = find_clones(study, workers, progress=progress)
@@ -125,6 +124,12 @@ def run(
         count = clones.select(pl.max("clone_id")).item() or 0
         lineages = _scan_lineages(folder / "lineages.tsv", tables.lineage_schema, count)
     return Run(folder, tables.fates, tables.samples, study.genotypes, tables.cells, cases, count, lineages)
+
+
+def _option_files(*options: Paths | None) -> dict[Path, str]:
+    """But for pipes, which can be read only once."""
+    paths = (path for option in options for path in listed(option))
+    return {Path(path): str(path) for path in paths if Path(path).is_file()}
 
 
 def _with_layout(samples: list[SampleInput], layout: dict[str, Any]) -> list[SampleInput]:

@@ -31,9 +31,9 @@ class Ancestry:
         """
         rows = rows.with_columns(chain=chain_numbers(rows) if self._study.has_cells else "clone_id")
         members = rows.filter(pl.col("chain").is_duplicated()).drop_nulls("key")
-        subjects = members.partition_by("subject_id", as_dict=True) or {
-            (min(self._study.annotators),): members
-        }
+        subjects = members.partition_by("subject_id", as_dict=True)
+        if not subjects:  # Any subject gives the empty tables their columns.
+            subjects = {(min(self._study.annotators),): members}
         ancestors = pl.concat(self._of_subject(own, subject, rows) for (subject,), own in subjects.items())
         self._masks.add(
             rows.filter(~pl.col("is_bare")).select("row", "clone_id", "chain"),
@@ -64,12 +64,9 @@ class Ancestry:
         reads = members.filter(has_tree).select(
             "clone_id", "chain", "locus", "key", copies, "sequence_id", "cell_id", "sequence"
         )
+        unsampled = counted.filter(pl.col("row").is_null())
         for found in self._workers.map(genealogy, reads.partition_by("clone_id"), annotator, MAX_TIPS):
             if found:
-                unsampled = counted.filter(pl.col("row").is_null(), clone_id=found.trees["clone_id"][0])[
-                    "sequences"
-                ].sum()
-                self._found.append(
-                    found._replace(trees=found.trees.with_columns(pl.col("left_out") + unsampled))
-                )
+                more = unsampled.filter(clone_id=found.trees["clone_id"][0])["sequences"].sum()
+                self._found.append(found._replace(trees=found.trees.with_columns(pl.col("left_out") + more)))
         return ancestors

@@ -145,9 +145,8 @@ def _annotate(task: tuple[pl.DataFrame, str], callers: Mapping[str, Caller]) -> 
         "alleles": whole.alleles,
         "outline": pl.DataFrame(outline),
     }
-    return {name: frame_bytes(frame) for name, frame in frames.items()} | {
-        "evidence": whole.evidence.tobytes()
-    }
+    members = {name: frame_bytes(frame) for name, frame in frames.items()}
+    return members | {"evidence": whole.evidence.tobytes()}
 
 
 def _annotate_kind(reads: pl.DataFrame, subject: str, caller: Caller, *, is_bare: bool) -> _Annotated:

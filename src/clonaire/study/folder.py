@@ -23,6 +23,7 @@ _RESULTS = (
     *(f"{STATS}/{name}.tsv" for name in STATS_TABLES),
     *("cll.fasta", "cll/sample_*.html", REPORT),
 )
+_SUBFOLDERS = (TREES, STATS, "cll")
 _WORK, _LOCK, _JOB, _PUBLISHING = ".partial", ".lock", "job", "publishing"
 
 
@@ -33,7 +34,7 @@ class Stage(NamedTuple):
 
 def check_run_folder(out: Path, *, force: bool, inputs: Sequence[object]) -> None:
     """A run that was stopped while it moved its files into place has left no result to protect."""
-    for folder in (out, *(out / name for name in (TREES, STATS, "cll"))):
+    for folder in (out, *(out / name for name in _SUBFOLDERS)):
         if out == STANDARD_STREAM or (folder.exists() and not folder.is_dir()):
             raise UsageError(f"{folder} is not a folder. Name another folder for the results.")
     force = force or (out / _WORK / _PUBLISHING).exists()
@@ -94,9 +95,11 @@ def _publish(results: Path, out: Path) -> None:
     (out / _WORK / _PUBLISHING).touch()
     for path in _earlier_results(out):
         path.unlink()
-    for path in sorted(
-        (path for path in results.rglob("*") if path.is_file()), key=(results / RECORD).__eq__
-    ):
+    for name in _SUBFOLDERS:
+        with suppress(OSError):  # It is not there, or holds files of the user's.
+            (out / name).rmdir()
+    record = results / RECORD
+    for path in [*(path for path in results.rglob("*") if path.is_file() and path != record), record]:
         target = out / path.relative_to(results)
         target.parent.mkdir(exist_ok=True)
         shutil.move(path, target)

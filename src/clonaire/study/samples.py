@@ -38,9 +38,8 @@ def sample_table(
     given, sums = describe_samples(intakes, counts), defaultdict[tuple[str, str], Counter[str]](Counter)
     for intake in intakes:
         sums[intake.sample.sample_id, intake.sample.subject_id].update(intake.lost)
-    for name, subject, fate, reads, sequences, copies in counts.select(
-        *SAMPLE, "fate", "reads", "sequences", "copies"
-    ).rows():
+    by_fate = counts.select(*SAMPLE, "fate", "reads", "sequences", "copies")
+    for name, subject, fate, reads, sequences, copies in by_fate.rows():
         sums[name, subject].update({fate: reads}, sequences=sequences, copies=copies)
     for name, subject, count in () if cells is None else cells.group_by(SAMPLE).len().rows():
         sums[name, subject]["cells"] = count
@@ -77,10 +76,8 @@ def _spread(abundance: pl.DataFrame) -> pl.DataFrame:
     is_heavy, lineages = pl.col("locus") == "IGH", pl.col("lineages")
     sizes = abundance.filter(is_heavy | ~is_heavy.any().over(SAMPLE))
     sizes = sizes.group_by(*SAMPLE, "copies").agg(lineages.sum()).sort("copies")
-    share, mean_rank = (
-        pl.col("copies") / (pl.col("copies") * lineages).sum(),
-        lineages.cum_sum() - (lineages - 1) / 2,
-    )
+    share = pl.col("copies") / (pl.col("copies") * lineages).sum()
+    mean_rank = lineages.cum_sum() - (lineages - 1) / 2
     return sizes.group_by(SAMPLE).agg(
         lineages.sum(),
         largest_share=share.max().round_sig_figs(4),

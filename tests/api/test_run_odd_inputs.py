@@ -1,3 +1,4 @@
+import json
 from datetime import timedelta
 
 import polars as pl
@@ -72,3 +73,23 @@ def test_a_sheet_fills_gaps_and_keeps_columns_that_have_our_names(tmp_path):
     assert samples.select("reads", "original_original_reads", "original_reads").row(0) == (2, "x", "y")
     rows = read_table(tmp_path / "out/rearrangements.tsv")
     assert rows.select("timepoint", "arm").rows() == [("0", "own"), ("7", "v")]
+
+
+def test_force_clears_the_folders_of_another_kind_of_run(tmp_path):
+    given, out = parquet(tmp_path / "t.parquet", sequence=[HEAVY]), tmp_path / "out"
+    for path in (out / "cll/sample_1.html", out / "trees/notes.txt"):
+        path.parent.mkdir(parents=True)
+        path.touch()
+    clonaire.run(given, out, force=True)
+    assert not (out / "cll").exists()
+    assert (out / "trees/notes.txt").exists()
+
+
+def test_primers_are_recorded_as_an_input(tmp_path):
+    reads, primers = tmp_path / "a.fq", tmp_path / "primers.fa"
+    reads.write_text(f"@a\n{HEAVY}\n+\n{'I' * len(HEAVY)}\n")
+    primers.write_text(f">p\n{HEAVY[:20]}\n")
+    record = json.loads(
+        (clonaire.run(reads, tmp_path / "out", primers=primers).folder / "run.json").read_text()
+    )
+    assert [one["path"] for one in record["inputs"]] == [str(reads), str(primers)]
