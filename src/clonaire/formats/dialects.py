@@ -253,7 +253,7 @@ def _tagged_ids(table: _Table) -> pl.DataFrame:
 
 def _plain_values(frame: pl.DataFrame) -> pl.DataFrame:
     """R's NA and TRUE as AIRR has them. Looking is far cheaper than replacing, and most tables have none."""
-    texts = [frame[name] for name in NEVER_NA if frame.schema.get(name) == pl.String]
+    texts = [cells for cells in frame if cells.name in NEVER_NA and cells.dtype == pl.String]
     frame = frame.with_columns(cells.replace("NA", None) for cells in texts if (cells == "NA").any())
     flags = [frame[cells.name] for cells in texts if cells.name in FLAGS]
     return frame.with_columns(

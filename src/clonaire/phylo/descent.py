@@ -1,7 +1,7 @@
 """The likeliest tree that descends from a known sequence, and the sequences of its inner nodes.
 
 Neighbour joining gives a first tree, parsimony makes the far moves, and likelihood settles the near ones
-and the lengths. Only parsimony needs compiling.
+and the lengths.
 """
 
 from typing import NamedTuple

@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from clonaire.arrays import Floats
+from clonaire.jit import kernel
 
 SHORTEST, LONGEST = 1e-6, 2.0
 
@@ -22,6 +23,10 @@ class Sites:
     def leaving(self) -> Floats:
         return np.asarray(self.rates.sum(1))
 
+    @cached_property
+    def _reversed(self) -> Floats:
+        return np.ascontiguousarray(self.rates.swapaxes(0, 1))
+
     def up(self, below: Floats, lengths: Floats) -> Floats:
         """P(what lies below a branch | the base at its top)."""
         times = lengths[:, None, None]
@@ -31,7 +36,7 @@ class Sites:
         """P(what lies above a branch, and the base at its foot)."""
         times = lengths[:, None, None]
         kept = above / (1 + times * self.leaving)
-        return np.asarray(kept + times * np.einsum("abc,nac->nbc", self.rates, kept))
+        return np.asarray(kept + times * _times(self._reversed, kept))
 
     def refit(self, above: Floats, below: Floats, lengths: Floats) -> Floats:
         """One step of EM: the lengths at which branches should have as many changes as they seem to.
@@ -49,7 +54,25 @@ class Sites:
         return np.asarray((changes / room).clip(SHORTEST, LONGEST) * (lengths > 0))
 
     def _changed(self, below: Floats) -> Floats:
-        return np.asarray(np.einsum("abc,nbc->nac", self.rates, below))
+        return _times(self.rates, below)
+
+
+def _times(matrices: Floats, vectors: Floats) -> Floats:
+    """Each column's matrix times each branch's vector. `np.einsum` takes several times as long."""
+    products = np.empty(vectors.shape, np.float32)
+    _multiply(*(np.ascontiguousarray(factor, np.float32) for factor in (matrices, vectors)), products)
+    return products
+
+
+@kernel
+def _multiply(matrices: Floats, vectors: Floats, products: Floats) -> None:
+    for branch in range(vectors.shape[0]):
+        for base in range(4):
+            for column in range(vectors.shape[2]):
+                total = np.float32(0)
+                for other in range(4):
+                    total += matrices[base, other, column] * vectors[branch, other, column]
+                products[branch, base, column] = total
 
 
 def scaled(vectors: Floats) -> Floats:
