@@ -10,7 +10,7 @@ from clonaire.germlines.reference import MAX_D_LENGTH
 from clonaire.jit import Record, Records, kernel, record_type
 from clonaire.sequences.alphabet import A, C, G, N, T
 
-_NEGLIGIBLE = 1e-4  # Of the best way into the window: a D cannot start where V is still that much better.
+_NEGLIGIBLE = 1e-5  # Of the best way into the window: a D cannot start where V is still that much better.
 # The lanes are single precision for speed. These bounds keep them clear of overflow and of slow denormals.
 _FLOOR, _CEILING = np.float32(1e-12), np.float32(1e30)
 

@@ -226,7 +226,7 @@ def _contigs(table: _Table) -> pl.DataFrame:
         umi_count=table.text("umis"),
     )
     # Before version 4 it wrote None for nothing.
-    texts = [name for name in NEVER_NA if frame.schema.get(name) == pl.String]
+    texts = [cells.name for cells in frame if cells.name in NEVER_NA and cells.dtype == pl.String]
     return frame.with_columns(pl.col(texts).replace("None", None))
 
 

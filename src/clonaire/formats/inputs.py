@@ -10,6 +10,7 @@ from typing import NamedTuple
 import polars as pl
 
 from clonaire.errors import InputError, UsageError
+from clonaire.formats.cells import text_cells
 from clonaire.formats.files import PathLike, Source
 from clonaire.formats.grids import Grid
 from clonaire.formats.naming import distinct_names, mate_of, pair_name, sample_name
@@ -100,8 +101,8 @@ def _cells_apart(sources: Sequence[Input]) -> list[Batches]:
     """Two lanes use the same barcodes for different cells. Heavy and light files share theirs."""
 
     def start(source: Input, number: int) -> Iterator[pl.DataFrame]:
-        cells = pl.format("{}_{}", pl.lit(number), "cell_id")
-        return (batch.with_columns(cell_id=cells) for batch in source.batches())
+        for batch in source.batches():
+            yield batch.with_columns(cell_id=f"{number}_" + text_cells(batch["cell_id"]))
 
     lanes = [number for number, source in enumerate(sources, 1) if len(sources) > 1 and _is_lane(source)]
     return [

@@ -23,7 +23,7 @@ def lone_junctions(annotated: pl.DataFrame) -> pl.Series:
 
 
 def residues(junctions: pl.Series) -> pl.Series:
-    return to_series(_translate(pack(junctions)), f"{junctions.name}_aa")
+    return to_series(_translate(pack(junctions.str.to_uppercase())), f"{junctions.name}_aa")
 
 
 def _translate(junctions: Packed) -> Packed:

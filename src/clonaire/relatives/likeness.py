@@ -7,6 +7,7 @@ from clonaire.annotation.frames import count_differences, paired_range
 from clonaire.annotation.layout import ANCHOR
 from clonaire.arrays import Floats, Ints
 from clonaire.formats.calls import genes
+from clonaire.genealogy.lone import residues
 from clonaire.grouping.likelihood.background import differences
 from clonaire.grouping.likelihood.gaps import ALIGNMENT, align_junctions
 from clonaire.grouping.likelihood.profiles import V_WORDS, base_at
@@ -15,7 +16,7 @@ from clonaire.relatives.scales import Scales
 from clonaire.sequences.align import UNPAIRED, Scoring, align_in_band
 from clonaire.sequences.alphabet import N
 from clonaire.sequences.bits import KNOWN, popcount
-from clonaire.sequences.packed import pack, to_series, translate
+from clonaire.sequences.packed import pack
 
 _BAND = 18  # The CDRs of two V genes differ in length by no more.
 _SCRATCH = record_type(
@@ -82,12 +83,6 @@ def _align_v(seed: Record, hit: Record, scratch: Record) -> tuple[int, int]:
         if 0 <= site + shift < ANCHOR and ours[site] != N and theirs[site + shift] != N:
             sites, differing = sites + 1, differing + (ours[site] != theirs[site + shift])
     return sites, differing
-
-
-def residues(junctions: pl.Series) -> pl.Series:
-    bases = pack(junctions.str.to_uppercase())
-    lengths = np.diff(bases.offsets)
-    return to_series(translate(bases, np.zeros_like(lengths), lengths), "junction_aa")
 
 
 def cdr3_identity(firsts: pl.Series, seconds: pl.Series) -> pl.Series:

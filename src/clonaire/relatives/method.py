@@ -11,10 +11,11 @@ from clonaire.annotation.annotator import Annotator, fit_annotator
 from clonaire.annotation.layout import ANCHOR, FAILURES
 from clonaire.annotation.locate import locate
 from clonaire.executors import Workers
+from clonaire.genealogy.lone import residues
 from clonaire.germlines.reference import Reference
 from clonaire.grouping.likelihood.method import evidence
 from clonaire.model.parameters import Model
-from clonaire.relatives.likeness import cdr3_identity, identity_and_divergence, lookalikes, residues
+from clonaire.relatives.likeness import cdr3_identity, identity_and_divergence, lookalikes
 from clonaire.relatives.scales import Scales, sample_rows
 from clonaire.relatives.sieve import outline
 from clonaire.relatives.walk import best_links, links, walk

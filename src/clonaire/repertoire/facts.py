@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from clonaire.formats.calls import first_locus
-from clonaire.formats.cells import is_false, number_cells, text_cells
+from clonaire.formats.cells import is_false, number_cells, says_yes, text_cells
 from clonaire.formats.supports import are_malformed, check_supports
 from clonaire.repertoire.mutations import KINDS, REGIONS, count_mutations
 from clonaire.repertoire.shares import call_cells
@@ -43,7 +43,7 @@ def row_facts(batch: pl.DataFrame, *, productive: bool, name: str, first_row: in
     for flag in given.keys() & _CELL_FLAGS:
         is_counted &= ~pl.lit(is_false(cells[flag]))
     if productive:
-        is_counted &= pl.col("productive").str.contains("(?i)^(t|true|1|yes)$")
+        is_counted &= says_yes(pl.col("productive"))
     duplicates, reads = (pl.col(column).cast(pl.Int64) for column in _COUNTS)
     copies = pl.when(pl.col("cell_id").is_null()).then(duplicates).fill_null(1)
     codons = pl.coalesce(pl.col("junction").str.len_bytes() // 3, pl.col("junction_aa").str.len_bytes())

@@ -60,7 +60,7 @@ def _tidied(batch: pl.DataFrame) -> pl.DataFrame:
         joined_alleles(batch[name]).replace("", None) for name in _CALLS if name in batch
     )
     if "junction" in batch and "junction_aa" not in batch:
-        return batch.with_columns(junction_aa=residues(batch["junction"].str.to_uppercase()))
+        return batch.with_columns(junction_aa=residues(batch["junction"]))
     return batch
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from clonaire.errors import InputError
+from clonaire.formats.cells import says_yes
 
 BLOCK_BYTES, _BLOCKS_IN_A_BATCH = 1 << 23, 5
 
@@ -26,7 +27,7 @@ class Columns(NamedTuple):
         """From text. A column that is missing is added, empty."""
         return filled(cells, self.names).with_columns(
             pl.col(self.numbers.split()).cast(pl.Float64, strict=False),
-            pl.col(self.flags.split()).str.contains("^(?i:t|true|1|yes)$"),
+            says_yes(pl.col(self.flags.split())),
         )
 
 

@@ -4,7 +4,7 @@ import polars as pl
 
 from clonaire.annotation.fates import fate
 from clonaire.formats.calls import first_locus, joined_alleles
-from clonaire.formats.cells import text_cells
+from clonaire.formats.cells import says_yes, text_cells
 from clonaire.formats.reads import clean_sequences
 from clonaire.genealogy.chains import content_keys
 from clonaire.genealogy.lone import lone_junctions
@@ -61,7 +61,7 @@ def _common(table: pl.DataFrame) -> pl.DataFrame:
     def column(name: str) -> pl.Expr:
         return pl.col(name) if name in table else pl.lit(None).alias(name)
 
-    productive = column("productive").cast(pl.String).str.contains("(?i)^(t|true|1|yes)$")
+    productive = says_yes(column("productive"))
     rows = table.with_columns(productive=productive).select(
         *(column(name).cast(pl.String) for name in _TEXT),
         "productive",
