@@ -118,7 +118,9 @@ def _compile(function: Function, *, allocates: bool) -> Function:
                 _CACHED[function] = _cached_copy(function, options)
         return _CACHED[function](*arguments)
 
-    overload(call, jit_options=options, strict=False)(lambda *arguments: function)
+    # A callee that stayed apart would be one copy when freshly compiled, and another, which rounds
+    # differently, when loaded from the cache.
+    overload(call, jit_options=options | {"forceinline": True}, strict=False)(lambda *arguments: function)
     return cast(Function, call)
 
 

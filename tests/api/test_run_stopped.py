@@ -19,7 +19,7 @@ from clonaire.study.spool import Spool
 @pytest.fixture(scope="module")
 def reads(tmp_path_factory):
     folder = tmp_path_factory.mktemp("reads")
-    clonaire.simulate(folder / "s", reads=13_000, seed=5)
+    clonaire.simulate(folder / "s", protocol="unrelated", reads=13_000, seed=5)
     clonaire.run(folder / "s.fasta", folder / "whole")
     return folder / "s.fasta"
 
@@ -41,7 +41,11 @@ def resume(reads, out, monkeypatch):
     ("stop", "code"), [(signal.SIGKILL, -9), (signal.SIGTERM, 143), (signal.SIGINT, 130)]
 )
 def test_a_stopped_run_resumes(reads, tmp_path, monkeypatch, stop, code):
-    with subprocess.Popen([*CLONAIRE, "run", reads, "-o", tmp_path, "--threads", "1"]) as process:
+    command = [*CLONAIRE, "run", reads, "-o", tmp_path, "--threads", "1"]
+    # A shell's background job starts with Ctrl-C ignored.
+    with subprocess.Popen(
+        command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    ) as process:
         while process.poll() is None and not (tmp_path / ".partial/steps/batch-1").exists():
             time.sleep(0.01)
         process.send_signal(stop)
