@@ -37,7 +37,7 @@ def jobs(folder, reads, seed):
 
 
 def wall_seconds(command, inputs, out, options):
-    """On the command line and in Python, and the megabytes of the first."""
+    """On the command line and in Python."""
     flags = [word for name, value in options.items() for word in (f"--{name}", value)]
     cost = timed(
         *CLONAIRE,
@@ -51,7 +51,7 @@ def wall_seconds(command, inputs, out, options):
     )
     function, start = getattr(clonaire, command.replace("annotate", "annotate_file")), time.perf_counter()
     function(*inputs, out=out, force=True, **options)
-    return f"{cost.wall:.1f}", f"{time.perf_counter() - start:.2f}", round(cost.megabytes)
+    return f"{cost.wall:.1f}", f"{time.perf_counter() - start:.2f}"
 
 
 def measure(reads, seed):
@@ -69,4 +69,4 @@ if __name__ == "__main__":
     measure(100, seed)  # Compiles, if need be, and loads the kernels into this process.
     small, large = (measure(reads, seed) for reads in SIZES)
     header = [f"{reads:,} reads: {what}" for reads in SIZES for what in ("command", "function")]
-    print_table(["Wall s", *header, "MB"], ((name, *small[name][:2], *large[name]) for name in small))
+    print_table(["Wall s", *header], ((name, *small[name], *large[name]) for name in small))

@@ -31,7 +31,7 @@ def own_germlines(name):
 class Cost(NamedTuple):
     cpu: float
     wall: float
-    megabytes: float
+    megabytes: float  # At most: Linux counts the peak of the script that started it too.
 
 
 def timed(*command, env=None):

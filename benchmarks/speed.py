@@ -103,6 +103,7 @@ def kinds(folder):
         "`human/hiv_bnab_heavy`": real("human/hiv_bnab_heavy"),
         "`tenx/human`": real("tenx/human/filtered_contig"),
     }
+    command("annotate", fasta(folder, heavy.head(10)), "-o", folder / "out.tsv")  # Compiles, if need be.
     costs = {
         name: command("annotate", fasta(folder, reads), "-o", folder / "out.tsv").cpu
         for name, reads in sets.items()
