@@ -60,7 +60,7 @@ class Sites:
 def _times(matrices: Floats, vectors: Floats) -> Floats:
     """Each column's matrix times each branch's vector. `np.einsum` takes several times as long."""
     products = np.empty(vectors.shape, np.float32)
-    _multiply(*(np.ascontiguousarray(factor, np.float32) for factor in (matrices, vectors)), products)
+    _multiply(np.ascontiguousarray(matrices, np.float32), np.ascontiguousarray(vectors, np.float32), products)
     return products
 
 
