@@ -8,6 +8,7 @@ from concurrent.futures import CancelledError, Future, wait
 from threading import Thread
 from typing import Any, cast
 
+import dask.config
 from distributed import Client, KilledWorker
 from distributed.client import ClosedClientError
 
@@ -43,7 +44,8 @@ class Cluster(Workers):
         try:
             self.count = _TASKS_A_THREAD * max(sum(self._client.nthreads().values()), 1)
             # A task, and not scattered data, so that the scheduler can make it again when a worker dies.
-            job = self._client.submit(_unpack, build_id(), _packed((function, shared)), pure=False)
+            with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
+                job = self._client.submit(_unpack, build_id(), _packed((function, shared)), pure=False)
             yield from map(pickle.loads, super().map(_work, map(_packed, items), job))
         except KilledWorker as error:
             raise ClusterError(
