@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+import clonaire
 from clonaire.comparison.lineages import score_lineages
 from clonaire.formats.tables import read_table
 
@@ -78,11 +79,20 @@ def all_true(columns):
     return pl.all_horizontal(columns == "T")
 
 
-def test_alakazam_builds_every_clone(folder, call):
+def test_alakazam_builds_every_clone(folder, call, tmp_path):
     probe = ["Rscript", "-e", "library(alakazam)"]
     if not shutil.which("Rscript") or subprocess.run(probe, capture_output=True).returncode:
         pytest.skip("needs Debian's r-cran-alakazam, which only root can install")
     theirs = call(folder, "alakazam.tsv", "Rscript", HERE / "use_alakazam.R")
     sizes = grouped(folder).filter(locus="IGH").group_by("clone_id").agg(pl.len().cast(str))
     assert set(theirs.select("clone_id", "seq_count").rows()) == set(sizes.rows())
-    assert set(theirs["fits"]) == {"TRUE"}
+    # Only a row with an insertion in its junction is longer than its lineage's germline.
+    rows = grouped(folder).join(
+        read_table(folder / "lineages.tsv")["clone_id", "ancestor_junction"], "clone_id"
+    )
+    is_longer = pl.col("junction").str.len_bytes() > pl.col("ancestor_junction").str.len_bytes()
+    assert set(theirs.filter(fits="FALSE")["clone_id"]) == set(
+        rows.filter(is_longer, locus="IGH")["clone_id"]
+    )
+    clonaire.select(folder / "rearrangements.tsv", tmp_path / "rearrangements.tsv", purpose="dowser")
+    assert set(call(tmp_path, "alakazam.tsv", "Rscript", HERE / "use_alakazam.R")["fits"]) == {"TRUE"}
