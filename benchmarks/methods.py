@@ -1,6 +1,6 @@
 """Our four methods beside Change-O and HILARy: python benchmarks/methods.py truth|spikes|events|plain
 
-All get the table of `annotate`. `truth` takes a quarter of an hour, nearly all of it in the peers.
+All get the table of `annotate`. `truth` takes well over half an hour, nearly all of it in the peers.
 """
 
 import subprocess
