@@ -115,7 +115,7 @@ def lineages(
         else:
             _require(frame, name, grouper.columns(frame.columns), method)
             labels = _by_calls(frame.with_columns(block=_blocks(frame), copies=copies), grouper)
-            ids = clone_ids(frame, labels, copies)
+            ids = _clone_ids(frame, labels, copies)
     frame = frame.with_columns(clone_id=ids.cast(pl.String))
     frame = frame.drop((f"clone_{column}" for column in PLACEMENTS), strict=False)  # Of earlier lineages.
     frame = with_shared_masks(frame, masks)
@@ -126,12 +126,12 @@ def lineages(
     return frame
 
 
-def clone_ids(frame: pl.DataFrame, labels: pl.Series, copies: pl.Series) -> pl.Series:
+def _clone_ids(frame: pl.DataFrame, labels: pl.Series, copies: pl.Series) -> pl.Series:
     """The `clone_id` column for rows that have these labels."""
     content = frame.select(
         _blocks(frame).alias("block"), *(name for name in _CONTENT if name in frame.columns)
     )
-    return number_clones(labels, copies, content).cast(pl.String)
+    return number_clones(labels, copies, content)
 
 
 def _by_calls(frame: pl.DataFrame, grouper: Method) -> pl.Series:

@@ -119,7 +119,7 @@ def _kept(names: list[str], needed: set[str]) -> list[str]:
 
 def _text_parts(source: Source, header: Header, kept: list[str]) -> Iterator[pl.DataFrame]:
     may_be_quoted = True
-    for block in line_blocks(source):
+    for block in _line_blocks(source):
         if may_be_quoted and b'"' in block:
             if is_quoted_text(source.name, block, header._replace(start=0)):
                 raise _UntidyError
@@ -140,7 +140,7 @@ def _chosen_rows(source: Source, is_chosen: pl.Series) -> pl.DataFrame:
         return rows.filter(pl.row_index().is_in(is_chosen.arg_true().implode())).collect(engine="streaming")
     names, start = find_header(head).names, 0
     parts = [pl.DataFrame(schema=dict.fromkeys(names, pl.String))]
-    for block in line_blocks(source):
+    for block in _line_blocks(source):
         lines = pl.read_lines(block).to_series()
         if (flags := is_chosen.slice(start, lines.len())).any():
             text = block if flags.all() else lines.filter(flags).str.join("\n").cast(pl.Binary).item()
@@ -157,7 +157,7 @@ def parse_block(block: bytes, names: list[str], kept: Sequence[str]) -> pl.DataF
     )
 
 
-def line_blocks(source: Source) -> Iterator[bytes]:
+def _line_blocks(source: Source) -> Iterator[bytes]:
     """Whole lines, after the header."""
     with source.open() as read:
         rest = read(HEAD_BYTES).partition(b"\n")[2]

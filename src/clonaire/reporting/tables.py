@@ -8,6 +8,7 @@ import polars as pl
 
 from clonaire.errors import InputError
 from clonaire.formats.cells import says_yes
+from clonaire.formats.scanning import parse_block
 
 BLOCK_BYTES, _BLOCKS_IN_A_BATCH = 1 << 23, 5
 
@@ -45,19 +46,14 @@ def header_of(path: Path) -> list[str]:
 def scan(path: Path, names: Collection[str]) -> Iterator[pl.DataFrame]:
     """Those of the columns that the file has, as text, in one batch or more. A missing file has no rows."""
     header = header_of(path) if path.is_file() else []
-    places = [place for place, name in enumerate(header) if name in names]
-    schema, blank = dict.fromkeys(header, pl.String), {header[place]: pl.String for place in places}
-    parts = [pl.DataFrame(schema=blank)]
-    for block in _blocks(path) if places else ():
+    kept = [name for name in header if name in names]
+    parts = [pl.DataFrame(schema=dict.fromkeys(kept, pl.String))]
+    for block in _blocks(path) if kept else ():
         if len(parts) > _BLOCKS_IN_A_BATCH:
             yield pl.concat(parts)
             del parts[1:]
         try:
-            parts.append(
-                pl.read_csv(
-                    block, has_header=False, separator="\t", quote_char=None, schema=schema, columns=places
-                )
-            )
+            parts.append(parse_block(block, header, kept))
         except pl.exceptions.PolarsError as error:
             cause = str(error).splitlines()[0]
             raise InputError(f"{path} is damaged ({cause}). Copy it again, or run again.") from error

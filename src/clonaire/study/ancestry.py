@@ -22,7 +22,7 @@ class Ancestry:
         sizes = np.bincount(grouped["clone_id"].drop_nulls().to_numpy())
         large = np.flatnonzero(sizes >= FEWEST_READS)
         self._largest = large[np.argsort(-sizes[large], kind="stable")[:TREES]].tolist()
-        self._ancestors, self._found = list[pl.DataFrame](), list[Genealogy | None]()
+        self._ancestors, self._found = list[pl.DataFrame](), list[Genealogy]()
 
     def trace(self, rows: pl.DataFrame) -> pl.DataFrame:
         """The same rows, with the calls and the `ancestor_junction` of their lineages.

@@ -32,10 +32,14 @@ def describe_samples(intakes: Sequence[Intake], counts: pl.DataFrame) -> pl.Data
 
 
 def sample_table(
-    intakes: Sequence[Intake], counts: pl.DataFrame, abundance: pl.DataFrame, cells: pl.DataFrame | None
+    given: pl.DataFrame,
+    intakes: Sequence[Intake],
+    counts: pl.DataFrame,
+    abundance: pl.DataFrame,
+    cells: pl.DataFrame | None,
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The table, and the `fate` and `reads` of the whole study."""
-    given, sums = describe_samples(intakes, counts), defaultdict[tuple[str, str], Counter[str]](Counter)
+    """The table for the samples of `describe_samples`, and the `fate` and `reads` of the whole study."""
+    sums = defaultdict[tuple[str, str], Counter[str]](Counter)
     for intake in intakes:
         sums[intake.sample.sample_id, intake.sample.subject_id].update(intake.lost)
     by_fate = counts.select(*SAMPLE, "fate", "reads", "sequences", "copies")

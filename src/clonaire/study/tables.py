@@ -70,12 +70,11 @@ def _write_summaries(
         found = fill_buckets(study, clones, to_lineages)
         cells = None if found.cells is None else cell_table(found.cells)
         totals = found.counts.group_by(SAMPLE_LOCUS).agg(total=pl.sum("grouped"))
-        names = (
-            describe_samples(study.intakes, found.counts)["sample_id"].unique(maintain_order=True).to_list()
-        )
+        given = describe_samples(study.intakes, found.counts)
+        names = given["sample_id"].unique(maintain_order=True).to_list()
         write_parts(lineage_parts(take_buckets(to_lineages, found)), out / "lineages.tsv")
     write_tree_folder(out / TREES, ancestry.trees())
-    samples, fates = sample_table(study.intakes, found.counts, pl.concat(abundances), cells)
+    samples, fates = sample_table(given, study.intakes, found.counts, pl.concat(abundances), cells)
     write_table(samples, out / "samples.tsv")
     if cells is not None:
         write_table(cells, out / "cells.tsv")
