@@ -1,6 +1,5 @@
 """Workers on other machines, through Dask's `Executor`."""
 
-import io
 import logging
 import pickle
 from collections.abc import Callable, Iterable, Iterator
@@ -80,14 +79,8 @@ def _connect(address: str) -> Any:
     return client.result(_PATIENCE + 1)
 
 
-class _Pickler(pickle.Pickler):
-    dispatch_table = {memoryview: lambda view: (bytes, (view.tobytes(),))}  # noqa: RUF012
-
-
 def _packed(value: object) -> bytes:
-    buffer = io.BytesIO()
-    _Pickler(buffer, protocol=4).dump(value)
-    return buffer.getvalue()
+    return pickle.dumps(value, protocol=4)
 
 
 def _unpack(build: str, job: bytes) -> Any:

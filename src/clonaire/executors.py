@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from importlib.util import find_spec
+from itertools import islice
 from typing import Any, TypeVar
 
 from clonaire.errors import UsageError
@@ -55,6 +56,17 @@ class Workers:
                 yield self._result(pending.popleft())
         while pending:
             yield self._result(pending.popleft())
+
+    def ahead(self, items: Iterator[Item]) -> Iterator[Item]:
+        """The same items, each made on a thread of this machine while the one before is in use."""
+        if self.count == 1:
+            yield from items
+            return
+        with ThreadPoolExecutor(1) as maker:
+            coming = maker.submit(list, islice(items, 1))
+            while made := coming.result():
+                coming = maker.submit(list, islice(items, 1))
+                yield made.pop()
 
     def _result(self, future: Future[Result]) -> Result:
         return future.result()

@@ -13,7 +13,7 @@ from clonaire.arrays import Words
 from clonaire.executors import Workers
 from clonaire.formats.ids import UniqueIds, hash_ids
 from clonaire.formats.reads import Batches
-from clonaire.formats.tables import TableFormat, encode_part
+from clonaire.formats.tables import Encoded, TableFormat, encode_part
 from clonaire.germlines.reference import Reference
 from clonaire.jit import Records
 from clonaire.placement.callers import Caller, Method, fit_caller
@@ -64,7 +64,7 @@ def annotate_batch(reads: pl.DataFrame, caller: Caller) -> tuple[pl.DataFrame, R
 class Part(NamedTuple):
     """Annotated reads, ready to be written."""
 
-    encoded: memoryview
+    encoded: Encoded
     fates: pl.DataFrame
 
 

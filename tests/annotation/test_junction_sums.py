@@ -106,7 +106,7 @@ def test_sums_match_brute_force(seed, middle):
     for at in rng.choice(280, 25, replace=False):
         letters[at] = rng.choice(list("ACGT"))
     read, index = "".join(letters), apply_model(index_reference(REFERENCE), REFERENCE, model)
-    frame, posterior = locate(pack(pl.Series([read])), index)[0], new_posterior()
+    frame, posterior = locate(pack(pl.Series([read])), index)[0], new_posterior(index, keeps_states=True)
     rate, total, entries = weigh_read(frame, index, posterior)
     v_side, j_side = posterior.sides
     first = v_side.start - ANCHOR + V[0].anchor
@@ -125,10 +125,12 @@ def test_sums_match_brute_force(seed, middle):
     assert log_read_odds(posterior, total) == pytest.approx(
         math.log(10 * chances["all"] * 4.0 ** len(read)), abs=1e-3
     )
-    found = {None: posterior.d[0].without}
+    found = {None: posterior.sweeps.weights[0].without}
     for side, alleles in ((v_side, V), (j_side, J)):
         found |= {alleles[side.alleles[at]].name: side.posterior[at] for at in range(side.count)}
-    found |= {d.name: posterior.d[0].entries[at : entries : len(D)].sum() for at, d in enumerate(D)}
+    found |= {
+        d.name: posterior.sweeps.weights[0].entries[at : entries : len(D)].sum() for at, d in enumerate(D)
+    }
     assert found == pytest.approx({name: chances[name] / chances["all"] for name in found}, abs=1e-3)
     computed = np.empty_like(profile)
     naive_profile(posterior, index, total, entries, computed)

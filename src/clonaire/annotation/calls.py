@@ -27,7 +27,7 @@ def call_reads(frames: Records, index: Index, dice: Floats | None = None) -> Cal
     """The best path of each read or, given DICE numbers for each, a path drawn from its posterior."""
     calls = Calls(records(CALL, frames.size), *(records(RANKING, frames.size) for _ in "vdj"))
     dice = np.full((frames.size, DICE), BEST) if dice is None else dice
-    _call_reads(frames, index, dice, new_posterior(), np.empty(SCRATCH), calls)
+    _call_reads(frames, index, dice, new_posterior(index), np.empty(SCRATCH), calls)
     return calls
 
 
@@ -49,7 +49,7 @@ def _rank_rows(probabilities: Floats, first_allele: int, rankings: Records) -> N
 def _call_reads(
     frames: Records, index: Index, dice: Floats, posterior: Posterior, scratch: Floats, calls: Calls
 ) -> None:
-    v_side, j_side, lanes = posterior.sides[V_SIDE], posterior.sides[J_SIDE], index.d[V_SIDE]
+    v_side, j_side, lanes = posterior.sides[V_SIDE], posterior.sides[J_SIDE], index.d[0]
     for row in range(frames.size):
         frame, path = frames[row], calls.paths[row]
         if frame.failure != FOUND and frame.failure != NO_J:
@@ -61,10 +61,12 @@ def _call_reads(
             choose_lone_v(v_side, dice[row], path)
             _keep_to_own_bases(frame, index, path)
             continue
-        choose_path(posterior, index.loci[frame.locus], lanes, entries, dice[row], scratch, path)
+        choose_path(posterior, index.loci[frame.locus], index, entries, dice[row], scratch, path)
         _keep_to_own_bases(frame, index, path)
         _rank_side(j_side, calls.j[row])
-        for allele in range(merge_inverted(posterior.d[0].entries[:entries], lanes.alleles, scratch)):
+        for allele in range(
+            merge_inverted(posterior.sweeps.weights[0].entries[:entries], lanes.alleles, scratch)
+        ):
             rank(allele, scratch[allele], calls.d[row])
 
 

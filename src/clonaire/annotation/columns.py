@@ -10,7 +10,7 @@ from clonaire.annotation.annotator import Annotator
 from clonaire.annotation.calls import Calls
 from clonaire.annotation.earlier import over_earlier
 from clonaire.annotation.index import constant_genes
-from clonaire.annotation.layout import ANCHOR, FAILURES, FRAME_WIDTH, V_SIDE
+from clonaire.annotation.layout import ANCHOR, FAILURES, FRAME_WIDTH
 from clonaire.annotation.text import (
     compare_alignments,
     find_in_reads,
@@ -25,7 +25,16 @@ from clonaire.arrays import Flags, Ints
 from clonaire.germlines.reference import LOCI, Allele
 from clonaire.jit import Records
 from clonaire.sequences.alphabet import COMPLEMENTS
-from clonaire.sequences.packed import Packed, allocate, cut, masked_series, pack, to_series, translate
+from clonaire.sequences.packed import (
+    Packed,
+    allocate,
+    cut,
+    masked_series,
+    pack,
+    pack_list,
+    to_series,
+    translate,
+)
 
 _REGIONS = ("fwr1", "cdr1", "fwr2", "cdr2", "fwr3")
 _LONGEST_CIGAR = 4 * FRAME_WIDTH
@@ -98,6 +107,10 @@ class _Batch:
         self.width = self.column_of(paths.j_end)
         self.aligned, self.germlines, self.masked = (allocate(self.width) for _ in range(3))
         write_alignments(self.reads, frames, paths, self.index, self.aligned, self.germlines, self.masked)
+        self.alignments = [
+            (f"{name}_alignment", bases, translate(bases, np.zeros_like(self.width), self.width))
+            for name, bases in (("sequence", self.aligned), ("germline", self.germlines))
+        ]
 
     def in_read(self, positions: Ints | int) -> Ints:
         found = np.empty(self.frames.size, np.int64)
@@ -120,7 +133,8 @@ class _Batch:
         yield from self._calls("j", self.reference.j, self.calls.j, paths.j)
         yield masked_series("d_inverted", paths.d_inverted, self.has_d)
         yield from self._status()
-        yield from self._alignments("", np.zeros_like(self.width), self.width)
+        for name, bases, residues in self.alignments:
+            yield from (to_series(bases, name), to_series(residues, f"{name}_aa"))
         yield to_series(self.masked, "germline_alignment_d_mask")
         yield _written(
             "insertions",
@@ -138,8 +152,8 @@ class _Batch:
     def _calls(
         self, segment: str, alleles: Sequence[Allele], rankings: Records, chosen: Ints
     ) -> Iterator[pl.Series]:
-        names = pack(pl.Series([allele.name for allele in alleles], dtype=pl.String))
-        all_names = pack(pl.Series([",".join(allele.names) for allele in alleles], dtype=pl.String))
+        names = pack_list([allele.name for allele in alleles])
+        all_names = pack_list([",".join(allele.names) for allele in alleles])
         capacity = _room_for(rankings, all_names)
         yield _written(
             f"{segment}_call", chosen.size, capacity, write_calls, rankings, chosen.copy(), all_names
@@ -182,15 +196,13 @@ class _Batch:
         return np.asarray((self._inserted(start, end) % 3 != 0) & (start < end))
 
     def _alignments(self, prefix: str, start: Ints, end: Ints) -> Iterator[pl.Series]:
-        for name, alignments in (("sequence", self.aligned), ("germline", self.germlines)):
-            yield to_series(
-                cut(alignments, start, end) if prefix else alignments, f"{prefix}{name}_alignment"
-            )
-            yield to_series(translate(alignments, start + -start % 3, end), f"{prefix}{name}_alignment_aa")
+        for name, bases, residues in self.alignments:
+            yield to_series(cut(bases, start, end), f"{prefix}{name}")
+            yield to_series(cut(residues, (start + 2) // 3, end // 3), f"{prefix}{name}_aa")
 
     def _segments(self) -> Iterator[pl.Series]:
-        paths, index, starts = self.paths, self.index, self.index.d.starts[V_SIDE]
-        entry = paths.d + paths.d_inverted * index.d.alleles[V_SIDE]
+        paths, index, starts = self.paths, self.index, self.index.d.starts[0]
+        entry = paths.d + paths.d_inverted * index.d.alleles[0]
         d_after = starts[entry + 1] - 1 - paths.d_lane - (paths.d_end - paths.d_start)
         d_skipped = np.where(paths.d_inverted, d_after, paths.d_lane - starts[entry])
         j_skipped = index.j.end[paths.j] - (self.frames.j_anchor + ANCHOR - paths.j_start)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from clonaire.annotation.index import Index
-from clonaire.annotation.layout import ANCHOR, V_SIDE
+from clonaire.annotation.layout import ANCHOR
 from clonaire.arrays import Bytes, Floats
 from clonaire.germlines.reference import LOCI
 from clonaire.jit import Record, Records, kernel
@@ -29,7 +29,7 @@ def count_trims(frames: Records, paths: Records, index: Index) -> dict[End, Floa
     """For each gene end, a histogram for each allele."""
     forward = (paths.d >= 0) & ~paths.d_inverted
     d, lane, length = paths.d[forward], paths.d_lane[forward], (paths.d_end - paths.d_start)[forward]
-    starts, d_count = index.d.starts[V_SIDE], index.d.alleles[V_SIDE]
+    starts, d_count = index.d.starts[0], index.d.alleles[0]
     j_trim = index.j.end[paths.j] - (frames.j_anchor + ANCHOR - paths.j_start)
     return {
         "v3": tally(paths.v, index.v.own_end[paths.v] - paths.v_end, index.v.size, TRIMS),
@@ -52,9 +52,7 @@ def _count_sites(
         _count_gene(
             index.j[path.j], j_site, np.int64(-1), bases[path.j_start : path.j_end], path.rate, counts
         )
-        _count_gene(
-            index.d[V_SIDE], path.d_lane, np.int64(1), bases[path.d_start : path.d_end], path.rate, counts
-        )
+        _count_gene(index.d[0], path.d_lane, np.int64(1), bases[path.d_start : path.d_end], path.rate, counts)
         for start, end in ((path.v_end, path.d_start), (path.d_end, path.j_start)):
             for at in range(start, end):
                 if (bases[at - 1] | bases[at]) < N:

@@ -50,7 +50,7 @@ def lay_diagonal(read: Bytes, position: int, start: int, frame: Record) -> None:
 def gap_range(frame: Record, start: int, end: int) -> tuple[int, int, int]:
     """The number of gaps in a stretch, and the smallest range that holds them with a base on each side."""
     count, first, last = 0, end, start
-    if _is_gapless(frame.origin[start:end]):
+    if is_gapless(frame.origin[start:end]):
         return count, first, last
     for at in range(start, end - 1):
         step = frame.origin[at + 1] - frame.origin[at]
@@ -61,7 +61,7 @@ def gap_range(frame: Record, start: int, end: int) -> tuple[int, int, int]:
 
 
 @kernel
-def _is_gapless(origin: Ints) -> bool:
+def is_gapless(origin: Ints) -> bool:
     following, gaps = origin[1:], 0
     for at in range(following.size):
         gaps += following[at] - origin[at] != 1

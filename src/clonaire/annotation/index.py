@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clonaire.annotation.layout import ANCHOR, GENE_WIDTH, V_SIDE
+from clonaire.annotation.d_grid import MAX_LANES, lay_grid
+from clonaire.annotation.layout import ANCHOR, GENE_WIDTH
 from clonaire.arrays import Bytes, Flags, Ints, Words
 from clonaire.errors import InputError
 from clonaire.germlines.reference import LOCI, Allele, Reference
@@ -17,7 +18,6 @@ SEED = 8  # Bases in the words that vote for a V diagonal.
 INVERTED_SEED = 10  # Inverted Ds are weighed only for reads that share a word this long with one.
 J_SEARCH_LEAD = 30  # J is searched for with 64 bases, so many of them before the anchor.
 MAX_ALLELES = 8192
-FIRST_LANE, MAX_LANES = 16, 16_464  # Both are whole cache lines of floats.
 MAX_C_GENES = 64
 C_WIDTH = 300
 WINDOW = 320  # The longest stretch between the sure parts of V and J.
@@ -42,8 +42,7 @@ GENE = record_type(
     substitution=(np.float32, (4, GENE_WIDTH)),
 )
 
-# All D alleles end to end, then all inverted, each after one empty lane: a loop over the lanes advances
-# every allele at once. The copy for the J side has each allele mirrored within its own lanes.
+# All D alleles end to end, then all inverted, with an empty lane after each.
 LANES = record_type(
     alleles=np.int64,  # Their number, the inverted not counted.
     starts=(np.int64, MAX_LANES // 2),  # Entry i fills the lanes from starts[i] to starts[i + 1] - 1.
@@ -52,8 +51,6 @@ LANES = record_type(
     context=(np.int16, MAX_LANES),
     mutability=(np.float32, MAX_LANES),
     substitution=(np.float32, (4, MAX_LANES)),
-    opens=(np.float32, MAX_LANES),  # The allele's prior, times the chance that trimming stops at this base.
-    closes=(np.float32, MAX_LANES),
 )
 
 LOCUS = record_type(
@@ -71,7 +68,8 @@ CONSTANT = record_type(locus=np.int64, gene=np.int64, length=np.int64, bases=(np
 class Index(NamedTuple):
     v: Records
     j: Records
-    d: Records  # One set of lanes for each side.
+    d: Records  # One LANES,
+    d_grid: Records  # and the same as one GRID.
     c: Records
     loci: Records
     v_planes: Words  # (plane, word, allele), of the alleles' own bases.
@@ -96,7 +94,16 @@ def index_reference(reference: Reference) -> Index:
     own = np.where((v.own_start[:, None] <= sites) & (sites < v.own_end[:, None]), v.bases, N)
     planes = [np.ascontiguousarray(_planes(bases).transpose(0, 2, 1)) for bases in (own, v.bases)]
     return Index(
-        v, j, d, _constants(reference), loci, planes[0], planes[1], *_seeds(v.bases), _inverted_seeds(d)
+        v,
+        j,
+        d,
+        lay_grid(d[0]),
+        _constants(reference),
+        loci,
+        planes[0],
+        planes[1],
+        *_seeds(v.bases),
+        _inverted_seeds(d),
     )
 
 
@@ -165,12 +172,12 @@ def _j_genes(alleles: Sequence[Allele]) -> Records:
 def _d_lanes(alleles: Sequence[Allele]) -> Records:
     forward = [encode(allele.sequence) for allele in alleles]
     entries = forward + [np.where(codes == N, N, 3 - codes)[::-1] for codes in forward]
-    starts = np.cumsum([FIRST_LANE] + [codes.size + 1 for codes in entries])
-    lanes = records(LANES, 2)
+    starts = np.cumsum([2] + [codes.size + 1 for codes in entries])
+    lanes = records(LANES, 1)
     lanes.alleles, lanes.starts[:, : starts.size], lanes.bases = len(alleles), starts, N
     for codes, start in zip(entries, starts, strict=False):
-        lanes.bases[:, start : start + codes.size] = codes, codes[::-1]
-    lanes.place, lanes.context[V_SIDE] = JUNCTION_PLACE, contexts(lanes.bases[V_SIDE])
+        lanes.bases[0, start : start + codes.size] = codes
+    lanes.place, lanes.context = JUNCTION_PLACE, contexts(lanes.bases)
     return lanes
 
 

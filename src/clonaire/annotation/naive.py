@@ -1,16 +1,16 @@
 """What the unmutated sequence may have been, base by base, across a read's junction window."""
 
-import numpy as np
-
+from clonaire.annotation.d_sweeps import first_cell
 from clonaire.annotation.index import Index
-from clonaire.annotation.junction import trace_entry
 from clonaire.annotation.layout import J_SIDE, V_SIDE
 from clonaire.annotation.weigh import Posterior
 from clonaire.arrays import Floats
 from clonaire.jit import Record, Records, kernel
 from clonaire.sequences.alphabet import N
+from clonaire.vectors import WIDTH
 
 _NEGLIGIBLE = 1e-4
+_UNCOVERED = 5e-4  # One D is not laid out at a position that it covers with less chance.
 
 
 @kernel
@@ -27,8 +27,8 @@ def naive_profile(posterior: Posterior, index: Index, total: float, entries: int
     _add_genes(v_side, index.v, total, window[::1])
     _add_genes(j_side, index.j, total, window[::-1])
     for entry in range(entries):
-        if posterior.d[0].entries[entry] > _NEGLIGIBLE:
-            _add_d(posterior, index.d, entry, total, window)
+        if posterior.sweeps.weights[0].entries[entry] > _NEGLIGIBLE:
+            _add_d(posterior, index, entry, total, window)
     for at in range(v_side.width):
         window[at, N] = max(1 - window[at, 0] - window[at, 1] - window[at, 2] - window[at, 3], 0)
 
@@ -44,15 +44,29 @@ def _add_genes(side: Record, genes: Records, total: float, profile: Floats) -> N
 
 
 @kernel
-def _add_d(posterior: Posterior, lanes: Records, entry: int, total: float, profile: Floats) -> None:
+def _add_d(posterior: Posterior, index: Index, entry: int, total: float, profile: Floats) -> None:
     """The sweeps from the two sides meet at each base, which both have counted."""
-    side, forward, backward = posterior.sides[V_SIDE], posterior.sweeps[V_SIDE], posterior.sweeps[J_SIDE]
-    length, first = trace_entry(side, lanes[V_SIDE], entry, forward), lanes[V_SIDE].starts[entry]
-    trace_entry(posterior.sides[J_SIDE], lanes[J_SIDE], entry, backward)
-    bases = lanes[V_SIDE].bases[first:]
-    for at in range(forward.first, forward.last):
-        weight = forward.unit * backward.unit / (total * side.scale[at])
-        odds = forward.odds[side.bases[side.start + at], first:]
-        ahead, behind = forward.traced[at + 1, 1:], backward.traced[side.width - at]
-        for base in range(length):
-            profile[at, bases[base]] += weight * ahead[base] * behind[np.uint64(length - base)] / odds[base]
+    side, states, d = posterior.sides[V_SIDE], posterior.sweeps.states, posterior.sweeps.weights[0]
+    lanes, first, place = index.d[0], first_cell(index.d_grid[0], entry), index.d_grid[0].places[entry]
+    bases = lanes.bases[lanes.starts[entry] : lanes.starts[entry + 1] - 1]
+    begun, ended = 0.0, 0.0
+    for at in range(d.first[V_SIDE], side.width - d.first[J_SIDE]):
+        begun += _edge(posterior, J_SIDE, place, side.width - at) / total
+        covering, ended = begun - ended, ended + _edge(posterior, V_SIDE, place, at + 1) / total
+        if covering < _UNCOVERED:
+            continue
+        weight = d.unit[V_SIDE] * d.unit[J_SIDE] / (total * side.scale[at])
+        odds = d.odds[side.bases[side.start + at], first:]
+        ahead, behind = states[V_SIDE, at + 1, first:], states[J_SIDE, side.width - at, first:]
+        for base in range(bases.size):
+            cell = WIDTH * base
+            profile[at, bases[base]] += weight * ahead[cell] * behind[cell] / odds[cell]
+
+
+@kernel
+def _edge(posterior: Posterior, near: int, place: int, end: int) -> float:
+    """The weight of all paths in which a D, seen from one side, ends after so many window positions."""
+    sweeps, far = posterior.sweeps, posterior.sides[1 - near]
+    return float(
+        sweeps.leaving[near, end, place] * sweeps.weights[0].unit[near] * far.entering[far.width - end]
+    )

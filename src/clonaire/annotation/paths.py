@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from clonaire.annotation.index import MAX_LANES
-from clonaire.annotation.junction import trace_entry
+from clonaire.annotation.d_grid import MAX_LANES
+from clonaire.annotation.d_sweeps import Sweeps, first_cell
+from clonaire.annotation.index import Index
 from clonaire.annotation.layout import J_SIDE, V_SIDE
 from clonaire.annotation.weigh import Posterior
 from clonaire.arrays import Floats
 from clonaire.jit import Record, kernel
+from clonaire.vectors import WIDTH
 
 BEST = -1.0  # In place of a die, which is a number from 0 up to 1.
 DICE = 8  # For each read.
@@ -41,14 +43,15 @@ def choose_lone_v(side: Record, dice: Floats, call: Record) -> None:
 def choose_path(
     posterior: Posterior,
     locus: Record,
-    lanes: Record,
+    index: Index,
     entries: int,
     dice: Floats,
     scratch: Floats,
     call: Record,
 ) -> None:
     """Choose the alleles first, so that the best path is that of the calls, and then where they meet."""
-    v_side, j_side, d = posterior.sides[V_SIDE], posterior.sides[J_SIDE], posterior.d[0]
+    v_side, j_side, d = posterior.sides[V_SIDE], posterior.sides[J_SIDE], posterior.sweeps.weights[0]
+    lanes, grid = index.d[0], index.d_grid[0]
     v, j = (
         choose(v_side.posterior[: v_side.count], dice[0]),
         choose(j_side.posterior[: j_side.count], dice[1]),
@@ -57,9 +60,10 @@ def choose_path(
     if entries and d.without < (0.5 if dice[2] == BEST else dice[2]):
         entry = _choose_entry(d.entries[:entries], lanes.alleles, dice[2], d.without, scratch)
         call.d, call.d_inverted = entry % lanes.alleles, entry >= lanes.alleles
-        d_end, lane = _choose_d_end(posterior, lanes, entry, dice[6:], scratch)
-        length = _choose_d_length(posterior.sweeps[V_SIDE], v_side, lanes, d_end, lane, dice[4], scratch)
-        d_start, call.d_lane = d_end - length, lane + 1 - length
+        d_end = _choose_d_end(posterior.sweeps, j_side, grid.places[entry], dice[6], scratch)
+        bases = lanes.starts[entry + 1] - lanes.starts[entry] - 1
+        last, length = _choose_d_bases(d, v_side, grid, entry, bases, d_end, dice, scratch)
+        d_start, call.d_lane = d_end - length, lanes.starts[entry] + last + 1 - length
         v_end = _choose_end(v_side.ends[v], d_start, locus.inserts[V_SIDE], dice[5], scratch)
         j_start = size - _choose_end(j_side.ends[j], size - d_end, locus.inserts[J_SIDE], dice[3], scratch)
     else:
@@ -94,31 +98,40 @@ def merge_inverted(weights: Floats, alleles: int, merged: Floats) -> int:
 
 
 @kernel
-def _choose_d_end(
-    posterior: Posterior, lanes: Record, entry: int, dice: Floats, scratch: Floats
-) -> tuple[int, int]:
-    """Where in the window a D ends, and the lane of its last base."""
-    sweep, j_side, first = posterior.sweeps[V_SIDE], posterior.sides[J_SIDE], lanes.starts[entry]
-    length = trace_entry(posterior.sides[V_SIDE], lanes, entry, sweep)
-    for end in range(sweep.first + 1, sweep.last + 1):
-        scratch[end] = sweep.leaving[end] * j_side.entering[j_side.width - end]
-    end = sweep.first + 1 + choose(scratch[sweep.first + 1 : sweep.last + 1], dice[0])
-    for base in range(length):
-        scratch[base] = sweep.traced[end, base + 1] * lanes.closes[first + base]
-    return end, first + choose(scratch[:length], dice[1])
+def _choose_d_end(sweeps: Sweeps, j_side: Record, place: int, die: float, scratch: Floats) -> int:
+    """Where in the window a D ends."""
+    first, last = sweeps.weights[0].first[V_SIDE] + 1, j_side.width - sweeps.weights[0].first[J_SIDE]
+    for end in range(first, last + 1):
+        scratch[end] = sweeps.leaving[V_SIDE, end, place] * j_side.entering[j_side.width - end]
+    return int(first + choose(scratch[first : last + 1], die))
 
 
 @kernel
-def _choose_d_length(
-    sweep: Record, v_side: Record, lanes: Record, end: int, last_lane: int, die: float, scratch: Floats
+def _choose_d_bases(
+    d: Record, v_side: Record, grid: Record, entry: int, bases: int, end: int, dice: Floats, scratch: Floats
+) -> tuple[int, int]:
+    """With which of its bases a D ends there, and how many are left of it."""
+    first, lengths = first_cell(grid, entry), scratch[bases:]
+    for last in range(bases):
+        cell, count = first + WIDTH * last, _weigh_lengths(d, v_side, grid, first, last, end, lengths)
+        scratch[last] = 0
+        for length in range(count):
+            scratch[last] += lengths[length] * grid.edges[J_SIDE, cell]
+    last = choose(scratch[:bases], dice[7])
+    return last, choose(lengths[: _weigh_lengths(d, v_side, grid, first, last, end, lengths)], dice[4]) + 1
+
+
+@kernel
+def _weigh_lengths(
+    d: Record, v_side: Record, grid: Record, first: int, last: int, end: int, weights: Floats
 ) -> int:
-    odds, count = 1.0, 0
-    while end - count > sweep.first and odds > 0:
-        at, lane = end - count - 1, last_lane - count
-        odds *= sweep.odds[v_side.bases[v_side.start + at], lane] * v_side.scale[at]
-        scratch[count] = v_side.entering[at] * lanes.opens[lane] * odds
-        count += 1
-    return choose(scratch[:count], die) + 1
+    """Of a D whose first cell, last base and end are given, from one base up. Return how many there are."""
+    odds, longest = 1.0, min(end - d.first[V_SIDE], last + 1)
+    for back in range(longest):
+        at, cell = np.uint64(end - back - 1), np.uint64(first + WIDTH * (last - back))
+        odds *= d.odds[v_side.bases[np.uint64(v_side.start) + at], cell] * v_side.scale[at]
+        weights[back] = v_side.entering[at] * grid.edges[V_SIDE, cell] * odds
+    return int(longest)
 
 
 @kernel

@@ -4,11 +4,13 @@ import numpy as np
 import polars as pl
 
 from clonaire.annotation.frames import count_differences
-from clonaire.annotation.layout import ANCHOR, FOUND
+from clonaire.annotation.layout import ANCHOR, FOUND, MAX_JUNCTION
 from clonaire.arrays import Flags, Ints, Words
 from clonaire.jit import Record, Records, kernel
+from clonaire.sequences.bits import HIGH, KNOWN, LOW, fill_planes, popcount
 
 SAMPLE_SIZE = 12_000
+_MOST_APART = 0.3  # The share of junction bases in which relatives differ, however mutated.
 
 
 class Sample:
@@ -42,19 +44,22 @@ def distinct_rearrangements(frames: Records) -> Ints:
     rows = np.flatnonzero((frames.failure == FOUND) & (frames.j_end > frames.j_anchor))
     rows = rows[np.lexsort((frames.j_anchor[rows], frames.locus[rows]))]
     is_first = np.zeros(frames.size, np.bool_)
-    _mark_firsts(frames, rows, np.empty_like(rows), is_first)
+    junctions = np.zeros((rows.size, 3, MAX_JUNCTION // 64), np.uint64)
+    _mark_firsts(frames, rows, np.empty_like(rows), junctions, is_first)
     return np.flatnonzero(is_first)
 
 
 @kernel
-def _mark_firsts(frames: Records, rows: Ints, firsts: Ints, is_first: Flags) -> None:
+def _mark_firsts(frames: Records, rows: Ints, firsts: Ints, junctions: Words, is_first: Flags) -> None:
+    """`firsts` and `junctions` are for the rearrangements so far of one locus and length."""
     count = 0
     for row in rows:
         frame = frames[row]
         if count and (frames[firsts[0]].j_anchor != frame.j_anchor or frames[firsts[0]].locus != frame.locus):
             count = 0
-        for earlier in firsts[:count]:
-            if _are_alike(frame, frames[earlier]):
+        fill_planes(frame.bases[ANCHOR : frame.j_anchor], junctions[count], 0)
+        for earlier in range(count):
+            if _are_alike(frame, frames[firsts[earlier]], junctions[count], junctions[earlier]):
                 break
         else:
             firsts[count], is_first[row] = row, True
@@ -62,11 +67,19 @@ def _mark_firsts(frames: Records, rows: Ints, firsts: Ints, is_first: Flags) -> 
 
 
 @kernel
-def _are_alike(first: Record, second: Record) -> bool:
-    mutated, end = first.mutated + second.mutated, first.j_anchor
-    differing, known = count_differences(first.bases[ANCHOR:end], second.bases[ANCHOR:end])
+def _are_alike(first: Record, second: Record, ours: Words, theirs: Words) -> bool:
+    differing = known = 0
+    for word in range((first.j_anchor - ANCHOR + 63) // 64):
+        both = ours[KNOWN, word] & theirs[KNOWN, word]
+        known += popcount(both)
+        differing += popcount(
+            (ours[HIGH, word] ^ theirs[HIGH, word] | ours[LOW, word] ^ theirs[LOW, word]) & both
+        )
     # Unrelated light chains differ by a base or two, and so theirs must be equal.
-    if differing > (min(0.06 + 1.5 * mutated, 0.3) * known if first.locus == 0 else 0.0):
+    if differing > (_MOST_APART * known if first.locus == 0 else 0.0):
+        return False
+    mutated = first.mutated + second.mutated
+    if differing > (0.06 + 1.5 * mutated) * known:
         return False
     differing, known = count_differences(first.bases[:ANCHOR], second.bases[:ANCHOR])
     return bool(differing <= 3 + 1.1 * mutated * known)

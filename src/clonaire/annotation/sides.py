@@ -16,6 +16,7 @@ from clonaire.model.parameters import TRIMS, mutated_share
 from clonaire.sequences.alphabet import N
 
 MAX_CANDIDATES = 256
+_BLOCK = 32
 _BORROWED = 0.1  # A partial allele is less credible for a read that goes on where the allele is unknown.
 _ENDS_WITH_GENE = 10.0  # Reads are often cut to the very end of a gene, and rarely at any other given base.
 
@@ -25,6 +26,7 @@ SIDE = record_type(
     width=np.int64,  # Of the window.
     is_cut=np.bool_,  # Whether the read has nothing before `first`.
     bases=(np.uint8, GENE_WIDTH + WINDOW),
+    odds=(np.float32, GENE_WIDTH),  # Of each base, for the latest candidate.
     scale=(np.float64, WINDOW),  # Turns odds against a random base into odds against an N base.
     count=np.int64,  # Of candidates.
     alleles=(np.int64, MAX_ALLELES),
@@ -45,9 +47,10 @@ def site_odds(gene: Record, site: int, base: int, rate: np.float32) -> np.float3
     """The odds that a germline site gave a base, against a random base."""
     one, germline, shares = np.float32(1), gene.bases[site], gene.substitution
     changed = np.float32(mutated_share(rate, gene.mutability[site]))
-    # Loading all four and choosing lets loops over sites vectorise.
-    a, c, g, t = shares[0, site], shares[1, site], shares[2, site], shares[3, site]
-    share = (a if base == 0 else c) if base < 2 else (g if base == 2 else t)
+    # A choice among the four would be compiled to a gather, which is several times slower than this sum.
+    share = np.float32(0)
+    for other in range(N):
+        share += shares[other, site] * np.float32(base == other)
     chance = one - changed if base == germline else changed * share
     return one if (base | germline) & N else np.float32(4) * chance
 
@@ -55,10 +58,18 @@ def site_odds(gene: Record, site: int, base: int, rate: np.float32) -> np.float3
 @kernel
 def log_odds(gene: Record, side: Record, start: int, end: int, rate: np.float32) -> float:
     """The log odds that a gene gave a stretch of the read."""
-    odds = 1.0
-    for site in range(np.uint64(start), np.uint64(max(start, end))):  # Signed indices would not vectorise.
-        odds *= float(site_odds(gene, site, side.bases[site], rate))
+    _fill_odds(gene, side, start, end, rate)
+    sites, odds = side.odds[start:end], 1.0
+    for site in range(sites.size):
+        odds *= float(sites[site])
     return math.log(odds) if odds > 0 else -math.inf
+
+
+@kernel
+def _fill_odds(gene: Record, side: Record, start: int, end: int, rate: np.float32) -> None:
+    """The odds of each site of a stretch. They are found in whole blocks, which spares a slow remainder."""
+    for site in range(np.uint64(start - start % _BLOCK), np.uint64(end + -end % _BLOCK)):
+        side.odds[site] = site_odds(gene, site, side.bases[site], rate)
 
 
 @kernel
@@ -96,14 +107,15 @@ def _log_weight_before_window(gene: Record, side: Record, rate: np.float32) -> f
 @kernel
 def _weigh_ends(gene: Record, weight: float, rate: np.float32, side: Record, ends: Floats) -> None:
     covered = min(gene.end - side.start, side.width)
+    _fill_odds(gene, side, side.start, side.start + covered, rate)
+    odds = side.odds[side.start :]
+    for at in range(side.width + 1):
+        ends[at] = 0
     for at in range(covered + 1):
-        site = side.start + at
-        ends[at] = weight * gene.trim[min(gene.end - site, TRIMS - 1)]
+        ends[at] = weight * gene.trim[np.uint64(min(gene.end - side.start - at, TRIMS - 1))]
         side.total[at] += ends[at]
         if at < covered:
-            weight *= float(site_odds(gene, site, side.bases[site], rate)) * side.scale[at]
-    for at in range(covered + 1, side.width + 1):
-        ends[at] = 0
+            weight *= float(odds[at]) * side.scale[at]
     side.reach = max(side.reach, covered)
 
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from clonaire.annotation.frames import is_gapless
 from clonaire.annotation.index import Index
-from clonaire.annotation.layout import ANCHOR, FRAME_WIDTH, V_SIDE
+from clonaire.annotation.layout import ANCHOR, FRAME_WIDTH
 from clonaire.arrays import Bytes, Flags, Ints
 from clonaire.jit import Record, Records, kernel
 from clonaire.sequences.alphabet import LETTERS
@@ -84,7 +85,7 @@ def _write_after_v(
     for at in range(read.size):
         read[at], germline[at] = _letter(letters, frame, path.v_end + at), _UNKNOWN
     for at in range(path.d_start, path.d_end):
-        germline[at - path.v_end] = LETTERS[index.d[V_SIDE].bases[path.d_lane + at - path.d_start]]
+        germline[at - path.v_end] = LETTERS[index.d[0].bases[path.d_lane + at - path.d_start]]
     for at in range(path.j_start, path.j_end):
         germline[at - path.v_end] = LETTERS[index.j[path.j].bases[frame.j_anchor + ANCHOR - 1 - at]]
 
@@ -129,7 +130,7 @@ def write_cigars(
 @kernel
 def _write_operations(origin: Ints, text: Bytes, size: int) -> int:
     following, run_start, is_deleting = origin[1:], 0, False
-    for at in range(following.size):
+    for at in range(0 if is_gapless(origin) else following.size):
         step = following[at] - origin[at]
         if step == 1 and not is_deleting:
             continue
@@ -167,7 +168,7 @@ def write_insertions(reads: Packed, frames: Records, paths: Records, insertions:
             reads.data[reads.offsets[row] :],
         )
         following = origin[1:]
-        for at in range(following.size):
+        for at in range(0 if is_gapless(origin) else following.size):
             if following[at] - origin[at] > 1:
                 size = _write_run(
                     insertions.data, _separate(insertions, row, size), origin[at] + 2, np.uint8(_COLON)

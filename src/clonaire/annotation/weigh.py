@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clonaire.annotation.d_sweeps import Sweeps, new_sweeps
 from clonaire.annotation.diagonals import position_of
 from clonaire.annotation.frames import count_differences
 from clonaire.annotation.index import INVERTED_SEED, MAX_ALLELES, Index
-from clonaire.annotation.junction import D_WEIGHTS, SWEEP, sum_junction
+from clonaire.annotation.junction import sum_junction
 from clonaire.annotation.layout import ANCHOR, FOUND, GENE_WORDS, J_SIDE, V_SIDE
 from clonaire.annotation.sides import SIDE, weigh_side
 from clonaire.arrays import Bytes, Floats, Ints, Words
@@ -25,15 +26,17 @@ class Posterior(NamedTuple):
     """Scratch space, which holds the sums for the read that was weighed last."""
 
     sides: Records
-    sweeps: Records
-    d: Records
+    sweeps: Sweeps
     planes: Words
     distances: Ints
 
 
-def new_posterior() -> Posterior:
+def new_posterior(index: Index, *, keeps_states: bool = False) -> Posterior:
+    """`naive_profile` needs the states, which cost time."""
     planes, distances = np.zeros((3, GENE_WORDS), np.uint64), np.zeros(MAX_ALLELES, np.int64)
-    return Posterior(records(SIDE, 2), records(SWEEP, 2), records(D_WEIGHTS, 1), planes, distances)
+    return Posterior(
+        records(SIDE, 2), new_sweeps(index.d_grid[0], keeps_states=keeps_states), planes, distances
+    )
 
 
 @kernel
@@ -48,11 +51,10 @@ def weigh_read(frame: Record, index: Index, posterior: Posterior) -> tuple[float
         return float(rate), _close_lone_side(v_side), 0
     _open_j_side(frame, v_side, locus, j_side)
     weigh_side(j_side, index.j, rate, _HOPELESS_J)
-    entries = index.d[V_SIDE].alleles if locus.has_d else 0
-    if entries and _has_seed(frame.bases[frame.v_fit_end - 3 : frame.j_fit_start + 3], index.inverted_seeds):
-        entries *= 2
-    total = sum_junction(posterior.sides, locus, index.d, entries, rate, posterior.sweeps, posterior.d[0])
-    return float(rate), total, entries
+    between = frame.bases[frame.v_fit_end - 3 : frame.j_fit_start + 3]
+    orientations = 1 + _has_seed(between, index.inverted_seeds) if locus.has_d else 0
+    total = sum_junction(posterior.sides, locus, index.d_grid[0], orientations, rate, posterior.sweeps)
+    return float(rate), total, orientations * index.d[0].alleles
 
 
 @kernel

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from clonaire.annotation.d_grid import cells_of_lanes
 from clonaire.annotation.index import WINDOW, Index
 from clonaire.annotation.layout import ANCHOR, J_SIDE, V_SIDE
 from clonaire.arrays import Floats, Ints
 from clonaire.germlines.reference import LOCI, Allele, Reference
-from clonaire.jit import Records, join_records
+from clonaire.jit import Record, Records, join_records
 from clonaire.model.parameters import End, Model, Mutation
 
 # Inversions are so rare in human repertoires that their existence is debated; only a long match shows one.
@@ -17,10 +18,12 @@ _RAREST = 1e-8  # Nothing is impossible, whatever a model file says: every read 
 
 
 def apply_model(index: Index, reference: Reference, model: Model) -> Index:
+    lanes = _weigh_lanes(index.d, model.mutation)
     return index._replace(
         v=_weigh_genes(index.v, reference.v, model, "v3"),
         j=_weigh_genes(index.j, reference.j, model, "j5"),
-        d=_weigh_lanes(index.d, reference.d, model),
+        d=lanes,
+        d_grid=_weigh_grid(index.d_grid, lanes[0], reference.d, model),
         loci=_weigh_loci(index.loci, model),
     )
 
@@ -48,24 +51,29 @@ def _weigh_genes(blank: Records, alleles: Sequence[Allele], model: Model, end: E
     return genes
 
 
-def _weigh_lanes(blank: Records, alleles: Sequence[Allele], model: Model) -> Records:
+def _weigh_lanes(blank: Records, mutation: Mutation) -> Records:
     lanes = join_records([blank])
-    starts = lanes.starts[0, : 2 * len(alleles) + 1]
-    opens, closes, mirror = np.zeros(starts[-1]), np.zeros(starts[-1]), np.arange(starts[-1])
-    for number, (allele, usage) in enumerate(zip(alleles, model.usage(alleles), strict=True)):
+    used = slice(lanes.starts.max())
+    lanes.mutability[:, used], lanes.substitution[:, :, used] = _sites(
+        lanes.context[:, used], lanes.place[:, used], mutation
+    )
+    return lanes
+
+
+def _weigh_grid(blank: Records, lanes: Record, alleles: Sequence[Allele], model: Model) -> Records:
+    grids, forward = join_records([blank]), [np.empty((2, 0))]
+    for allele, usage in zip(alleles, model.usage(alleles), strict=True):
         size = len(allele.sequence)
         left, right = extend(model.trim(allele, "d5"), size), extend(model.trim(allele, "d3"), size)[::-1]
         prior = usage * (1 - model.loci[allele.locus].without_d) / (np.cumsum(left) @ right)
-        for entry, share in ((number, 1 - INVERTED_SHARE), (number + len(alleles), INVERTED_SHARE)):
-            own = slice(starts[entry], starts[entry] + size)
-            opens[own], closes[own], mirror[own] = share * prior * left, right, mirror[own][::-1].copy()
-    used = slice(starts[-1])
-    sites = _sites(lanes.context[V_SIDE, used], lanes.place[V_SIDE, used], model.mutation)
-    lanes.mutability[:, used] = sites[0], sites[0][mirror]
-    lanes.substitution[:, :, used] = sites[1], sites[1][:, mirror]
-    lanes.opens[:, used] = opens, closes[mirror]
-    lanes.closes[:, used] = closes, opens[mirror]
-    return lanes
+        forward.append(np.array([prior * left, right]))
+    grid, edges = grids[0], np.hstack(forward)
+    cells, used = cells_of_lanes(grid, lanes)
+    grid.edges[:, cells] = np.hstack(
+        [edges * [[share], [1]] for share in (1 - INVERTED_SHARE, INVERTED_SHARE)]
+    )
+    grid.mutability[cells], grid.substitution[:, cells] = lanes.mutability[used], lanes.substitution[:, used]
+    return grids
 
 
 def _weigh_loci(blank: Records, model: Model) -> Records:

@@ -8,7 +8,7 @@ from clonaire.annotation.fates import add_fates
 from clonaire.executors import Workers, open_workers
 from clonaire.formats.files import PathLike, check_output
 from clonaire.formats.reads import ReadsLike, open_reads
-from clonaire.formats.tables import table_format, write_parts
+from clonaire.formats.tables import Encoded, table_format, write_parts
 from clonaire.germlines.reference import Reference
 from clonaire.germlines.store import load_reference
 from clonaire.model.parameters import Model
@@ -56,7 +56,7 @@ def annotate_file(
     check_output(out, force=force, inputs=[reads, model])
     batches, reference, method = open_reads(reads), load_reference(germlines), load_method(model)
 
-    def parts(workers: Workers) -> Iterator[memoryview]:
+    def parts(workers: Workers) -> Iterator[Encoded]:
         ready = get_ready(batches, reference, method, workers, progress=progress)
         with progress_bar("Annotating", ready.total, shown=progress) as advance:
             for part in workers.map(annotate_part, enumerate(ready.batches), ready.caller, kind):

@@ -24,7 +24,9 @@ from clonaire.germlines.store import load_reference, save_reference
 from clonaire.model.parameters import Model
 from clonaire.placement.callers import load_method
 from clonaire.preparation.protocols import Protocol
+from clonaire.reporting.row_index import RowIndex
 from clonaire.reporting.study import write_report
+from clonaire.shuffle import Shuffle
 from clonaire.study.annotating import Study, annotate_study
 from clonaire.study.cloning import find_clones
 from clonaire.study.folder import GERMLINES, RECORD, REPORT, check_run_folder, locked, staged
@@ -98,11 +100,15 @@ def run(
         check_run_folder(folder, force=force, inputs=protected)  # Another run may have just finished.
         sums = checksums(files)
         names = [(one.sample_id, one.subject_id, len(one.paths), len(one.raw)) for one in samples]
-        with staged(folder, job_id(sums, names, reference, method, recipe, cll)) as (results, spool):
+        with (
+            staged(folder, job_id(sums, names, reference, method, recipe, cll)) as (results, spool),
+            Shuffle(spool.folder) as noted,
+        ):
+            index = RowIndex(results / "rearrangements.tsv", noted)
             intakes = take_in(samples, recipe, spool, workers, progress=progress)
             study = annotate_study(intakes, reference, method, spool, workers, progress=progress)
             clones = find_clones(study, workers, progress=progress)
-            tables = write_tables(study, clones, results, workers, progress=progress)
+            tables = write_tables(study, clones, index, results, workers, progress=progress)
             save_reference(_with_new_alleles(reference, study), results / GERMLINES)
             cases = work_up(results, reference, cll) if cll else None
             write_record(
@@ -120,7 +126,7 @@ def run(
                 started=started.isoformat(timespec="seconds"),
                 seconds=round(time.perf_counter() - clock, 1),
             )
-            write_report(results, results / REPORT)
+            write_report(results, results / REPORT, index=index)
         count = clones.select(pl.max("clone_id")).item() or 0
         lineages = _scan_lineages(folder / "lineages.tsv", tables.lineage_schema, count)
     return Run(folder, tables.fates, tables.samples, study.genotypes, tables.cells, cases, count, lineages)

@@ -136,7 +136,7 @@ class _Files:
             with ExitStack() as stack:
                 streams = [stack.enter_context(finished_file(path)) for path in paths]
                 for reads, truth in simulation.batches(sample):
-                    mates = (bytes(compress(fastq_text(reads, mate))) for mate in ("r1", "r2"))
+                    mates = (compress(fastq_text(reads, mate)) for mate in ("r1", "r2"))
                     parts = mates if self._raw else [fasta_text(reads)]
                     for stream, part in zip(streams, parts, strict=True):
                         stream.write(part)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clonaire.annotation.index import Index
-from clonaire.annotation.layout import ANCHOR, FRAME_WIDTH, GENE_WIDTH, V_SIDE
+from clonaire.annotation.layout import ANCHOR, FRAME_WIDTH, GENE_WIDTH
 from clonaire.annotation.sides import site_odds
 from clonaire.arrays import Bytes, Floats, Ints
 from clonaire.jit import Record, Records, kernel
@@ -47,7 +47,7 @@ def fit_genes(
 
 def fit_ds(numbers: list[int], frame: Record, path: Record, index: Index) -> dict[int, Fit]:
     """Each on its best stretch between V and J, in the called orientation. The call keeps its diagonal."""
-    lanes, positions, fits = index.d[V_SIDE], np.arange(path.v_end, path.j_start), {}
+    lanes, positions, fits = index.d[0], np.arange(path.v_end, path.j_start), {}
     for number in numbers:
         entry = number + lanes.alleles * path.d_inverted
         first, last = lanes.starts[entry], lanes.starts[entry + 1] - 1
@@ -55,7 +55,7 @@ def fit_ds(numbers: list[int], frame: Record, path: Record, index: Index) -> dic
         options = []
         for shift in [path.d_lane - path.d_start] if number == path.d else shifts:
             at = positions[(first <= positions + shift) & (positions + shift < last)]
-            bits = _model_bits(index.d, V_SIDE, at + shift, frame.bases[at], path.rate)
+            bits = _model_bits(index.d, 0, at + shift, frame.bases[at], path.rate)
             best = _best_stretch(bits)
             options.append(_laid(at[best], lanes.bases[at + shift][best], bits[best]))
         fits[number] = max(options, key=lambda fit: fit.bits.sum())

@@ -67,7 +67,7 @@ def _earlier_files(folder: Path) -> list[Path]:
     return [path for pattern in TREE_FILES for path in sorted(folder.glob(pattern))]
 
 
-def _write(path: Path, content: bytes | memoryview) -> None:
+def _write(path: Path, content: bytes) -> None:
     with finished_file(path) as stream:
         stream.write(content)
 

@@ -4,8 +4,9 @@ import csv
 import io
 import tempfile
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -21,7 +22,9 @@ from clonaire.formats.grids import Grid, find_header, on_one_line, parse_text
 
 TableFormat: TypeAlias = Literal["tsv", "tsv.gz", "parquet"]
 TableLike: TypeAlias = PathLike | pl.DataFrame
+Encoded: TypeAlias = list[bytes]  # In pieces, since joining them takes a third as long as making them.
 
+_IN_CACHE = 1 << 17
 PARQUET = b"PAR1"
 
 
@@ -62,23 +65,23 @@ def write_table(frame: pl.DataFrame, path: PathLike) -> None:
     write_parts((encode_part(part, kind, header=not number) for number, part in enumerate(parts)), path)
 
 
-def encode_part(frame: pl.DataFrame, kind: TableFormat, *, header: bool) -> memoryview:
+def encode_part(frame: pl.DataFrame, kind: TableFormat, *, header: bool) -> Encoded:
     """Some rows, ready for `write_parts`. This is the slow half of writing, and threads can share it."""
     if kind == "parquet":
         buffer = io.BytesIO()
         frame.write_ipc(buffer, compression="lz4")
-        return buffer.getbuffer()
+        return [buffer.getvalue()]
     if flags := [name for name, dtype in frame.schema.items() if dtype == pl.Boolean]:
         frame = frame.with_columns(pl.col(flags).cast(pl.UInt8).cast(pl.UInt32).cat.to(pl.Enum(["F", "T"])))
     check_plain(frame)
     text = _tsv(frame, header=header)
     # Frames and Parquet may bring tabs and line breaks in cells. Counting is far cheaper than replacing.
-    if np.count_nonzero(np.frombuffer(text, np.uint8) <= ord("\r")) > frame.width * (frame.height + header):
+    if sum(map(_count_controls, text)) > frame.width * (frame.height + header):
         frame = frame.with_columns(
             on_one_line((cs.string(include_categorical=True) | cs.enum()).cast(pl.String))
         )
         text = _tsv(frame.rename(lambda name: " ".join(name.split())), header=header)
-    return compress(text) if kind == "tsv.gz" else text
+    return [compress(*text)] if kind == "tsv.gz" else text
 
 
 def check_plain(frame: pl.DataFrame) -> None:
@@ -87,30 +90,47 @@ def check_plain(frame: pl.DataFrame) -> None:
             raise UsageError(f"Text cannot hold {name}, a {dtype}. Drop that column, or write Parquet.")
 
 
-def _tsv(frame: pl.DataFrame, *, header: bool) -> memoryview:
-    buffer = io.BytesIO()
-    frame.write_csv(buffer, separator="\t", quote_style="never", include_header=header)
-    return buffer.getbuffer()
+class _Pieces(list[bytes]):
+    """A file that keeps what it is given."""
+
+    def write(self, piece: bytes) -> int:
+        self.append(piece)
+        return len(piece)
+
+    def flush(self) -> None:
+        pass
 
 
-def compress(data: bytes | memoryview) -> memoryview:
+def _tsv(frame: pl.DataFrame, *, header: bool) -> Encoded:
+    pieces: Any = _Pieces()
+    frame.write_csv(pieces, separator="\t", quote_style="never", include_header=header)
+    return list(pieces)
+
+
+def _count_controls(text: bytes) -> int:
+    letters = np.frombuffer(text, np.uint8)
+    starts = range(0, letters.size, _IN_CACHE)
+    return sum(int(np.count_nonzero(letters[at : at + _IN_CACHE] <= ord("\r"))) for at in starts)
+
+
+def compress(*pieces: bytes) -> bytes:
     """One gzip member. Members can simply be written one after another."""
     buffer = io.BytesIO()
     with xopen(buffer, "wb", format="gz", compresslevel=1, threads=0) as stream:
-        stream.write(data)
-    return buffer.getbuffer()
+        stream.writelines(pieces)
+    return buffer.getvalue()
 
 
-def write_parts(parts: Iterable[memoryview], path: PathLike) -> None:
+def write_parts(parts: Iterable[Encoded], path: PathLike) -> None:
     with finished_file(path) as stream:
         if table_format(path) != "parquet":
-            stream.writelines(parts)
+            stream.writelines(chain.from_iterable(parts))
             return
         with tempfile.TemporaryDirectory(prefix=".clonaire-", dir=Path(path).parent) as folder:
             files = []
             for number, part in enumerate(parts):
                 files.append(Path(folder, f"{number}.arrow"))
-                files[-1].write_bytes(part)
+                files[-1].write_bytes(b"".join(part))
             try:
                 pl.scan_ipc(files, glob=False).sink_parquet(stream, row_group_size=1 << 15)
             except pl.exceptions.ComputeError as error:  # How Polars tells of a full disk.

@@ -14,7 +14,7 @@ from clonaire.annotation.annotator import Annotator
 from clonaire.annotation.calls import Calls, call_reads
 from clonaire.annotation.columns import Placed, rearrangements
 from clonaire.annotation.index import Index
-from clonaire.annotation.layout import ANCHOR, FRAME_WIDTH, GENE_WIDTH, V_SIDE
+from clonaire.annotation.layout import ANCHOR, FRAME_WIDTH, GENE_WIDTH
 from clonaire.arrays import Bytes, Flags, Floats, Ints
 from clonaire.genealogy.common import common_ancestors
 from clonaire.genealogy.members import SITES, between, lay_members, typical_members
@@ -82,7 +82,7 @@ def gene_bases(paths: Records, j_anchors: Ints, index: Index) -> Bytes:
     bases = np.full((paths.size, FRAME_WIDTH), N, np.uint8)
     bases[:, :GENE_WIDTH] = np.where(SITES[:GENE_WIDTH] < paths.v_end[:, None], index.v.bases[paths.v], N)
     rows, at = np.nonzero(between(paths.d_start, paths.d_end))
-    bases[rows, at] = index.d.bases[V_SIDE][(paths.d_lane - paths.d_start)[rows] + at]
+    bases[rows, at] = index.d.bases[0][(paths.d_lane - paths.d_start)[rows] + at]
     rows, at = np.nonzero(between(paths.j_start, extents(paths, j_anchors, index)[1]))
     bases[rows, at] = index.j.bases[paths.j[rows], j_anchors[rows] + ANCHOR - 1 - at]
     return bases

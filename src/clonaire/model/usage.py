@@ -4,9 +4,12 @@ An allele is absent, or has some multiple of an even share of its gene's reads. 
 is learned too: one donor has one or two alleles of a gene, and a pool of donors has most of them.
 """
 
+import math
+
 import numpy as np
 
 from clonaire.arrays import Floats, Ints
+from clonaire.jit import kernel
 from clonaire.model.shrinkage import sum_by
 
 _MULTIPLES = np.geomspace(0.04, 4, 18)
@@ -16,6 +19,7 @@ _GENE_READS = 1.0  # Likewise for each gene.
 _SLAB = np.exp(-(np.log(_MULTIPLES) ** 2) / (2 * 0.6**2)) + 0.02
 _CASES, _CASES_STRENGTH = np.append(0.5, 0.5 * _SLAB / _SLAB.sum()), 4.0
 _STEPS = 10
+_VAST = 1e100
 
 
 def fit_usage(
@@ -54,10 +58,20 @@ def fit_usage(
 def _fits(alleles: Ints, rivals: Floats, options: Floats) -> Floats:
     """The relative likelihood of each number of reads for each allele. `rivals` is the other alleles' weight
     for a read, in reads of this one."""
-    terms = options.astype(np.float32)[alleles]
-    terms += rivals.astype(np.float32)[:, None]
-    seen, firsts = np.unique(alleles, return_index=True)
     logs = -options
-    if seen.size:
-        logs[seen] += np.add.reduceat(np.log(terms, out=terms), firsts, dtype=float)
+    _add_logs(alleles, rivals, options, np.ones_like(options), logs)
     return np.asarray(np.exp(logs - logs.max(axis=1, keepdims=True)))
+
+
+@kernel
+def _add_logs(alleles: Ints, rivals: Floats, options: Floats, products: Floats, logs: Floats) -> None:
+    """Logarithms are slow, so the terms of many reads are multiplied first. Reads go by allele."""
+    for read in range(alleles.size):
+        allele = alleles[read]
+        for option in range(options.shape[1]):
+            products[allele, option] *= options[allele, option] + rivals[read]
+        is_extreme = products[allele, 0] < 1 / _VAST or products[allele, -1] > _VAST  # The options rise.
+        if is_extreme or read + 1 == alleles.size or alleles[read + 1] != allele:
+            for option in range(options.shape[1]):
+                logs[allele, option] += math.log(products[allele, option])
+                products[allele, option] = 1

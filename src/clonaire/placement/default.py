@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from clonaire.annotation.annotator import Annotator
 from clonaire.annotation.calls import Calls, call_reads, rank
@@ -21,7 +20,7 @@ from clonaire.placement.neighbours import NEIGHBOURS, Neighbours, find_neighbour
 from clonaire.placement.points import Segment, weigh_site
 from clonaire.placement.strangers import find_strangers
 from clonaire.sequences.alphabet import N
-from clonaire.sequences.packed import Packed, pack
+from clonaire.sequences.packed import Packed, pack_list
 
 # The prior that a read's allele is missing from the reference, and how many reads that prior is worth.
 MISSING = 0.01
@@ -61,7 +60,7 @@ def fit_default_caller(annotator: Annotator, frames: Records, workers: Workers) 
     for segment, genes in (("V", annotator.index.v), ("J", annotator.index.j)):
         strangers = find_strangers(frames, annotator) if segment == "V" else {}
         neighbours, labels = find_neighbours(annotator.reference, genes, segment, new, strangers)
-        tree = _Tree(segment, neighbours, pack(pl.Series(labels)), np.zeros(genes.size))
+        tree = _Tree(segment, neighbours, pack_list(labels), np.zeros(genes.size))
         alleles, odds = _odds(tree, some, calls, annotator)
         trees.append(tree._replace(missing=_fit_missing(alleles, odds.sum(axis=1), genes.size)))
     return DefaultCaller(annotator, tuple(trees))
@@ -101,12 +100,25 @@ def _weigh_neighbours(
         if allele < 0:
             continue
         start, end = (path.v_start, path.v_end) if is_v else (path.j_start, path.j_end)
+        gene = genes[allele]
         for entry in range(neighbours.starts[allele], neighbours.starts[allele + 1]):
             site = neighbours.sites[entry]
             at = site if is_v else frame.j_anchor + ANCHOR - 1 - site
             if start <= at < end and frame.bases[at] != N:
-                _fill_chances(genes[allele], site, frame.bases[at], path.rate, chances)
-                weigh_site(neighbours.profiles[entry], chances, weights[row])
+                base = frame.bases[at]
+                _fill_chances(gene, site, base, path.rate, chances)
+                if base == gene.bases[site]:
+                    _weigh_match(neighbours.profiles[entry, base], chances[base], weights[row])
+                else:
+                    weigh_site(neighbours.profiles[entry], chances, weights[row])
+
+
+@kernel
+def _weigh_match(profile: Floats, kept: np.float32, weights: Floats) -> None:
+    """`weigh_site` where all other ancestral bases are alike. Fetching their rows is what takes time."""
+    from_other = (np.float32(1) - kept) / np.float32(3)
+    for point in range(NEIGHBOURS):
+        weights[point] *= from_other + profile[point] * (kept - from_other)
 
 
 @kernel

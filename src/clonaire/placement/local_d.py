@@ -3,9 +3,9 @@
 import numpy as np
 
 from clonaire.annotation.calls import Calls, rank
+from clonaire.annotation.d_grid import MAX_LANES
 from clonaire.annotation.frames import paired_range
-from clonaire.annotation.index import MAX_LANES, WINDOW, Index
-from clonaire.annotation.layout import V_SIDE
+from clonaire.annotation.index import WINDOW, Index
 from clonaire.arrays import Bytes, Ints
 from clonaire.germlines.reference import MAX_D_LENGTH
 from clonaire.jit import Record, Records, kernel, record_type, records
@@ -28,14 +28,14 @@ def align_ds(frames: Records, index: Index, calls: Calls) -> None:
 def _align_ds(
     frames: Records, loci: Records, lanes: Records, aligners: Records, paths: Records, rankings: Records
 ) -> None:
-    count, scores = lanes[V_SIDE].alleles, aligners[0].scores
+    count, scores = lanes[0].alleles, aligners[0].scores
     for row in range(frames.size):
         path, query = paths[row], frames[row].bases[paths[row].v_end : paths[row].j_start]
         if not loci[frames[row].locus].has_d or query.size == 0:
             continue
         best = ties = 0
         for entry in range(2 * count):
-            scores[entry] = _align_entry(lanes[V_SIDE], entry, query, aligners[0])
+            scores[entry] = _align_entry(lanes[0], entry, query, aligners[0])
             best = entry if scores[entry] > scores[best] else best
         if scores[best] == 0:
             continue
@@ -46,8 +46,8 @@ def _align_ds(
         for at in range(rivals.size):
             if rivals[at] == rivals[0]:
                 rank((best + at) % count, 1 / ties, rankings[row])
-        _align_entry(lanes[V_SIDE], best, query, aligners[0])
-        first, last = lanes[V_SIDE].starts[best], lanes[V_SIDE].starts[best + 1] - 1
+        _align_entry(lanes[0], best, query, aligners[0])
+        first, last = lanes[0].starts[best], lanes[0].starts[best + 1] - 1
         start, end = _longest_block(aligners[0].pairs[: last - first])
         path.d, path.d_inverted, path.d_lane = best % count, best >= count, first + start
         path.d_start = path.v_end + aligners[0].pairs[start]

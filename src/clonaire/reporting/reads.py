@@ -1,6 +1,6 @@
 """What a report keeps of the reads: a few of each listed lineage, and the lineages' clonotypes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import polars as pl
@@ -23,6 +23,7 @@ COUNTED = (
     *("sample_id", "subject_id", "clone_id", "locus", "v_call", "cell_id", "duplicate_count"),
     *("is_cell", "high_confidence", "productive", "failure"),
 )
+SIFTED = ("sequence_id", "junction_aa")  # With those, all that it takes to choose the reads.
 EXCERPTED = tuple(dict.fromkeys([*COUNTED, *READ.names]))
 _MOST_OF_ONE, _CLONOTYPES = 25, 20
 # The lineage in place n keeps this over n of its reads, so a report's size grows slowly with its list.
@@ -55,8 +56,16 @@ def counted(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         )
 
 
-def excerpt(batches: Iterable[pl.DataFrame], lineages: pl.DataFrame, wanted: pl.Series) -> Excerpt:
-    """The reads with most copies in each of the `lineages`, and those whose ids are `wanted`."""
+def excerpt(
+    batches: Iterable[pl.DataFrame],
+    lineages: pl.DataFrame,
+    wanted: pl.Series,
+    widen: Callable[[pl.DataFrame], pl.DataFrame] = lambda rows: rows,
+) -> Excerpt:
+    """The reads with most copies in each of the `lineages`, and those whose ids are `wanted`.
+
+    `widen` adds to the chosen rows any columns that the batches leave out.
+    """
     share = (_ALLOWANCE // pl.int_range(1, pl.len() + 1)).clip(1, _MOST_OF_ONE)
     ungrouped = pl.DataFrame({"quota": [_UNGROUPED if lineages.height else _ALLOWANCE]})
     quotas = pl.concat([lineages.select("clone_id", quota=share), ungrouped], how="diagonal")
@@ -64,7 +73,7 @@ def excerpt(batches: Iterable[pl.DataFrame], lineages: pl.DataFrame, wanted: pl.
     pile, clonotypes, total = [], [], 0
     for batch in batches:
         total += batch.height
-        rows = filled(batch, READ.names)["row", "copies", *READ.names]
+        rows = filled(batch, SIFTED)
         pile.append(detached(rows.filter(is_wanted | _picked(rows, quotas))))
         if _has_doubled(pile):
             pile = [detached((held := pl.concat(pile)).filter(is_wanted | _picked(held, quotas)))]
@@ -73,9 +82,8 @@ def excerpt(batches: Iterable[pl.DataFrame], lineages: pl.DataFrame, wanted: pl.
         if _has_doubled(clonotypes):
             clonotypes = [_add_up(pl.concat(clonotypes))]
     held = pl.concat(pile)
-    reads = READ.typed(
-        held.with_columns(is_picked=_picked(held, quotas)).filter(pl.col("is_picked") | is_wanted)
-    )
+    chosen = held.with_columns(is_picked=_picked(held, quotas)).filter(pl.col("is_picked") | is_wanted)
+    reads = READ.typed(widen(chosen))["row", "copies", *READ.names, "is_picked"]
     reads = reads.with_columns(pl.when(pl.col("sequence").str.len_bytes() <= _LONGEST).then("sequence"))
     places = quotas.with_row_index("place").select("clone_id", "place")
     reads = reads.join(places, "clone_id", "left", nulls_equal=True)

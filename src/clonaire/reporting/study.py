@@ -12,6 +12,7 @@ from clonaire.reporting.lineages import Listing, list_from_file
 from clonaire.reporting.methods import Record
 from clonaire.reporting.page import write_page
 from clonaire.reporting.reads import EXCERPTED, Excerpt, counted, excerpt
+from clonaire.reporting.row_index import RowIndex
 from clonaire.reporting.samples import (
     count_cells,
     read_cll,
@@ -26,7 +27,9 @@ from clonaire.reporting.trees import germline_trees, lineage_trees
 _GENOTYPE = Columns("subject_id locus allele tied_with", "reads unmutated probability gene_share", "new")
 
 
-def write_report(folder: PathLike, out: PathLike, *, stats: PathLike | None = None) -> None:
+def write_report(
+    folder: PathLike, out: PathLike, *, stats: PathLike | None = None, index: RowIndex | None = None
+) -> None:
     """From the folder of a run. `stats` holds the tables of `stats`, and by default is the run's own."""
     folder = Path(folder)
     record = Record(folder / "run.json")
@@ -41,7 +44,10 @@ def write_report(folder: PathLike, out: PathLike, *, stats: PathLike | None = No
     wanted = pl.concat(tables[name]["clone_id"] for name in ("trees", "expansion", "dominant")).drop_nulls()
     listing = list_from_file(folder / "lineages.tsv", wanted)
     named = pl.concat([tables["nodes"].filter("observed")["node_id"], tables["dominant"]["sequence_id"]])
-    reads = excerpt(counted(scan(folder / "rearrangements.tsv", EXCERPTED)), listing.lineages, named)
+    if index:
+        reads = excerpt(counted(index.batches()), listing.lineages, named, index.widen)
+    else:
+        reads = excerpt(counted(scan(folder / "rearrangements.tsv", EXCERPTED)), listing.lineages, named)
     if Path(out).resolve().parent != folder.resolve():
         tables["cll"] = tables["cll"].drop("page")  # The links would lead nowhere.
     facts = {

@@ -1,5 +1,6 @@
 """Many strings in one buffer: the form in which kernels take and give text."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import nanoarrow as na
@@ -11,7 +12,8 @@ from clonaire.arrays import Bytes, Flags, Ints
 from clonaire.jit import kernel
 from clonaire.sequences.alphabet import CODES, RESIDUES
 
-_ARROW_TYPES = {"int64": na.int64(), "float64": na.float64()}
+_TEXT, _FLAG = na.c_schema(na.large_string()), na.c_schema(na.bool_())
+_NUMBERS = {np.dtype(np.int64): na.c_schema(na.int64()), np.dtype(np.float64): na.c_schema(na.float64())}
 
 
 class Packed(NamedTuple):
@@ -37,18 +39,24 @@ def pack(strings: pl.Series) -> Packed:
     return packed
 
 
+def pack_list(strings: Sequence[str]) -> Packed:
+    """For a few strings, which are not worth a call to Polars."""
+    encoded = [string.encode() for string in strings]
+    packed = allocate(np.fromiter(map(len, encoded), np.int64))
+    packed.data[:] = np.frombuffer(b"".join(encoded), np.uint8)
+    return packed
+
+
 def to_series(packed: Packed, name: str = "") -> pl.Series:
     """A column in which empty strings are null. It shares the buffer, which must not change again."""
-    return _series(
-        name, na.large_string(), packed.offsets[1:] > packed.offsets[:-1], packed.offsets, packed.data
-    )
+    return _series(name, _TEXT, packed.offsets[1:] > packed.offsets[:-1], packed.offsets, packed.data)
 
 
 def masked_series(name: str, values: NDArray[Any], is_present: Flags) -> pl.Series:
     """A column of flags, integers or floats that is null where `is_present` is false."""
     if values.dtype == np.bool_:
-        return _series(name, na.bool_(), is_present, np.packbits(values, bitorder="little"))
-    return _series(name, _ARROW_TYPES[values.dtype.name], is_present, np.ascontiguousarray(values))
+        return _series(name, _FLAG, is_present, np.packbits(values, bitorder="little"))
+    return _series(name, _NUMBERS[values.dtype], is_present, np.ascontiguousarray(values))
 
 
 def _series(name: str, kind: Any, is_present: Flags, *buffers: NDArray[Any]) -> pl.Series:

@@ -21,10 +21,11 @@ from clonaire.jit import join_records, records, take_records
 from clonaire.pipeline import annotate_batch, hash_batch
 from clonaire.placement.callers import Caller, Method, fit_caller
 from clonaire.progress import progress_bar
+from clonaire.shuffle import frame_bytes
 from clonaire.study.checks import Checks
 from clonaire.study.digest import digest_annotated, use_calls
 from clonaire.study.intake import IS_BARE, READS, Intake
-from clonaire.study.spool import Spool, frame_bytes
+from clonaire.study.spool import Spool
 
 _PLACE = "\tplace"
 

@@ -9,8 +9,8 @@ import polars as pl
 from clonaire.arrays import Flags, Ints
 from clonaire.genealogy.chains import content_keys
 from clonaire.repertoire.lineages import DESCRIBED, collapse, countable
+from clonaire.shuffle import Shuffle
 from clonaire.study.annotating import Part, Study
-from clonaire.study.spool import Shuffle
 
 PARTS_A_BLOCK = 32
 LARGE = 10_000  # Rows. Only so many of a lineage bring their sequences.

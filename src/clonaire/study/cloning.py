@@ -12,8 +12,8 @@ from clonaire.grouping.likelihood.called import from_calls
 from clonaire.grouping.likelihood.method import Evidence, group
 from clonaire.jit import take_records
 from clonaire.progress import progress_bar
+from clonaire.shuffle import frame_bytes
 from clonaire.study.annotating import Study
-from clonaire.study.spool import frame_bytes
 
 
 def find_clones(study: Study, workers: Workers, *, progress: bool) -> pl.DataFrame:

@@ -14,7 +14,8 @@ from clonaire.formats.reads import BATCH_SIZE, Batches
 from clonaire.preparation.fates import LAST_KEPT
 from clonaire.preparation.files import prepare_sample
 from clonaire.preparation.finishing import Recipe
-from clonaire.study.spool import Spool, frame_bytes
+from clonaire.shuffle import frame_bytes
+from clonaire.study.spool import Spool
 
 # Columns that only this package sees. No name in a user's table can hold a tab.
 READS = "\treads"  # How many of the reads that came in a record stands for.

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from clonaire.genealogy.chains import MASK
+from clonaire.shuffle import Shuffle
 from clonaire.study.annotating import Part, Study
 from clonaire.study.buckets import blocks
-from clonaire.study.spool import Shuffle
 
 
 class Masks:

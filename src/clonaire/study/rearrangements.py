@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 from itertools import chain
-from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
 
 from clonaire.executors import Workers
 from clonaire.formats.files import finished_file
-from clonaire.formats.tables import encode_part
+from clonaire.formats.tables import Encoded, encode_part
 from clonaire.genealogy.chains import MASK
 from clonaire.progress import progress_bar
 from clonaire.repertoire.tally import Tally, merge, tally
+from clonaire.reporting.row_index import RowIndex, index_rows
 from clonaire.study.annotating import Study
 from clonaire.study.intake import described
 from clonaire.study.masks import Masks
@@ -26,9 +26,9 @@ class _Task(NamedTuple):
 
 
 def write_rearrangements(
-    study: Study, clones: pl.DataFrame, masks: Masks, path: Path, workers: Workers, *, progress: bool
+    study: Study, clones: pl.DataFrame, masks: Masks, index: RowIndex, workers: Workers, *, progress: bool
 ) -> Tally:
-    """Write the table, and count it for the statistics on the way."""
+    """Write the table, and on the way index it for the report and count it for the statistics."""
     from_sheet = [described(intake.sample) for intake in study.intakes]
     columns = list(dict.fromkeys(chain(study.columns, *from_sheet)))
 
@@ -41,15 +41,19 @@ def write_rearrangements(
             advance(part.height)
 
     def tallies() -> Iterator[Tally]:
-        for encoded, counted in workers.map(_finish, tasks(), columns):
-            stream.write(encoded)
+        for encoded, rows, counted in workers.map(_finish, tasks(), columns):
+            index.add(rows, stream.tell())
+            stream.writelines(encoded)
             yield counted
 
-    with progress_bar("Writing", study.height, shown=progress) as advance, finished_file(path) as stream:
+    with (
+        progress_bar("Writing", study.height, shown=progress) as advance,
+        finished_file(index.path) as stream,
+    ):
         return merge(tallies())
 
 
-def _finish(task: _Task, columns: list[str]) -> tuple[memoryview, Tally]:
+def _finish(task: _Task, columns: list[str]) -> tuple[Encoded, pl.DataFrame, Tally]:
     table = pl.read_ipc(task.table).with_columns(task.added["clone_id"])
     if task.added[MASK].count():
         table = table.with_columns(task.added[MASK].fill_null(table[MASK]))
@@ -57,4 +61,5 @@ def _finish(task: _Task, columns: list[str]) -> tuple[memoryview, Tally]:
         pl.lit(task.described.get(name), pl.String).alias(name) for name in columns if name not in table
     )
     table = table.with_columns(lacking)[columns]
-    return encode_part(table, "tsv", header=task.is_first), tally(table.drop("timepoint", strict=False))
+    text = encode_part(table, "tsv", header=task.is_first)
+    return text, index_rows(table, text), tally(table.drop("timepoint", strict=False))

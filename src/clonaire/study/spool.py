@@ -1,11 +1,8 @@
 """What a run keeps on disk while it works."""
 
 import shutil
-import tempfile
-from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Self
 from zipfile import ZipFile, is_zipfile
 
 import polars as pl
@@ -13,10 +10,6 @@ import polars as pl
 from clonaire.formats.files import finished_file
 
 _SPARE_ROOM = 8 << 30
-
-
-def frame_bytes(frame: pl.DataFrame) -> bytes:
-    return frame.write_ipc(None, compression="lz4").getvalue()
 
 
 class Spool:
@@ -44,29 +37,3 @@ class Spool:
 
     def frame(self, step: str, member: str, columns: list[str] | None = None) -> pl.DataFrame:
         return pl.read_ipc(self.read(step, member), columns=columns)
-
-
-class Shuffle:
-    """Rows that come in one order, and are wanted a bucket at a time."""
-
-    def __init__(self, folder: Path) -> None:
-        self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
-        self._extents: dict[int, list[tuple[int, int]]] = defaultdict(list)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self._file.close()
-
-    def add(self, rows: pl.DataFrame) -> None:
-        """By their column `bucket`. Add all before taking any."""
-        for (bucket,), own in rows.partition_by("bucket", as_dict=True, include_key=False).items():
-            self._extents[bucket].append((self._file.tell(), self._file.write(frame_bytes(own))))
-
-    def take(self, bucket: int) -> list[pl.DataFrame]:
-        frames = []
-        for start, size in self._extents.pop(bucket, ()):
-            self._file.seek(start)
-            frames.append(pl.read_ipc(self._file.read(size)))
-        return frames

@@ -8,11 +8,13 @@ import polars as pl
 
 from clonaire.executors import Workers
 from clonaire.formats.genealogies import write_tree_folder
-from clonaire.formats.tables import encode_part, write_parts, write_table
+from clonaire.formats.tables import Encoded, encode_part, write_parts, write_table
 from clonaire.progress import progress_bar
 from clonaire.repertoire.cells import cell_table, with_cells, without_followers
 from clonaire.repertoire.lineages import SAMPLE_LOCUS, lineage_table, sample_sizes, with_samples
 from clonaire.repertoire.summary import summarise, write_stats
+from clonaire.reporting.row_index import RowIndex
+from clonaire.shuffle import Shuffle
 from clonaire.study.ancestry import Ancestry
 from clonaire.study.annotating import Study
 from clonaire.study.buckets import fill_buckets, take_buckets
@@ -20,7 +22,6 @@ from clonaire.study.folder import STATS, TREES
 from clonaire.study.masks import Masks
 from clonaire.study.rearrangements import write_rearrangements
 from clonaire.study.samples import describe_samples, sample_table
-from clonaire.study.spool import Shuffle
 
 _CELLS_A_SLICE = 1 << 22  # Of lineages.tsv, which has two columns for each sample.
 
@@ -33,14 +34,12 @@ class Tables(NamedTuple):
 
 
 def write_tables(
-    study: Study, clones: pl.DataFrame, out: Path, workers: Workers, *, progress: bool
+    study: Study, clones: pl.DataFrame, index: RowIndex, out: Path, workers: Workers, *, progress: bool
 ) -> Tables:
     with Shuffle(study.spool.folder) as to_rows:
         masks = Masks(study, to_rows)
         tables = _write_summaries(study, clones, Ancestry(study, clones, masks, workers), out, progress)
-        counted = write_rearrangements(
-            study, clones, masks, out / "rearrangements.tsv", workers, progress=progress
-        )
+        counted = write_rearrangements(study, clones, masks, index, workers, progress=progress)
     write_stats(summarise(counted, tables.samples), out / STATS)
     write_table(study.genotypes, out / "genotype.tsv")
     return tables
@@ -51,7 +50,7 @@ def _write_summaries(
 ) -> Tables:
     abundances, schemas = list[pl.DataFrame](), list[pl.Schema]()
 
-    def lineage_parts(buckets: Iterator[pl.DataFrame]) -> Iterator[memoryview]:
+    def lineage_parts(buckets: Iterator[pl.DataFrame]) -> Iterator[Encoded]:
         for bucket in buckets:
             rows = ancestry.trace(bucket)
             rows = rows if cells is None else without_followers(rows)

@@ -180,6 +180,7 @@ def _guess(first: Record, second: Record) -> np.float32:
         cost = max(cost, _MISMATCH_BY_GAP)
         long, short = (first, second) if first.length > second.length else (second, first)
         shifted, score = _differing(long, short, np.uint64(min(gap, 63))), score - 8 - gap / 2
+        score -= max(long.surprise - short.surprise, 0) / 2  # What only one of them has is no evidence.
         for place in range(0, 64, 6):
             mismatches = min(mismatches, popcount(differing & low_bits(place) | shifted & ~low_bits(place)))
     score -= mismatches * cost

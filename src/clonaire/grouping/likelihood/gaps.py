@@ -6,7 +6,7 @@ import numpy as np
 
 from clonaire.annotation.frames import count_differences, paired_range
 from clonaire.annotation.layout import ANCHOR, FRAME_WIDTH
-from clonaire.arrays import Ints
+from clonaire.arrays import Bytes, Ints
 from clonaire.grouping.likelihood.profiles import base_at
 from clonaire.jit import Record, kernel, record_type
 from clonaire.sequences.align import UNPAIRED, Scoring, align_in_band
@@ -35,9 +35,10 @@ def align_junctions(first: Record, second: Record, distance: float, alignment: R
             alignment.bases[side, at], alignment.facing[side, at] = base_at(profile, ANCHOR + at), N
     ours, theirs = alignment.bases[0][: first.length], alignment.bases[1][: second.length]
     pairs, excess = alignment.pairs[: ours.size], theirs.size - ours.size
-    if excess or count_differences(ours, theirs)[0] > 4 + ours.size * distance:
-        mismatch = max(int(-2 * math.log(2 * distance + 0.02)), 2)  # Scores are half nats.
-        scoring, width = Scoring(2, mismatch, 13, 1, 30), abs(excess) + 2 * _SLACK + 1
+    scoring = Scoring(2, max(int(-2 * math.log(2 * distance + 0.02)), 2), 13, 1, 30)  # In half nats.
+    is_odd = not excess and count_differences(ours, theirs)[0] > 4 + ours.size * distance
+    if excess or (is_odd and _may_have_slipped(ours, theirs, scoring)):
+        width = abs(excess) + 2 * _SLACK + 1
         align_in_band(ours, theirs, min(excess, 0) - _SLACK, width, scoring, alignment.cells[:], pairs)
         _pair_ends(pairs, theirs.size)
     else:
@@ -50,6 +51,23 @@ def align_junctions(first: Record, second: Record, distance: float, alignment: R
             chance += _log_gap_chance(pairs[at] - at - shift, distance)
             shift = pairs[at] - at
     return chance + _log_gap_chance(excess - shift, distance)
+
+
+@kernel
+def _may_have_slipped(ours: Bytes, theirs: Bytes, scoring: Scoring) -> bool:
+    """Whether a stretch of two junctions of one length gains more off the diagonal than two gaps cost.
+
+    Most pairs are strangers, and this is many times quicker than aligning them.
+    """
+    best = 0
+    for shift in range(1, _SLACK + 1):
+        our_rest, their_rest, ahead, behind = ours[shift:], theirs[shift:], 0, 0
+        for at in range(our_rest.size):
+            in_place = ours[at] == theirs[at]
+            ahead = max(ahead + (ours[at] == their_rest[at]) - in_place, 0)
+            behind = max(behind + (our_rest[at] == theirs[at]) - in_place, 0)
+            best = max(best, max(ahead, behind))
+    return (best + 1) * (scoring.match + scoring.mismatch) > 2 * (scoring.gap_open + scoring.gap_extend)
 
 
 @kernel

@@ -10,11 +10,14 @@ from clonaire.grouping.likelihood.weighing import naive_site
 from clonaire.jit import Record, kernel, record_type
 from clonaire.model.parameters import CONTEXTS
 from clonaire.sequences.alphabet import N
+from clonaire.vectors import WIDTH, Vector, lesser, load, spread, store
 
-GRID = 8
+GRID = WIDTH // 2
 # V tells only roughly how far two junctions have come apart, so each trunk has a second lane, with branches
 # that are so much longer.
 _LANES, _FAST, _FAST_SHARE = 2 * GRID, 2.5, 0.1
+_LONGEST_BRANCH = 0.6
+_SITES = 4  # The odds of so many fit in single precision.
 
 # Scratch space for one pair. A leading 2 is for its two profiles, and GRID for the lengths of the trunk.
 SIDES = record_type(
@@ -22,6 +25,7 @@ SIDES = record_type(
     kept=(np.float32, (2, _LANES)),  # The share of a profile's mutations that lie on the trunk.
     v_odds=(np.float64, GRID),
     junction_odds=(np.float64, GRID),
+    recent=(np.float32, _LANES),
     running=(np.float64, _LANES),
     log_odds=(np.float64, _LANES),
     readiness=(np.float64, ANCHOR),  # Of each shared V mutation.
@@ -61,37 +65,37 @@ def add_junction_odds(
 @kernel
 def _predict(profile: Record, side: int, mutability: Floats, alignment: Record, sides: Record) -> None:
     """Set `running` to the odds of the other's bases, given this profile, against random bases."""
-    bases, own, other, kept = (
-        alignment.bases[side],
-        sides.branches[side],
-        sides.branches[1 - side],
-        sides.kept[side],
-    )
-    one, third = np.float32(1), np.float32(1 / 3)
+    bases, kept = alignment.bases[side], load(sides.kept[side], 0)
+    own = lesser(load(sides.branches[side], 0), spread(_LONGEST_BRANCH))
+    other = lesser(load(sides.branches[1 - side], 0), spread(_LONGEST_BRANCH))
+    one, third, running = spread(1), spread(1 / 3), spread(1)
     for lane in range(_LANES):
         sides.running[lane] = 1
     context = (bases[0] & 3) << 2 | bases[1] & 3
     for at in range(profile.length):
         context = (context << 2 | bases[at + 2] & 3) & (CONTEXTS - 1) if at + 2 < profile.length else 0
         base, seen = bases[at], alignment.facing[side, at]
-        if (base | seen) & N:
-            continue
-        germline, mutated, inserted = naive_site(profile, at)
-        speed = mutability[context] if context else one
-        change = np.float32(0.5 if base ^ seen == 2 else 0.25)  # Transitions flip the high bit.
-        is_same, is_germline = np.float32(seen == base), np.float32(seen == germline and seen != base)
-        for lane in range(_LANES):
+        if not (base | seen) & N:
+            germline, mutated, inserted = naive_site(profile, at)
+            speed = spread(mutability[context] if context else 1)
+            change = spread(0.5 - 0.25 * (base ^ seen != 2))  # Transitions flip the high bit.
             # Where the two parted, the site had this profile's base, or its germline, or a lost N base.
-            forth, reverted = _changed(other[lane], speed), mutated * (one - kept[lane])
-            lost = inserted * _changed(own[lane], speed)
-            same = (one - reverted - lost) * (one - forth) + (reverted + lost) * forth * third
-            differing = (one - reverted - lost) * forth * change + lost * change * (one - forth * third)
-            differing += reverted * (is_germline * (one - forth) + (one - is_germline) * forth * third)
-            sides.running[lane] *= 4 * (is_same * same + (one - is_same) * differing)
+            forth, reverted = _changed(other, speed), spread(mutated) * (one - kept)
+            lost = spread(inserted) * _changed(own, speed) if inserted else spread(0)
+            if seen == base:
+                chance = (one - reverted - lost) * (one - forth) + (reverted + lost) * forth * third
+            else:
+                chance = ((one - reverted - lost) * forth + lost * (one - forth * third)) * change
+                chance = chance + reverted * (one - forth if seen == germline else forth * third)
+            running = running * chance * spread(4)
+        if at % _SITES == 0 or at + 1 == profile.length:
+            store(sides.recent[:], 0, running)
+            running = one
+            for lane in range(_LANES):
+                sides.running[lane] *= sides.recent[lane]
 
 
 @kernel
-def _changed(branch: np.float32, speed: np.float32) -> np.float32:
+def _changed(share: Vector, speed: Vector) -> Vector:
     """The chance that a site changed on a branch on which an average site did with that chance."""
-    share = min(branch, np.float32(0.6))
-    return np.float32(share * speed / (np.float32(1) + np.float32(4 / 3) * share * (speed - np.float32(1))))
+    return share * speed / (spread(1) + share * (spread(4 / 3) * (speed - spread(1))))

@@ -23,7 +23,8 @@ _UNLIKELY_D = 0.03  # Laying out a D is slow, and one below this is lost in the 
 
 def weigh(profiles: Records, index: Index) -> Records:
     """Complete the profiles in place, and return them."""
-    _weigh(profiles, index, records(FRAME, 1), new_posterior(), np.zeros((WINDOW, N + 1)))
+    posterior = new_posterior(index, keeps_states=True)
+    _weigh(profiles, index, records(FRAME, 1), posterior, np.zeros((WINDOW, N + 1)))
     return profiles
 
 
@@ -44,7 +45,7 @@ def _weigh(profiles: Records, index: Index, frames: Records, posterior: Posterio
         profile.mutated = rate / (1 + rate * 4 / 3)
         if has_v(profile):
             profile.v, profile.v_rarity = side.alleles[best], rarity
-        weights = posterior.d[0].entries
+        weights = posterior.sweeps.weights[0].entries
         for entry in range(entries):
             weights[entry] *= weights[entry] > _UNLIKELY_D
         naive_profile(posterior, index, total, entries, naive)
@@ -91,5 +92,5 @@ def naive_site(profile: Record, at: int) -> tuple[int, np.float32, np.float32]:
     if at >= NAIVE_WIDTH:
         return 0, np.float32(0), np.float32(0.5 * (at < profile.length - TAIL))
     byte = profile.naive[at]
-    mutated = np.float32((byte >> 2 & _LEVELS) ** 2 / _LEVELS**2)
-    return byte & 3, mutated, min(np.float32((byte >> 5) / _LEVELS), np.float32(1) - mutated)
+    mutated = np.float32((byte >> 2 & _LEVELS) ** 2 * (1 / _LEVELS**2))
+    return byte & 3, mutated, min(np.float32((byte >> 5) * (1 / _LEVELS)), np.float32(1) - mutated)

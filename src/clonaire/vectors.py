@@ -1,0 +1,93 @@
+"""Sixteen floats that a kernel holds in registers, for loops that Numba would not vectorise well.
+
+They are added, subtracted, multiplied and divided with the usual signs. In plain Python they are arrays.
+"""
+
+from collections.abc import Callable
+from operator import add, mul, sub, truediv
+from typing import Any, TypeAlias
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.typing.templates import ConcreteTemplate, infer_global
+from numba.extending import lower_builtin, models, register_model
+
+from clonaire.arrays import Floats
+
+Vector: TypeAlias = Any
+Emit: TypeAlias = Callable[..., Any]
+WIDTH = 16
+
+_ROW = types.float32[::1]
+_FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
+
+
+class _VectorType(types.Type):
+    pass
+
+
+_VECTOR = _VectorType("vector")  # type: ignore[no-untyped-call]
+register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))  # type: ignore[no-untyped-call]
+
+
+def load(array: Floats, start: int) -> Vector:
+    """From a contiguous array of single precision."""
+    return array[start : start + WIDTH].copy()
+
+
+def store(array: Floats, start: int, vector: Vector) -> None:
+    array[start : start + WIDTH] = vector
+
+
+def spread(value: Any) -> Vector:
+    return np.full(WIDTH, value, np.float32)
+
+
+def lesser(first: Vector, second: Vector) -> Vector:
+    return np.minimum(first, second)
+
+
+def _compiled_as(function: Callable[..., Any], result: Any, *kinds: Any) -> Callable[[Emit], Emit]:
+    """Give kernels the instructions for a function. That costs no time to compile, as an overload would."""
+    infer_global(function)(type("Typing", (ConcreteTemplate,), {"cases": [result(*kinds)]}))
+    return lower_builtin(function, *kinds)
+
+
+def _address(context: Any, builder: Any, row: Any, start: Any) -> Any:
+    array = context.make_array(_ROW)(context, builder, row)
+    if context.enable_boundscheck:
+        for index in (start, builder.add(start, start.type(WIDTH - 1))):
+            cgutils.do_boundscheck(context, builder, index, array.nitems)
+    return builder.bitcast(builder.gep(array.data, [start]), _FLOATS.as_pointer())
+
+
+@_compiled_as(load, _VECTOR, _ROW, types.int64)
+def _load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.load(_address(context, builder, *arguments), align=4, typ=_FLOATS)
+
+
+@_compiled_as(store, types.void, _ROW, types.int64, _VECTOR)
+def _store(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    builder.store(arguments[2], _address(context, builder, *arguments[:2]), align=4)
+    return context.get_dummy_value()
+
+
+@_compiled_as(spread, _VECTOR, types.float32)
+def _spread(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    first = builder.insert_element(_FLOATS(None), arguments[0], ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+
+
+@_compiled_as(lesser, _VECTOR, _VECTOR, _VECTOR)
+def _lesser(context: Any, builder: Any, signature: Any, pair: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", *pair), *pair)
+
+
+def _arithmetic(instruction: str) -> Emit:
+    return lambda context, builder, signature, pair: getattr(builder, instruction)(*pair, flags=["contract"])
+
+
+for _sign, _instruction in {add: "fadd", sub: "fsub", mul: "fmul", truediv: "fdiv"}.items():
+    _compiled_as(_sign, _VECTOR, _VECTOR, _VECTOR)(_arithmetic(_instruction))
