@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from clonaire.arrays import Flags, Ints
+from clonaire.executors import Workers
 from clonaire.genealogy.chains import content_keys
 from clonaire.repertoire.lineages import DESCRIBED, collapse, countable
 from clonaire.shuffle import Shuffle
@@ -31,7 +32,7 @@ def blocks(study: Study) -> list[list[Part]]:
     return [study.parts[at : at + PARTS_A_BLOCK] for at in range(0, len(study.parts), PARTS_A_BLOCK)]
 
 
-def fill_buckets(study: Study, clones: pl.DataFrame, shuffle: Shuffle) -> Sorted:
+def fill_buckets(study: Study, clones: pl.DataFrame, shuffle: Shuffle, workers: Workers) -> Sorted:
     """Buckets go by `clone_id`. Their rows are `countable` digests; collapsed ones have no `row`."""
     ids = clones["clone_id"].fill_null(0).to_numpy()
     sizes = np.bincount(ids, minlength=1)
@@ -41,10 +42,7 @@ def fill_buckets(study: Study, clones: pl.DataFrame, shuffle: Shuffle) -> Sorted
     is_large = (sizes > LARGE) & (not study.has_cells)
     is_picked, is_typical = _sample_large(study, clones, is_large[ids])
     counts, cells = [], []
-    for block in blocks(study):
-        rows = pl.concat(
-            (study.digest(part).with_columns(input=part.intake) for part in block), how="diagonal"
-        )
+    for block, rows in workers.ahead((block, _digests(study, block)) for block in blocks(study)):
         own = slice(block[0].start, block[0].start + rows.height)
         rows = rows.with_columns(*clones[own])
         counts.append(_count(rows))
@@ -71,6 +69,10 @@ def take_buckets(shuffle: Shuffle, found: Sorted) -> Iterator[pl.DataFrame]:
     """There is always one, if only an empty one."""
     for bucket in range(found.buckets):
         yield pl.concat([found.blank, *shuffle.take(bucket)], how="diagonal", rechunk=True)
+
+
+def _digests(study: Study, block: list[Part]) -> pl.DataFrame:
+    return pl.concat((study.digest(part).with_columns(input=part.intake) for part in block), how="diagonal")
 
 
 def _count(rows: pl.DataFrame) -> pl.DataFrame:

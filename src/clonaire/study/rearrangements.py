@@ -41,7 +41,7 @@ def write_rearrangements(
             advance(part.height)
 
     def tallies() -> Iterator[Tally]:
-        for encoded, rows, counted in workers.map(_finish, tasks(), columns):
+        for encoded, rows, counted in workers.ahead(workers.map(_finish, tasks(), columns)):
             index.add(rows, stream.tell())
             stream.writelines(encoded)
             yield counted

@@ -38,7 +38,9 @@ def write_tables(
 ) -> Tables:
     with Shuffle(study.spool.folder) as to_rows:
         masks = Masks(study, to_rows)
-        tables = _write_summaries(study, clones, Ancestry(study, clones, masks, workers), out, progress)
+        tables = _write_summaries(
+            study, clones, Ancestry(study, clones, masks, workers), out, workers, progress
+        )
         counted = write_rearrangements(study, clones, masks, index, workers, progress=progress)
     write_stats(summarise(counted, tables.samples), out / STATS)
     write_table(study.genotypes, out / "genotype.tsv")
@@ -46,14 +48,13 @@ def write_tables(
 
 
 def _write_summaries(
-    study: Study, clones: pl.DataFrame, ancestry: Ancestry, out: Path, progress: bool
+    study: Study, clones: pl.DataFrame, ancestry: Ancestry, out: Path, workers: Workers, progress: bool
 ) -> Tables:
     abundances, schemas = list[pl.DataFrame](), list[pl.Schema]()
 
     def lineage_parts(buckets: Iterator[pl.DataFrame]) -> Iterator[Encoded]:
-        for bucket in buckets:
-            rows = ancestry.trace(bucket)
-            rows = rows if cells is None else without_followers(rows)
+        for bucket in workers.ahead(map(ancestry.trace, workers.ahead(buckets))):
+            rows = bucket if cells is None else without_followers(bucket)
             table, sizes = lineage_table(rows), sample_sizes(rows, totals)
             table = table if cells is None else with_cells(table, cells.join(table, "clone_id", "semi"))
             abundances.append(sizes.group_by(*SAMPLE_LOCUS, "copies").agg(lineages=pl.len().cast(pl.Int64)))
@@ -66,7 +67,7 @@ def _write_summaries(
 
     bar = progress_bar("Inferring ancestors and trees", clones["clone_id"].count(), shown=progress)
     with Shuffle(study.spool.folder) as to_lineages, bar as advance:
-        found = fill_buckets(study, clones, to_lineages)
+        found = fill_buckets(study, clones, to_lineages, workers)
         cells = None if found.cells is None else cell_table(found.cells)
         totals = found.counts.group_by(SAMPLE_LOCUS).agg(total=pl.sum("grouped"))
         given = describe_samples(study.intakes, found.counts)

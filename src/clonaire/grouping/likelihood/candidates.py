@@ -66,12 +66,12 @@ def _best_partners(sketches: Records, sizes: Ints, is_new: Flags, seed: int, wor
     against = math.log(np.count_nonzero(sizes == 1) + 1)  # The prior odds against a join.
     partners = np.full((sketches.size, _KEPT), -1, np.int32)
     scores = np.zeros(partners.shape, np.float32)
-    for found in workers.map(_best_neighbours, _stretches(sketches, seed), against):
+    for found in workers.map(_best_neighbours, _stretches(sketches, is_new, seed), against):
         _keep_best(*found, partners, scores)
     return partners
 
 
-def _stretches(sketches: Records, seed: int) -> Iterator[tuple[Records, Ints, slice]]:
+def _stretches(sketches: Records, is_new: Flags, seed: int) -> Iterator[tuple[Records, Ints, slice]]:
     """Each order in slices: the sketches and rows of a slice and its margins, and where the slice is."""
     keys = np.empty(sketches.size, np.uint64)
     # With the row in the low bits no two keys are equal, and a plain sort is several times faster.
@@ -79,10 +79,24 @@ def _stretches(sketches: Records, seed: int) -> Iterator[tuple[Records, Ints, sl
     for number, kind in enumerate(_ORDERS, seed * len(_ORDERS)):
         _fill_keys(sketches, kind, number, row_bits, keys)
         keys.sort()
-        for start in range(0, keys.size, _SLICE):
+        order = keys[: _keep_near_new(keys, row_bits, is_new)].view(np.int64)
+        for start in range(0, order.size, _SLICE):
             margin = min(start, _NEIGHBOURS)
-            rows = (keys[start - margin : start + _SLICE + _NEIGHBOURS] & row_bits).astype(np.int64)
+            rows = order[start - margin : start + _SLICE + _NEIGHBOURS].copy()
             yield take_records(sketches, rows), rows, slice(margin, margin + _SLICE)
+
+
+@kernel
+def _keep_near_new(keys: Words, row_bits: np.uint64, is_new: Flags) -> int:
+    """Move the rows of the new groups and of their neighbours to the front, and count them."""
+    count = following = reach = 0
+    for at in range(keys.size):
+        reach = at + _NEIGHBOURS if is_new[keys[at] & row_bits] else reach
+        if at <= reach and reach:
+            for near in range(max(following, reach - 2 * _NEIGHBOURS), at + 1):
+                keys[count], count = keys[near] & row_bits, count + 1
+            following = at + 1
+    return count
 
 
 @kernel
@@ -199,8 +213,8 @@ def _differing(first: Record, second: Record, shift: np.uint64) -> np.uint64:
 def _keep_best(rows: Ints, found: Ints, guesses: Floats, partners: Ints, scores: Floats) -> None:
     for place in range(rows.size):
         for rank in range(2):
-            if guesses[place, rank] > scores[rows[place], _KEPT - 1]:
-                row = rows[place]
+            row = rows[place]
+            if guesses[place, rank] > 0 and guesses[place, rank] > scores[row, _KEPT - 1]:
                 _offer(found[place, rank], guesses[place, rank], partners[row], scores[row])
 
 
