@@ -34,13 +34,26 @@ def kernel(function: Function) -> Function:
     """Compile a function that allocates nothing: its caller passes the output and scratch arrays.
 
     Such code needs no reference counts, which are atomic and make threads that share a table wait.
+    Python calls a cached copy. Kernels call a bare one, without the slow-to-compile glue for Python.
     """
-    return _compile(function, allocates=False)
+    options: Any = {
+        "error_model": "numpy",
+        "fastmath": {"reassoc", "contract", "nsz"},  # Lets sums vectorise; infinities keep their meaning.
+        "no_cfunc_wrapper": True,
+        "_nrt": False,
+    }
 
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        with _SETTING_UP:
+            if function not in _CACHED:
+                _CACHED[function] = _cached_copy(function, options)
+        return _CACHED[function](*arguments)
 
-def allocating_kernel(function: Function) -> Function:
-    """Compile a function that makes arrays of its own. Keep its inner loops in plain kernels."""
-    return _compile(function, allocates=True)
+    # A callee that stayed apart would be one copy when freshly compiled, and another, which rounds
+    # differently, when loaded from the cache.
+    overload(call, jit_options=options | {"forceinline": True}, strict=False)(lambda *arguments: function)
+    return cast(Function, call)
 
 
 def record_type(**fields: Any) -> np.dtype[np.void]:
@@ -100,28 +113,6 @@ class _CompileNotice(event.Listener):
 
 
 event.register("numba:compile", _CompileNotice())  # type: ignore[no-untyped-call]
-
-
-def _compile(function: Function, *, allocates: bool) -> Function:
-    """Python calls a cached copy. Kernels call a bare one, without the slow-to-compile glue for Python."""
-    options: Any = {
-        "error_model": "numpy",
-        "fastmath": {"reassoc", "contract", "nsz"},  # Lets sums vectorise; infinities keep their meaning.
-        "no_cfunc_wrapper": True,
-        "_nrt": allocates,
-    }
-
-    @wraps(function)
-    def call(*arguments: Any) -> Any:
-        with _SETTING_UP:
-            if function not in _CACHED:
-                _CACHED[function] = _cached_copy(function, options)
-        return _CACHED[function](*arguments)
-
-    # A callee that stayed apart would be one copy when freshly compiled, and another, which rounds
-    # differently, when loaded from the cache.
-    overload(call, jit_options=options | {"forceinline": True}, strict=False)(lambda *arguments: function)
-    return cast(Function, call)
 
 
 def _cached_copy(function: Callable[..., Any], options: dict[str, Any]) -> Any:

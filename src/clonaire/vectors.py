@@ -19,9 +19,10 @@ from clonaire.arrays import Floats
 Vector: TypeAlias = Any
 Emit: TypeAlias = Callable[..., Any]
 WIDTH = 16
+SAFE_FACTORS = 4  # The product of so many chances fits in single precision. Then `carry` it.
 
 _ROW = types.float32[::1]
-_FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
+_FLOATS, _DOUBLES = ir.VectorType(ir.FloatType(), WIDTH), ir.VectorType(ir.DoubleType(), WIDTH)
 
 
 class _VectorType(types.Type):
@@ -49,28 +50,36 @@ def lesser(first: Vector, second: Vector) -> Vector:
     return np.minimum(first, second)
 
 
+def carry(factors: Vector, products: Floats) -> Vector:
+    """Multiply WIDTH doubles by the factors, and return ones to start anew."""
+    products[:WIDTH] *= factors
+    return spread(1)
+
+
 def _compiled_as(function: Callable[..., Any], result: Any, *kinds: Any) -> Callable[[Emit], Emit]:
     """Give kernels the instructions for a function. That costs no time to compile, as an overload would."""
     infer_global(function)(type("Typing", (ConcreteTemplate,), {"cases": [result(*kinds)]}))
     return lower_builtin(function, *kinds)
 
 
-def _address(context: Any, builder: Any, row: Any, start: Any) -> Any:
-    array = context.make_array(_ROW)(context, builder, row)
+def _address(context: Any, builder: Any, kind: Any, row: Any, start: Any) -> Any:
+    array = context.make_array(kind)(context, builder, row)
     if context.enable_boundscheck:
         for index in (start, builder.add(start, start.type(WIDTH - 1))):
             cgutils.do_boundscheck(context, builder, index, array.nitems)
-    return builder.bitcast(builder.gep(array.data, [start]), _FLOATS.as_pointer())
+    return builder.bitcast(
+        builder.gep(array.data, [start]), (_FLOATS if kind == _ROW else _DOUBLES).as_pointer()
+    )
 
 
 @_compiled_as(load, _VECTOR, _ROW, types.int64)
 def _load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return builder.load(_address(context, builder, *arguments), align=4, typ=_FLOATS)
+    return builder.load(_address(context, builder, _ROW, *arguments), align=4, typ=_FLOATS)
 
 
 @_compiled_as(store, types.void, _ROW, types.int64, _VECTOR)
 def _store(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    builder.store(arguments[2], _address(context, builder, *arguments[:2]), align=4)
+    builder.store(arguments[2], _address(context, builder, _ROW, *arguments[:2]), align=4)
     return context.get_dummy_value()
 
 
@@ -83,6 +92,16 @@ def _spread(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 @_compiled_as(lesser, _VECTOR, _VECTOR, _VECTOR)
 def _lesser(context: Any, builder: Any, signature: Any, pair: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", *pair), *pair)
+
+
+@_compiled_as(carry, _VECTOR, _VECTOR, types.float64[::1])
+def _carry(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    address = _address(context, builder, signature.args[1], arguments[1], ir.IntType(64)(0))
+    products = builder.fmul(
+        builder.load(address, align=8, typ=_DOUBLES), builder.fpext(arguments[0], _DOUBLES)
+    )
+    builder.store(products, address, align=8)
+    return _FLOATS([1.0] * WIDTH)
 
 
 def _arithmetic(instruction: str) -> Emit:

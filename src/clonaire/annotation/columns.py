@@ -58,7 +58,7 @@ def rearrangements(
     """One row for each read. `sequences` is its `sequence` column, packed; other columns pass through."""
     batch = _Batch(sequences, frames, placed.calls, annotator)
     columns = over_earlier(reads, {column.name: column for column in (*placed.columns, *batch.columns())})
-    if reads.schema.get("quality") == pl.String:
+    if reads.schema.get("quality") == pl.String and reads["quality"].count():
         columns["quality"] = _oriented_qualities(reads["quality"], sequences, frames)
     return pl.DataFrame([*(columns.pop(name) for name in _FIRST_COLUMNS), *columns.values()])
 

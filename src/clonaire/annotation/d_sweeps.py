@@ -43,7 +43,9 @@ def new_sweeps(grid: Record, *, keeps_states: bool) -> Sweeps:
     states = (2, WINDOW + 1 if keeps_states else 1, grid.bounds[2 * grid.blocks])
     leaving = (2, WINDOW + 1, 2 * grid.blocks * WIDTH)
     arrays = records(record_type(states=(np.float32, states), leaving=(np.float32, leaving)), 1)[0]
-    return Sweeps(records(D_WEIGHTS, 1), arrays.states, arrays.leaving)
+    weights = records(D_WEIGHTS, 1)
+    weights.odds[0, N] = 1
+    return Sweeps(weights, arrays.states, arrays.leaving)
 
 
 @kernel
@@ -96,7 +98,7 @@ def _fill_odds(grid: Record, cells: int, rate: np.float32, d: Record) -> None:
     for cell in range(cells):
         a, c = site_odds(grid, cell, A, rate), site_odds(grid, cell, C, rate)
         g, t = site_odds(grid, cell, G, rate), site_odds(grid, cell, T, rate)
-        odds[A, cell], odds[C, cell], odds[G, cell], odds[T, cell], odds[N, cell] = a, c, g, t, 1
+        odds[A, cell], odds[C, cell], odds[G, cell], odds[T, cell] = a, c, g, t
 
 
 @kernel

@@ -41,21 +41,20 @@ def lay_j(read: Bytes, genes: Records, mismatch: int, search: Record, frame: Rec
     earliest = max(frame.v_fit_end - _OVERLAP, frame.v_gap_end, J_SEARCH_LEAD + _LOST)
     first = earliest - _LOST  # Of the places for the anchor.
     last = min(frame.end + 20, ANCHOR + MAX_JUNCTION - _SLACK, frame.v_fit_end + _FARTHEST)
-    if last <= first:
+    if last <= first or not genes.size:
         return -1
     # Chance matches are fewer than mutated Js in a read whose V is heavily mutated, and so its costs low.
     best, allele, anchor = min(7 * mismatch - 10, 44), -1, 0
     mismatch = min(mismatch, 6)
     _fill_windows(frame, first, last, search)
-    highs, lows, knowns = search.windows[HIGH], search.windows[LOW], search.windows[KNOWN]
+    # A good score to beat spares the scoring of nearly all other places.
+    likeliest = _place_of_most_matches(genes[0], last - first, search)
+    best = max(best, _score(genes[0], likeliest, first, mismatch, search, frame) - 1)
     for candidate in range(genes.size):
-        gene = genes[candidate].search
-        high, low, known = gene[HIGH], gene[LOW], gene[KNOWN]
+        gene = genes[candidate]
         for at in range(last - first):
-            both = known & knowns[at]
-            differing = (high ^ highs[at] | low ^ lows[at]) & both
-            if MATCH * popcount(both ^ differing) > best:  # Few are left once any gene has found the place.
-                score = _best_run(both, differing, mismatch) - _oddity(first + at - ANCHOR, frame.locus == 0)
+            if MATCH * _count_matches(gene, at, search) > best:
+                score = _score(gene, at, first, mismatch, search, frame)
                 if score > best:
                     best, allele, anchor = score, candidate, first + at
     if allele < 0:
@@ -74,6 +73,34 @@ def _fill_windows(frame: Record, first: int, last: int, search: Record) -> None:
             windows[at] = window(bits, first + at - J_SEARCH_LEAD)
     for at in range(min(J_SEARCH_LEAD + _LOST, last - first)):  # What V has explained is no evidence for a J.
         search.windows[KNOWN, at] &= ~ZERO << np.uint64(J_SEARCH_LEAD + _LOST - at)
+
+
+@kernel
+def _compare(gene: Record, at: int, search: Record) -> tuple[np.uint64, np.uint64]:
+    """Which bases of a gene face known ones at some place, and which of those differ."""
+    ours, windows, place = gene.search, search.windows, np.uint64(at)
+    both = ours[KNOWN] & windows[KNOWN, place]
+    return both, (ours[HIGH] ^ windows[HIGH, place] | ours[LOW] ^ windows[LOW, place]) & both
+
+
+@kernel
+def _count_matches(gene: Record, at: int, search: Record) -> int:
+    both, differing = _compare(gene, at, search)
+    return popcount(both ^ differing)
+
+
+@kernel
+def _place_of_most_matches(gene: Record, places: int, search: Record) -> int:
+    best = 0
+    for at in range(places):
+        best = max(best, _count_matches(gene, at, search) << 16 | at)
+    return best & 0xFFFF
+
+
+@kernel
+def _score(gene: Record, at: int, first: int, mismatch: int, search: Record, frame: Record) -> int:
+    both, differing = _compare(gene, at, search)
+    return _best_run(both, differing, mismatch) - _oddity(first + at - ANCHOR, frame.locus == 0)
 
 
 @kernel

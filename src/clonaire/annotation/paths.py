@@ -19,9 +19,9 @@ SCRATCH = MAX_LANES
 @kernel
 def choose(weights: Floats, die: float) -> int:
     """The first of the heaviest, or one in proportion to its weight."""
-    best, total = 0, 0.0
+    best, heaviest, total = 0, -1.0, 0.0
     for at in range(weights.size):
-        best = at if weights[at] > weights[best] else best
+        best, heaviest = at if weights[at] > heaviest else best, max(heaviest, weights[at])
         total += weights[at]
     if die != BEST:
         left = die * total
@@ -91,9 +91,9 @@ def _choose_entry(weights: Floats, alleles: int, die: float, without: float, scr
 def merge_inverted(weights: Floats, alleles: int, merged: Floats) -> int:
     """Add up the two orientations of each D. Return how many Ds there are."""
     for entry in range(weights.size):
-        merged[entry % alleles] = np.float32(
-            weights[entry] + (merged[entry - alleles] if entry >= alleles else 0.0)
-        )
+        merged[entry] = np.float32(weights[entry])
+    for allele in range(weights.size - alleles):
+        merged[allele] = np.float32(weights[alleles + allele] + merged[allele])
     return min(weights.size, alleles)
 
 

@@ -58,6 +58,7 @@ def program() -> None:
     """Run `main` in a process of our own, which we may tune."""
     # We use no matrix routine big enough for threads, and idle BLAS threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]  # Numba would spend 0.1 s on loading it.
     # Importing and compiling make millions of objects, and next to no garbage.
     gc.set_threshold(1_000_000)
     if platform.libc_ver()[0] == "glibc":

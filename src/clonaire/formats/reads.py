@@ -27,7 +27,7 @@ ReadsLike: TypeAlias = PathLike | pl.DataFrame
 Batches: TypeAlias = Callable[[], Iterator[pl.DataFrame]]
 Kind: TypeAlias = Literal["reads", "contigs", "table", "calls", "empty"]
 
-BATCH_SIZE = 4096
+BATCH_SIZE = 8192
 _NO_READS = pl.DataFrame(schema={"sequence_id": pl.String, "sequence": pl.String})
 _FIRST_HEADER = re.compile(rb"(?:\s|;[^\r\n]*+)*+[>@][ \t]*(\S*)")
 

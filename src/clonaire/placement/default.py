@@ -21,6 +21,7 @@ from clonaire.placement.points import Segment, weigh_site
 from clonaire.placement.strangers import find_strangers
 from clonaire.sequences.alphabet import N
 from clonaire.sequences.packed import Packed, pack_list
+from clonaire.vectors import SAFE_FACTORS, Vector, carry, load, spread
 
 # The prior that a read's allele is missing from the reference, and how many reads that prior is worth.
 MISSING = 0.01
@@ -100,31 +101,32 @@ def _weigh_neighbours(
         if allele < 0:
             continue
         start, end = (path.v_start, path.v_end) if is_v else (path.j_start, path.j_end)
-        gene = genes[allele]
+        gene, recent = genes[allele], spread(1)
         for entry in range(neighbours.starts[allele], neighbours.starts[allele + 1]):
             site = neighbours.sites[entry]
             at = site if is_v else frame.j_anchor + ANCHOR - 1 - site
-            if start <= at < end and frame.bases[at] != N:
-                base = frame.bases[at]
-                _fill_chances(gene, site, base, path.rate, chances)
-                if base == gene.bases[site]:
-                    _weigh_match(neighbours.profiles[entry, base], chances[base], weights[row])
-                else:
-                    weigh_site(neighbours.profiles[entry], chances, weights[row])
+            base = frame.bases[at] if start <= at < end else N
+            changed = np.float32(mutated_share(np.float32(path.rate), gene.mutability[site]))
+            if base == gene.bases[site]:
+                recent = recent * _of_match(neighbours.matching[entry], changed)
+            elif base != N:
+                _fill_chances(gene, site, base, changed, chances)
+                weigh_site(neighbours.profiles[entry], chances, weights[row])
+            if entry % SAFE_FACTORS == 0 or entry + 1 == neighbours.starts[allele + 1]:
+                recent = carry(recent, weights[row])
 
 
 @kernel
-def _weigh_match(profile: Floats, kept: np.float32, weights: Floats) -> None:
-    """`weigh_site` where all other ancestral bases are alike. Fetching their rows is what takes time."""
-    from_other = (np.float32(1) - kept) / np.float32(3)
-    for point in range(NEIGHBOURS):
-        weights[point] *= from_other + profile[point] * (kept - from_other)
+def _of_match(profile: Floats, changed: np.float32) -> Vector:
+    """What `weigh_site` multiplies by, if the read has the allele's base. Other ancestral bases are alike."""
+    return spread(changed * np.float32(1 / 3)) + load(profile, 0) * spread(
+        np.float32(1) - changed * np.float32(4 / 3)
+    )
 
 
 @kernel
-def _fill_chances(gene: Record, site: int, base: int, rate: float, chances: Floats) -> None:
+def _fill_chances(gene: Record, site: int, base: int, changed: np.float32, chances: Floats) -> None:
     """The chance of a read's base under each ancestral base, at a site as mutable as the allele's."""
-    changed = mutated_share(rate, gene.mutability[site])
     for ancestral in range(4):
         chances[ancestral] = changed / 3
     chances[gene.bases[site]] = changed * gene.substitution[base, site]

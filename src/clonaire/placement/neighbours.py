@@ -11,8 +11,9 @@ from clonaire.germlines.reference import LOCI, GermlineTree, Reference
 from clonaire.jit import Records
 from clonaire.placement.points import Points, Segment, lies_below, profiles, site_columns
 from clonaire.sequences.alphabet import N
+from clonaire.vectors import WIDTH
 
-NEIGHBOURS = 16  # Of each allele, itself first.
+NEIGHBOURS = WIDTH  # Of each allele, itself first.
 # Distances on the tree are in substitutions.
 _SPACING = 4.0
 _REACH = 12.0
@@ -27,6 +28,7 @@ class Neighbours(NamedTuple):
     starts: Ints
     sites: Ints
     profiles: Floats  # [row, ancestral base, neighbour]
+    matching: Floats  # The same for the allele's own base alone, side by side in memory.
     priors: Floats  # [allele, neighbour], adding up to 1 without the allele itself.
     labels: Ints  # [allele, neighbour]
 
@@ -54,9 +56,10 @@ def find_neighbours(
             alleles, sites, tables = _variable_sites(nearby, bases, columns)
             labels = np.array([numbers.setdefault(name, len(numbers)) for name in nearby.labels])
             counts.append(np.bincount(alleles, minlength=last - first))
-            parts.append((sites, tables, nearby.priors, labels[nearby.chosen]))
-    sites, tables, priors, labels = map(np.concatenate, zip(*parts, strict=True))
-    return Neighbours(np.cumsum(np.concatenate(counts)), sites, tables, priors, labels), list(numbers)
+            matching = tables[np.arange(sites.size), bases[alleles, sites]]
+            parts.append((sites, tables, matching, nearby.priors, labels[nearby.chosen]))
+    fields = map(np.concatenate, zip(*parts, strict=True))
+    return Neighbours(np.cumsum(np.concatenate(counts)), *fields), list(numbers)
 
 
 class _Nearby(NamedTuple):

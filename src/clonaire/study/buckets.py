@@ -13,7 +13,7 @@ from clonaire.repertoire.lineages import DESCRIBED, collapse, countable
 from clonaire.shuffle import Shuffle
 from clonaire.study.annotating import Part, Study
 
-PARTS_A_BLOCK = 32
+PARTS_A_BLOCK = 16
 LARGE = 10_000  # Rows. Only so many of a lineage bring their sequences.
 _BUCKET_ROWS = 1 << 17
 _FOR_ANCESTORS = ("sequence", "sequence_id", "cell_id", "key")

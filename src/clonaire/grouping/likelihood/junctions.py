@@ -10,14 +10,13 @@ from clonaire.grouping.likelihood.weighing import naive_site
 from clonaire.jit import Record, kernel, record_type
 from clonaire.model.parameters import CONTEXTS
 from clonaire.sequences.alphabet import N
-from clonaire.vectors import WIDTH, Vector, lesser, load, spread, store
+from clonaire.vectors import SAFE_FACTORS, WIDTH, Vector, carry, lesser, load, spread
 
 GRID = WIDTH // 2
 # V tells only roughly how far two junctions have come apart, so each trunk has a second lane, with branches
 # that are so much longer.
 _LANES, _FAST, _FAST_SHARE = 2 * GRID, 2.5, 0.1
 _LONGEST_BRANCH = 0.6
-_SITES = 4  # The odds of so many fit in single precision.
 
 # Scratch space for one pair. A leading 2 is for its two profiles, and GRID for the lengths of the trunk.
 SIDES = record_type(
@@ -25,7 +24,6 @@ SIDES = record_type(
     kept=(np.float32, (2, _LANES)),  # The share of a profile's mutations that lie on the trunk.
     v_odds=(np.float64, GRID),
     junction_odds=(np.float64, GRID),
-    recent=(np.float32, _LANES),
     running=(np.float64, _LANES),
     log_odds=(np.float64, _LANES),
     readiness=(np.float64, ANCHOR),  # Of each shared V mutation.
@@ -88,11 +86,8 @@ def _predict(profile: Record, side: int, mutability: Floats, alignment: Record, 
                 chance = ((one - reverted - lost) * forth + lost * (one - forth * third)) * change
                 chance = chance + reverted * (one - forth if seen == germline else forth * third)
             running = running * chance * spread(4)
-        if at % _SITES == 0 or at + 1 == profile.length:
-            store(sides.recent[:], 0, running)
-            running = one
-            for lane in range(_LANES):
-                sides.running[lane] *= sides.recent[lane]
+        if at % SAFE_FACTORS == 0 or at + 1 == profile.length:
+            running = carry(running, sides.running[:])
 
 
 @kernel
