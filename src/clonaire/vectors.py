@@ -29,7 +29,7 @@ class _VectorType(types.Type):
     pass
 
 
-_VECTOR = _VectorType("vector")  # type: ignore[no-untyped-call]
+_VECTOR = _VectorType("vector")
 register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))  # type: ignore[no-untyped-call]
 
 
@@ -58,15 +58,15 @@ def carry(factors: Vector, products: Floats) -> Vector:
 
 def _compiled_as(function: Callable[..., Any], result: Any, *kinds: Any) -> Callable[[Emit], Emit]:
     """Give kernels the instructions for a function. That costs no time to compile, as an overload would."""
-    infer_global(function)(type("Typing", (ConcreteTemplate,), {"cases": [result(*kinds)]}))
-    return lower_builtin(function, *kinds)
+    infer_global(function)(type("Typing", (ConcreteTemplate,), {"cases": [result(*kinds)]}))  # type: ignore[no-untyped-call]
+    return lower_builtin(function, *kinds)  # type: ignore[no-untyped-call, no-any-return]
 
 
 def _address(context: Any, builder: Any, kind: Any, row: Any, start: Any) -> Any:
     array = context.make_array(kind)(context, builder, row)
     if context.enable_boundscheck:
         for index in (start, builder.add(start, start.type(WIDTH - 1))):
-            cgutils.do_boundscheck(context, builder, index, array.nitems)
+            cgutils.do_boundscheck(context, builder, index, array.nitems)  # type: ignore[no-untyped-call]
     return builder.bitcast(
         builder.gep(array.data, [start]), (_FLOATS if kind == _ROW else _DOUBLES).as_pointer()
     )

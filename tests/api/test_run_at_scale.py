@@ -28,6 +28,7 @@ def test_small_slices_change_nothing(sheet, tmp_path, monkeypatch):
         "study.tables._CELLS_A_SLICE": 160,
         "grouping.likelihood.merging._CHUNK": 50,
         "grouping.likelihood.candidates._SLICE": 70,
+        "reporting.row_index._ROWS_A_BATCH": 400,
         "shelf._FETCH": 100,
         "api.run._LINEAGES_HELD": 0,
     }.items():
@@ -35,6 +36,23 @@ def test_small_slices_change_nothing(sheet, tmp_path, monkeypatch):
     result = clonaire.run(sheet, tmp_path)
     assert results(tmp_path) == results(sheet.with_name("whole"))
     assert result.lineages["clone_id"].to_list() == list(range(1, result.lineage_count + 1))
+
+
+@pytest.mark.parametrize("layout", ["bulk", "cells"])
+def test_the_report_of_a_run_is_that_of_its_folder(layout, tmp_path, monkeypatch):
+    monkeypatch.setattr("clonaire.formats.reads.BATCH_SIZE", 150)
+    monkeypatch.setattr("clonaire.reporting.row_index._ROWS_A_BATCH", 400)
+    clonaire.simulate(tmp_path / "s", protocol="study", layout=layout, reads=1500, seed=3)
+    out = clonaire.run(tmp_path / "s.samples.tsv", tmp_path / "out").folder
+    clonaire.report(out, out / "again.html")
+    assert (out / "again.html").read_bytes() == (out / "report.html").read_bytes()
+
+
+def test_a_count_past_the_limit_is_refused_before_any_work(tmp_path, monkeypatch):
+    monkeypatch.delattr("clonaire.study.annotating.fit_caller")
+    (tmp_path / "a.fasta").write_text(f">a|DUPCOUNT=2\n{HEAVY}\n>b|DUPCOUNT=2000000000\n{HEAVY}\n")
+    with pytest.raises(clonaire.InputError, match=r"a\.fasta, row 2: duplicate_count is '2000000000'"):
+        clonaire.run(tmp_path / "a.fasta", tmp_path / "out")
 
 
 def test_a_large_lineage_is_described_whole_and_its_tree_counts_what_it_leaves_out(tmp_path, monkeypatch):

@@ -18,7 +18,7 @@ from clonaire.germlines.store import load_reference
 from clonaire.grouping.likelihood import pairs
 from clonaire.grouping.likelihood.ancestors import pool
 from clonaire.grouping.likelihood.background import fit_background
-from clonaire.grouping.likelihood.candidates import candidate_pairs, sketch_profiles
+from clonaire.grouping.likelihood.candidates import _keep_near_new, candidate_pairs, sketch_profiles
 from clonaire.grouping.likelihood.gaps import ALIGNMENT, align_junctions
 from clonaire.grouping.likelihood.merging import log_prior_odds
 from clonaire.grouping.likelihood.profiles import PROFILE, TAIL, from_frames, hash_profiles
@@ -238,6 +238,20 @@ def test_candidates_have_a_new_end(sample):
     firsts, seconds = candidates(sample, is_new)
     assert firsts.size
     assert (is_new[firsts] | is_new[seconds]).all()
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_just_the_rows_near_new_ones_are_met(seed):
+    rng = np.random.default_rng(seed)
+    rows, is_new = rng.permutation(200), rng.random(200) < rng.choice([0, 0.01, 0.05, 1])
+    keys = (np.arange(200) << 8 | rows).astype(np.uint64)
+    near = [row for at, row in enumerate(rows) if is_new[rows[max(at - 20, 0) : at + 21]].any()]
+    assert keys[: _keep_near_new(keys, np.uint64(255), is_new)].tolist() == near
+
+
+def test_strangers_of_very_different_lengths_are_not_weighed(sample):
+    firsts, seconds = candidates(sample, np.ones(sample.profiles.size, bool))
+    assert np.mean(abs(sample.profiles.length[firsts] - sample.profiles.length[seconds]) > 30) < 0.01
 
 
 def test_pooling_takes_out_what_single_members_have(sample):

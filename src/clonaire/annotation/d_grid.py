@@ -51,4 +51,4 @@ def cells_of_lanes(grid: Record, lanes: Record) -> tuple[Ints, Ints]:
 
 
 def _lengths(lanes: Record) -> Ints:
-    return np.diff(lanes.starts[: 2 * lanes.alleles + 1]) - 1
+    return np.asarray(np.diff(lanes.starts[: 2 * lanes.alleles + 1]) - 1)

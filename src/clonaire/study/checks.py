@@ -1,4 +1,4 @@
-"""Faults of tables that would otherwise show only after the work is done."""
+"""Faults that would otherwise show only after the work is done."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ class Checks:
         name = sources[0].source.name if len(sources) == 1 else f"Sample {intake.sample.sample_id}"
         has_tables = any(source.kind != "reads" for source in sources)
         for batch in intake.batches():
-            if has_tables:
+            if has_tables or any(column in batch for column in COUNTS):
                 _check_cells(batch, name, start)
             self._note_calls(batch)
             start += batch.height
