@@ -15,7 +15,11 @@ _MOST_IN_AN_URN = 10**9  # NumPy's limit.
 
 def measures(sizes: Ints) -> Floats:
     """`MEASURES` of lineages with so many copies each."""
-    size, count = np.unique(sizes[sizes > 0], return_counts=True)
+    return measures_of_counts(*np.unique(sizes[sizes > 0], return_counts=True))
+
+
+def measures_of_counts(size: Ints, count: Ints) -> Floats:
+    """The same, from the `count` of lineages of each `size`, which rises."""
     shares, richness = size / (size @ count), count.sum()
     entropy = -(count * shares) @ np.log(shares)
     gini = (count * shares) @ (2 * np.cumsum(count) - count - richness) / richness

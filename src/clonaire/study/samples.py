@@ -3,9 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
 
 from clonaire.annotation.fates import FATES
+from clonaire.repertoire.rarefaction import MEASURES, measures_of_counts
 from clonaire.study.intake import Intake
 
 SAMPLE = ("sample_id", "subject_id")
@@ -80,13 +82,17 @@ def _spread(abundance: pl.DataFrame) -> pl.DataFrame:
     is_heavy, lineages = pl.col("locus") == "IGH", pl.col("lineages")
     sizes = abundance.filter(is_heavy | ~is_heavy.any().over(SAMPLE))
     sizes = sizes.group_by(*SAMPLE, "copies").agg(lineages.sum()).sort("copies")
-    share = pl.col("copies") / (pl.col("copies") * lineages).sum()
-    mean_rank = lineages.cum_sum() - (lineages - 1) / 2
-    return sizes.group_by(SAMPLE).agg(
-        lineages.sum(),
-        largest_share=share.max().round_sig_figs(4),
-        effective_lineages=(-lineages * share * share.log()).sum().exp().round(1),
-        gini=((2 * (mean_rank * lineages * share).sum() - 1) / lineages.sum() - 1).round(4) + 0.0,
+    samples = sizes.group_by(SAMPLE).agg("copies", "lineages")
+    lists = zip(samples["copies"], samples["lineages"], strict=True)
+    found = [measures_of_counts(size.to_numpy(), count.to_numpy()) for size, count in lists]
+    figures = pl.DataFrame(np.reshape(found, (-1, len(MEASURES))), MEASURES, orient="row")
+    total = (pl.col("copies") * lineages).list.sum()
+    return samples.select(
+        *SAMPLE,
+        lineages.list.sum(),
+        largest_share=(pl.col("copies").list.max() / total).round_sig_figs(4),
+        effective_lineages=figures["shannon"].round(1),
+        gini=figures["gini"].round(4) + 0.0,
     )
 
 
