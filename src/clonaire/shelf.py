@@ -3,13 +3,14 @@
 import mmap
 import tempfile
 from collections.abc import Callable, Iterator
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Self, TypeAlias
 
 import numpy as np
 
 from clonaire.arrays import Ints
+from clonaire.executors import Workers
 from clonaire.jit import Records, as_bytes, records
 
 Take: TypeAlias = Callable[[Ints], Records]
@@ -52,14 +53,18 @@ class Shelf:
         return taken
 
 
-def pieces(take: Take, rows: Ints, cuts: Ints) -> Iterator[Records]:
-    """The records of rows[cuts[i] : cuts[i + 1]] for each i, fetched many pieces at a time."""
-    start = end = -1
-    for first, last in pairwise(cuts):
-        if last > end:
-            start, end = first, max(last, first + _FETCH)
-            fetched = take(rows[start:end])
-        yield fetched[first - start : last - start]
+def pieces(take: Take, rows: Ints, cuts: Ints, workers: Workers) -> Iterator[Records]:
+    """The records of rows[cuts[i] : cuts[i + 1]] for each i. Many are fetched while the last are in use."""
+    return chain.from_iterable(workers.ahead(_fetches(take, rows, cuts)))
+
+
+def _fetches(take: Take, rows: Ints, cuts: Ints) -> Iterator[list[Records]]:
+    first = 0
+    while first < cuts.size - 1:
+        last = max(int(np.searchsorted(cuts, cuts[first] + _FETCH, "right")) - 1, first + 1)
+        fetched = take(rows[cuts[first] : cuts[last]])
+        yield [fetched[start:end] for start, end in pairwise(cuts[first : last + 1] - cuts[first])]
+        first = last
 
 
 def even_cuts(count: int, step: int) -> Ints:

@@ -29,6 +29,7 @@ def test_small_slices_change_nothing(sheet, tmp_path, monkeypatch):
         "grouping.likelihood.merging._CHUNK": 50,
         "grouping.likelihood.candidates._SLICE": 70,
         "reporting.row_index._ROWS_A_BATCH": 400,
+        "grouping.likelihood.candidates._PAIRED": 90,
         "shelf._FETCH": 100,
         "api.run._LINEAGES_HELD": 0,
     }.items():
@@ -131,5 +132,5 @@ def test_a_shelf_gives_back_what_it_got(monkeypatch):
     kept.value, rows = rng.integers(1 << 60, size=kept.size), rng.integers(kept.size, size=5000)
     with Shelf(kept.dtype) as shelf:
         assert [shelf.add(part)[0] for part in (kept[:777], kept[777:])] == [0, 777]
-        taken = [piece.value for piece in pieces(shelf.take, rows, even_cuts(rows.size, 300))]
+        taken = [piece.value for piece in pieces(shelf.take, rows, even_cuts(rows.size, 300), Workers(2))]
     assert np.array_equal(np.concatenate(taken), kept.value[rows])

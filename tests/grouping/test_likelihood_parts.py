@@ -222,6 +222,7 @@ def test_candidates_do_not_depend_on_the_slices(sample, monkeypatch):
     is_new = np.ones(sample.profiles.size, bool)
     whole = candidates(sample, is_new)
     monkeypatch.setattr("clonaire.grouping.likelihood.candidates._SLICE", 37)
+    monkeypatch.setattr("clonaire.grouping.likelihood.candidates._PAIRED", 53)
     assert np.array_equal(candidates(sample, is_new), whole)
 
 

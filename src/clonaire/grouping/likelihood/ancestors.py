@@ -25,10 +25,10 @@ def pool_groups(
     reads: Take, labels: Ints, is_new: Flags, index: Index, workers: Workers
 ) -> Iterator[Records]:
     """A weighed profile for each label that is new, in several parts."""
-    return workers.map(pool, _voters(reads, labels, is_new), index)
+    return workers.map(pool, _voters(reads, labels, is_new, workers), index)
 
 
-def _voters(reads: Take, labels: Ints, is_new: Flags) -> Iterator[tuple[Records, Ints]]:
+def _voters(reads: Take, labels: Ints, is_new: Flags, workers: Workers) -> Iterator[tuple[Records, Ints]]:
     """The first members of the new groups, which are a random sample of them, in tasks for `pool`."""
     rows = np.flatnonzero(is_new[labels])
     rows = rows[np.argsort(labels[rows], kind="stable")]
@@ -36,7 +36,7 @@ def _voters(reads: Take, labels: Ints, is_new: Flags) -> Iterator[tuple[Records,
     rows = rows[np.arange(rows.size) - np.repeat(bounds[:-1], np.diff(bounds)) < VOTERS]
     bounds = run_bounds(labels[rows])
     cuts = even_cuts(bounds.size - 1, _GROUPS)
-    for start, members in zip(cuts, pieces(reads, rows, bounds[cuts]), strict=False):
+    for start, members in zip(cuts, pieces(reads, rows, bounds[cuts], workers), strict=False):
         yield members, bounds[start : start + _GROUPS + 1] - bounds[start]
 
 

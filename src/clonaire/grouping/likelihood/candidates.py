@@ -24,6 +24,7 @@ _ORDERS = (_GENE_AND_BASES,) * 6 + (_BASES,) * 3 + (_FROM_V, _FROM_J) + (_MUTATI
 _NEIGHBOURS = 20
 _KEPT = 4
 _SLICE = 1 << 16
+_PAIRED = 1 << 19  # Groups whose pairs are handed on together. The workers idle at the start of each lot.
 _STRIDES = np.array([67, 71, 73, 79, 83, 89, 97])  # Primes above any span, so that no site comes twice.
 _SKIPPED = 6  # Bases at each end of the junction, which nearly all reads share.
 _MUTATION_WORDS = 4
@@ -54,8 +55,8 @@ def candidate_pairs(
 ) -> Iterator[tuple[Ints, Ints]]:
     """Each group with the few that look most like relatives; each pair once, and one of the two is new."""
     partners = _best_partners(sketches, sizes, is_new, seed, workers)
-    for start in range(0, sketches.size, _SLICE):
-        firsts, places = np.nonzero(partners[start : start + _SLICE] >= 0)
+    for start in range(0, sketches.size, _PAIRED):
+        firsts, places = np.nonzero(partners[start : start + _PAIRED] >= 0)
         firsts, seconds = firsts + start, partners[firsts + start, places]
         is_kept = (firsts < seconds) | (partners[seconds] != firsts[:, None]).all(axis=1)
         yield np.minimum(firsts, seconds)[is_kept], np.maximum(firsts, seconds)[is_kept]

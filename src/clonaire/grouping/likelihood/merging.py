@@ -41,7 +41,7 @@ class _Groups:
         self.labels, self.sizes = np.arange(reads.size), np.ones(reads.size, np.int64)
         self._no_larger = np.cumsum(np.bincount(self.sizes))
         self.sketches, cuts = records(SKETCH, reads.size), even_cuts(reads.size, _CHUNK)
-        for start, profiles in zip(cuts, pieces(shelf.take, reads, cuts), strict=False):
+        for start, profiles in zip(cuts, pieces(shelf.take, reads, cuts, workers), strict=False):
             self._sketch(slice(start, start + _CHUNK), profiles)
 
     def log_odds(self, firsts: Ints, seconds: Ints) -> Floats:

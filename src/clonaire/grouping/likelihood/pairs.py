@@ -32,7 +32,9 @@ def evidence_in_tasks(
     firsts: Ints, seconds: Ints, take: Take, background: Background, ceiling: float, workers: Workers
 ) -> Floats:
     """`pair_evidence`, shared out."""
-    tasks = pieces(take, np.column_stack([firsts, seconds]).ravel(), 2 * even_cuts(firsts.size, _PAIRS))
+    tasks = pieces(
+        take, np.column_stack([firsts, seconds]).ravel(), 2 * even_cuts(firsts.size, _PAIRS), workers
+    )
     return np.concatenate(list(workers.map(_of_neighbours, tasks, background, ceiling)))
 
 
