@@ -7,6 +7,7 @@ from folders import results
 from reads import HEAVY, mutate
 
 import clonaire
+from clonaire.executors import Workers
 from clonaire.formats.tables import read_table
 from clonaire.jit import record_type, records
 from clonaire.shelf import Shelf, even_cuts, pieces
