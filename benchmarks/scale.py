@@ -1,6 +1,6 @@
 """`run` from 10,000 reads upwards: python benchmarks/scale.py repertoire|lineage [MOST_READS]
 
-Ten million reads need 55 GB in the temporary folder.
+Ten million reads need 65 GB in the temporary folder.
 """
 
 import shutil
