@@ -12,7 +12,7 @@ import polars as pl
 from harness import DATA, print_table
 
 import clonaire
-from clonaire.comparison.lineages import score_lineages
+from clonaire.evaluation.comparison.lineage_scores import score_lineages
 from clonaire.formats.tables import read_table
 from clonaire.germlines.store import load_reference
 from clonaire.model.parameters import INSERTS

@@ -9,13 +9,13 @@ import polars as pl
 from harness import DATA, own_germlines, print_table, score
 
 import clonaire
-from clonaire.annotation.genotype import count_alleles, genotype_table
-from clonaire.executors import Workers
+from clonaire.annotation.genotype.table import count_alleles, genotype_table
+from clonaire.annotation.passes import annotate_batch, get_ready
+from clonaire.annotation.placement.callers import load_method
 from clonaire.formats.reads import open_reads
 from clonaire.formats.tables import read_table, write_table
 from clonaire.germlines.store import load_reference
-from clonaire.pipeline import annotate_batch, get_ready
-from clonaire.placement.callers import load_method
+from clonaire.runtime.executors import Workers
 
 DONORS = ("simulated/donor", "simulated/heterozygous")
 LEAST_READS = 20

@@ -21,11 +21,12 @@ from harness import CLONAIRE, DATA, print_table, timed
 from clonaire import annotate, build_germlines
 from clonaire.formats.reads import read_fasta
 from clonaire.formats.tables import read_table
+from clonaire.germlines.motifs import CYS
 from clonaire.germlines.numbering import BOUNDARIES
-from clonaire.germlines.profiles import CYS
-from clonaire.germlines.reference import LOCI, lay_out
+from clonaire.germlines.reference import lay_out
 from clonaire.germlines.store import BUNDLED, load_reference
-from clonaire.sequences.alphabet import decode
+from clonaire.kernels.alphabet import decode
+from clonaire.nomenclature.loci import LOCI
 
 
 def build_times(folder):

@@ -10,9 +10,9 @@ from harness import DATA, own_germlines, print_table
 
 import clonaire
 from clonaire.annotation import annotator
+from clonaire.annotation.placement import default
 from clonaire.formats.reads import read_fasta
 from clonaire.formats.tables import read_table
-from clonaire.placement import default
 
 SETS = ("paper/sim_00", "paper/sim_40", "paper/sim_80", "simulated/donor")
 SEEDS = (1, 2, 3)

@@ -12,8 +12,8 @@ import polars as pl
 from harness import CLONAIRE, DATA, print_table, timed
 
 import clonaire
+from clonaire.clonality.relatives import sieve
 from clonaire.formats.reads import fasta_text, open_reads
-from clonaire.relatives import sieve
 
 SEEDS = DATA / "human/cap256_vrc26_mabs.fasta.gz"
 BACKGROUNDS = ("human/bulk454", "human/tigger_airrdb", "paper/s22")

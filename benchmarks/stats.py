@@ -11,8 +11,8 @@ import polars as pl
 from harness import CLONAIRE, DATA, print_table, timed
 
 import clonaire
-from clonaire.formats.calls import first_allele
 from clonaire.formats.tables import read_table
+from clonaire.nomenclature.call_text import first_allele
 from clonaire.repertoire.expansion import find_expansion
 from clonaire.repertoire.rarefaction import MEASURES, diversity_at, measures
 

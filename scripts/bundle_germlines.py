@@ -15,7 +15,7 @@ from pathlib import Path
 from zipfile import ZipFile
 
 from clonaire.formats.germlines import Entry
-from clonaire.germlines.build import build_reference
+from clonaire.germlines.assemble import build_reference
 from clonaire.germlines.guide import Guide
 from clonaire.germlines.reference import SEGMENTS, Allele
 from clonaire.germlines.store import BUNDLED, save_reference

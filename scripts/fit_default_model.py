@@ -14,14 +14,14 @@ import polars as pl
 from clonaire.annotation.annotator import locate_rearrangements
 from clonaire.annotation.index import index_reference
 from clonaire.annotation.learning import learn
-from clonaire.annotation.sampling import Sample
-from clonaire.executors import Workers
+from clonaire.annotation.sampling import Subsample
 from clonaire.formats.reads import open_reads
 from clonaire.germlines.store import load_reference
+from clonaire.kernels.hashing import hash_sequences
+from clonaire.kernels.packed import pack
 from clonaire.model.neutral import neutral_model
 from clonaire.model.store import DEFAULT_MODEL, save_model
-from clonaire.sequences.hashing import hash_sequences
-from clonaire.sequences.packed import pack
+from clonaire.runtime.executors import Workers
 
 FILES = ("human/bulk454", "human/tigger_airrdb", "human/oas_1000", "tenx/human/filtered_contig")
 ROUNDS = 12
@@ -43,7 +43,7 @@ def main(data):
     sequences = pl.concat(
         batch["sequence"] for name in FILES for batch in open_reads(data / f"{name}.fasta.gz")()
     )
-    sample, reference = Sample(sequences.len()), load_reference("human")
+    sample, reference = Subsample(sequences.len()), load_reference("human")
     sample.add(sequences, hash_sequences(pack(sequences)))
     index = index_reference(reference)
     with Workers() as workers:

@@ -16,7 +16,7 @@ from reads import HEAVY
 
 import clonaire
 from clonaire.cli.main import main
-from clonaire.executors import open_workers
+from clonaire.runtime.executors import open_workers
 
 LOCAL = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
@@ -66,7 +66,7 @@ def test_tasks_run_on_the_workers_and_a_lost_scheduler_is_named(cluster):
 
 
 def test_a_scheduler_that_does_not_answer(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("clonaire.cluster._PATIENCE", 1)
+    monkeypatch.setattr("clonaire.runtime.cluster._PATIENCE", 1)
     (tmp_path / "r.fa").write_text(f">a\n{HEAVY}\n")
     with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(SystemExit, match="1"):
         main(

@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from clonaire.executors import Workers
+from clonaire.runtime.executors import Workers
 
 
 @pytest.mark.parametrize("threads", [1, 2])

@@ -14,8 +14,8 @@ from clonaire.annotation.sides import site_odds
 from clonaire.annotation.weigh import new_posterior, weigh_read
 from clonaire.annotation.weights import INVERTED_SHARE, apply_model, extend
 from clonaire.germlines.reference import MAX_D_LENGTH
+from clonaire.kernels.packed import pack
 from clonaire.model.store import load_model
-from clonaire.sequences.packed import pack
 
 MODEL = load_model()
 

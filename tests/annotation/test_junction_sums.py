@@ -18,10 +18,10 @@ from clonaire.annotation.weigh import log_read_odds, new_posterior, weigh_read
 from clonaire.annotation.weights import INVERTED_SHARE, apply_model
 from clonaire.germlines.reference import Allele
 from clonaire.germlines.store import load_reference
+from clonaire.kernels.alphabet import encode
+from clonaire.kernels.packed import pack
 from clonaire.model.neutral import neutral_model
 from clonaire.model.parameters import Mutation
-from clonaire.sequences.alphabet import encode
-from clonaire.sequences.packed import pack
 
 HUMAN = load_reference("human")
 V = [HUMAN.by_name[name] for name in ("IGHV3-30*03", "IGHV3-30*18")]

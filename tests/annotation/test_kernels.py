@@ -17,15 +17,15 @@ from clonaire.annotation.index import SEED, index_reference
 from clonaire.annotation.layout import ANCHOR
 from clonaire.annotation.locate import locate
 from clonaire.annotation.paths import BEST, choose
-from clonaire.annotation.sampling import Sample, distinct_rearrangements
+from clonaire.annotation.sampling import Subsample, distinct_rearrangements
 from clonaire.annotation.sides import SIDE, log_odds
 from clonaire.annotation.weights import apply_model
-from clonaire.jit import records
+from clonaire.kernels.align import Scoring, align_ungapped
+from clonaire.kernels.alphabet import encode
+from clonaire.kernels.hashing import hash_sequences
+from clonaire.kernels.jit import records
+from clonaire.kernels.packed import pack
 from clonaire.model.store import load_model
-from clonaire.sequences.align import Scoring, align_ungapped
-from clonaire.sequences.alphabet import encode
-from clonaire.sequences.hashing import hash_sequences
-from clonaire.sequences.packed import pack
 
 INDEX = apply_model(index_reference(HUMAN), HUMAN, load_model())
 PAIRS = st.lists(st.tuples(st.sampled_from("ACGTN"), st.sampled_from("AACCN")), max_size=40)
@@ -126,7 +126,7 @@ def test_hashes_name_a_sequence_on_either_strand(reads):
 
 
 def test_the_sample_is_the_lowest_hashes_however_they_come():
-    sample, hashes = Sample(10), np.random.default_rng(0).integers(500, size=900).astype(np.uint64)
+    sample, hashes = Subsample(10), np.random.default_rng(0).integers(500, size=900).astype(np.uint64)
     for part in np.split(hashes, 30):
         sample.add(pl.Series(part).cast(pl.String), part)
     assert sample.sequences().cast(pl.Int64).to_list() == sorted(set(hashes))[:10]

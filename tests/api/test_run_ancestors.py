@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 import clonaire
+from clonaire.clonality.genealogy.chains import MASK
 from clonaire.formats.tables import read_table
-from clonaire.genealogy.chains import MASK
 
 
 @pytest.fixture(scope="module")

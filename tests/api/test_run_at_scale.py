@@ -7,10 +7,10 @@ from folders import results
 from reads import HEAVY, mutate
 
 import clonaire
-from clonaire.executors import Workers
 from clonaire.formats.tables import read_table
-from clonaire.jit import record_type, records
-from clonaire.shelf import Shelf, even_cuts, pieces
+from clonaire.kernels.jit import record_type, records
+from clonaire.runtime.executors import Workers
+from clonaire.runtime.shelf import Shelf, even_cuts, pieces
 
 
 @pytest.fixture(scope="module")
@@ -128,7 +128,7 @@ def test_rows_carry_what_the_sheet_says_of_their_sample(sheet):
 
 
 def test_a_shelf_gives_back_what_it_got(monkeypatch):
-    monkeypatch.setattr("clonaire.shelf._WINDOW", 1 << 13)
+    monkeypatch.setattr("clonaire.runtime.shelf._WINDOW", 1 << 13)
     rng, kept = np.random.default_rng(1), records(record_type(value=np.int64), 30_000)
     kept.value, rows = rng.integers(1 << 60, size=kept.size), rng.integers(kept.size, size=5000)
     with Shelf(kept.dtype) as shelf:

@@ -5,8 +5,8 @@ from reads import HEAVY, JUNCTION, KAPPA, J, V, bases, mutate, random_bases, rev
 
 import clonaire
 from clonaire.cli.main import main
+from clonaire.clonality.relatives import sieve
 from clonaire.formats.tables import write_table
-from clonaire.relatives import sieve
 
 INSERT = random_bases(30, 5)
 FOUNDER = V + INSERT + J

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 import clonaire
-from clonaire.comparison.lineages import score_lineages
+from clonaire.evaluation.comparison.lineage_scores import score_lineages
 from clonaire.formats.tables import read_table
 
 HERE = Path(__file__).parent

@@ -6,11 +6,11 @@ import pytest
 from cyclopts import App
 
 from clonaire import InputError
+from clonaire.annotation.explanation.alignment import cdr3_codon
+from clonaire.annotation.explanation.text import as_text
 from clonaire.api.annotate import annotate
 from clonaire.api.explain import explain
 from clonaire.cli.explain import explain as command
-from clonaire.explanation.alignment import cdr3_codon
-from clonaire.explanation.text import as_text
 from clonaire.germlines.store import load_reference
 
 ALLELES = load_reference("human").by_name

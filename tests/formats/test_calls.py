@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from clonaire.formats.calls import allele_names, first_allele, first_gene, first_locus, genes
+from clonaire.nomenclature.call_text import allele_names, first_allele, first_gene, first_locus, genes
 
 
 @pytest.mark.parametrize(

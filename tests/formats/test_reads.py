@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from clonaire import InputError
+from clonaire.formats import fastx_stream as record_stream
 from clonaire.formats import reads
-from clonaire.formats import records as record_stream
 from clonaire.formats.files import Source
 from clonaire.formats.reads import read_batches, read_fasta
 

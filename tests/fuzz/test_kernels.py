@@ -9,7 +9,7 @@ from reads import HEAVY, HUMAN, KAPPA, reverse_complement
 import clonaire
 from clonaire.annotation.layout import MAX_READ_LENGTH
 from clonaire.formats.fastx import Records, parse_records, spelling
-from clonaire.sequences.packed import Packed
+from clonaire.kernels.packed import Packed
 
 # On either side of the widths of words, bands and frames.
 SIZES = (0, 1, 2, 3, 7, 8, 31, 32, 63, 64, 65, 127, 128, 240, 256, 257, 320, 384, 640, 641)

@@ -6,8 +6,8 @@ import pytest
 
 import clonaire
 from clonaire.api.trees import trees
-from clonaire.genealogy.common import common_ancestors
-from clonaire.genealogy.mutations import cdr3_codons
+from clonaire.clonality.genealogy.branches import cdr3_codons
+from clonaire.clonality.genealogy.common import common_ancestors
 from clonaire.germlines.store import load_reference
 
 

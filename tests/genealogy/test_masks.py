@@ -4,13 +4,13 @@ import pytest
 import clonaire
 from clonaire.annotation.annotator import fit_annotator
 from clonaire.api.trees import trees
-from clonaire.executors import Workers
+from clonaire.clonality.genealogy.chains import MASK
+from clonaire.clonality.genealogy.lone import lone_junctions, residues
+from clonaire.clonality.genealogy.masks import ancestral_masks, commonest_masks
 from clonaire.formats.tables import read_table
-from clonaire.genealogy.chains import MASK
-from clonaire.genealogy.lone import lone_junctions, residues
-from clonaire.genealogy.masks import ancestral_masks, commonest_masks
 from clonaire.germlines.store import load_reference
 from clonaire.model.store import load_model
+from clonaire.runtime.executors import Workers
 
 
 @pytest.fixture(scope="module")

@@ -9,10 +9,10 @@ import pytest
 
 import clonaire
 from clonaire.annotation.annotator import fit_annotator
-from clonaire.annotation.genotype import count_alleles, genotype_table
-from clonaire.executors import Workers
+from clonaire.annotation.genotype.table import count_alleles, genotype_table
 from clonaire.germlines.store import load_reference
 from clonaire.model.store import load_model
+from clonaire.runtime.executors import Workers
 
 HUMAN, MODEL = load_reference("human"), load_model("default")
 TARGET, OTHER = HUMAN.by_name["IGHV3-23*01"], HUMAN.by_name["IGHV3-7*01"]

@@ -3,10 +3,10 @@ from functools import cache
 import numpy as np
 import pytest
 
-from clonaire.germlines import profiles
+from clonaire.germlines import motifs as profiles
 from clonaire.germlines.guide import bundled_guide
 from clonaire.germlines.store import load_reference
-from clonaire.sequences.alphabet import RESIDUES, encode
+from clonaire.kernels.alphabet import RESIDUES, encode
 
 
 def plain_score(sequence, profile):

@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from clonaire.errors import InputError
-from clonaire.germlines.reference import LOCI
 from clonaire.germlines.store import bundled_names, load_reference, save_reference
+from clonaire.nomenclature.loci import LOCI
 
 
 @pytest.fixture

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from clonaire.formats.germlines import Entry
-from clonaire.germlines.build import build_reference
+from clonaire.germlines.assemble import build_reference
 from clonaire.germlines.guide import bundled_guide
-from clonaire.germlines.names import family_of
-from clonaire.germlines.reference import LOCI
 from clonaire.germlines.store import bundled_names, load_reference, save_reference
+from clonaire.kernels.alphabet import encode
+from clonaire.nomenclature.loci import LOCI
+from clonaire.nomenclature.names import family_of
 from clonaire.phylo.newick import to_newick
-from clonaire.sequences.alphabet import encode
 
 HUMAN = load_reference("human")
 

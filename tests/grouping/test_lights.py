@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 
 import clonaire
-from clonaire.executors import Workers
+from clonaire.clonality.grouping.likelihood.lights import MOST, WRONG, Lights
+from clonaire.clonality.grouping.likelihood.pairs import pair_evidence
+from clonaire.clonality.grouping.likelihood.realigning import realign
+from clonaire.clonality.grouping.likelihood.weighing import weigh
 from clonaire.germlines.store import load_reference
-from clonaire.grouping.likelihood.lights import MOST, WRONG, Lights
-from clonaire.grouping.likelihood.pairs import pair_evidence
-from clonaire.grouping.likelihood.table import realign
-from clonaire.grouping.likelihood.weighing import weigh
 from clonaire.model.parameters import INSERTS
 from clonaire.model.store import load_model
+from clonaire.runtime.executors import Workers
 
 
 @pytest.fixture(scope="module")

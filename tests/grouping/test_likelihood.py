@@ -9,13 +9,13 @@ import pytest
 from clonaire import InputError, annotate, compare, lineages, simulate
 from clonaire.annotation.annotator import fit_annotator
 from clonaire.annotation.locate import locate
-from clonaire.annotation.sampling import Sample
-from clonaire.executors import Workers
+from clonaire.annotation.sampling import Subsample
+from clonaire.clonality.grouping.likelihood.method import evidence, group
 from clonaire.germlines.store import load_reference
-from clonaire.grouping.likelihood.method import evidence, group
+from clonaire.kernels.hashing import hash_sequences
+from clonaire.kernels.packed import pack
 from clonaire.model.store import load_model
-from clonaire.sequences.hashing import hash_sequences
-from clonaire.sequences.packed import pack
+from clonaire.runtime.executors import Workers
 
 BARE = ["sequence_id", "v_call", "j_call", "junction"]
 
@@ -93,7 +93,7 @@ def test_order_strand_case_copies_and_threads_do_not_matter(table, found):
 
 
 def test_batches_of_reads_give_the_partition_of_the_table(simulation, found):
-    sequences, sample, workers = simulation.reads["sequence"], Sample(), Workers(1)
+    sequences, sample, workers = simulation.reads["sequence"], Subsample(), Workers(1)
     sample.add(sequences, hash_sequences(pack(sequences)))
     annotator = fit_annotator(sample.sequences(), load_reference("human"), load_model("default"), workers)
     parts = [evidence(locate(pack(sequences[at : at + 400]), annotator.index)) for at in range(0, 1601, 400)]

@@ -13,20 +13,20 @@ from clonaire import simulate
 from clonaire.annotation.annotator import fit_annotator
 from clonaire.annotation.layout import ANCHOR
 from clonaire.annotation.locate import locate
-from clonaire.executors import Workers
+from clonaire.clonality.grouping.likelihood import pairs
+from clonaire.clonality.grouping.likelihood.background import fit_background
+from clonaire.clonality.grouping.likelihood.candidates import _keep_near_new, candidate_pairs, sketch_profiles
+from clonaire.clonality.grouping.likelihood.gaps import ALIGNMENT, align_junctions
+from clonaire.clonality.grouping.likelihood.merging import log_prior_odds
+from clonaire.clonality.grouping.likelihood.pooling import pool
+from clonaire.clonality.grouping.likelihood.profiles import PROFILE, TAIL, from_frames, hash_profiles
+from clonaire.clonality.grouping.likelihood.weighing import naive_site, weigh
 from clonaire.germlines.store import load_reference
-from clonaire.grouping.likelihood import pairs
-from clonaire.grouping.likelihood.ancestors import pool
-from clonaire.grouping.likelihood.background import fit_background
-from clonaire.grouping.likelihood.candidates import _keep_near_new, candidate_pairs, sketch_profiles
-from clonaire.grouping.likelihood.gaps import ALIGNMENT, align_junctions
-from clonaire.grouping.likelihood.merging import log_prior_odds
-from clonaire.grouping.likelihood.profiles import PROFILE, TAIL, from_frames, hash_profiles
-from clonaire.grouping.likelihood.weighing import naive_site, weigh
-from clonaire.jit import join_records, records, take_records
+from clonaire.kernels.alphabet import N, decode, encode
+from clonaire.kernels.jit import join_records, records, take_records
+from clonaire.kernels.packed import pack
 from clonaire.model.store import load_model
-from clonaire.sequences.alphabet import N, decode, encode
-from clonaire.sequences.packed import pack
+from clonaire.runtime.executors import Workers
 
 
 @pytest.fixture(scope="module")
@@ -221,8 +221,8 @@ def candidates(sample, is_new):
 def test_candidates_do_not_depend_on_the_slices(sample, monkeypatch):
     is_new = np.ones(sample.profiles.size, bool)
     whole = candidates(sample, is_new)
-    monkeypatch.setattr("clonaire.grouping.likelihood.candidates._SLICE", 37)
-    monkeypatch.setattr("clonaire.grouping.likelihood.candidates._PAIRED", 53)
+    monkeypatch.setattr("clonaire.clonality.grouping.likelihood.candidates._SLICE", 37)
+    monkeypatch.setattr("clonaire.clonality.grouping.likelihood.candidates._PAIRED", 53)
     assert np.array_equal(candidates(sample, is_new), whole)
 
 

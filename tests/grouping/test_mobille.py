@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from clonaire.api.compare import compare
 from clonaire.api.lineages import lineages
-from clonaire.grouping.mobille.distances import build_space, distance
-from clonaire.grouping.mobille.residues import RESIDUE_CODES, RESIDUE_VECTORS
+from clonaire.clonality.grouping.mobille.distances import build_space, distance
+from clonaire.clonality.grouping.mobille.residues import RESIDUE_CODES, RESIDUE_VECTORS
 
 RESIDUES = "ACDEFGHIKLMNPQRSTVWY"
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from clonaire import InputError
+from clonaire.clonality.grouping.shared_calls import SharedCalls, mean_placements, with_mean_placements
 from clonaire.formats.supports import check_supports
-from clonaire.grouping.shared_calls import SharedCalls, mean_placements, with_mean_placements
 
 SUPPORTS = st.dictionaries(st.sampled_from("abcdef"), st.sampled_from([10, 99, 100, 300]), min_size=1)
 

@@ -7,11 +7,11 @@ from reads import HEAVY, HUMAN, annotate, bases
 
 import clonaire
 from clonaire.annotation.annotator import fit_annotator
-from clonaire.executors import Workers
 from clonaire.germlines.store import load_reference
 from clonaire.model.parameters import TRIMS
 from clonaire.model.store import load_model, save_model
 from clonaire.model.usage import fit_usage
+from clonaire.runtime.executors import Workers
 
 
 def test_learning_finds_the_parameters_that_reads_were_drawn_with():

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from clonaire.model.pairs import fit_pair
+from clonaire.model.telling_sites import fit_pair
 
 GERMLINE, HITS = np.array([[2], [0]], np.uint8), np.full((2, 1, 4), 0.3)
 

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from phylo.random_trees import MODEL, evolve, random_tree
 
+from clonaire.kernels.alphabet import decode
 from clonaire.phylo.likelihood import log_likelihood, partials
 from clonaire.phylo.newick import to_newick
 from clonaire.phylo.tree import Tree
-from clonaire.sequences.alphabet import decode
 
 
 def joint_probabilities(tree, column):

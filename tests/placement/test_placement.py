@@ -4,7 +4,7 @@ import pytest
 from reads import HEAVY, HUMAN, annotate, bases, mutate, random_bases, row
 
 import clonaire
-from clonaire.placement.points import Points, profiles, weigh_site
+from clonaire.annotation.placement.points import Points, profiles, weigh_site
 
 TAIL = HEAVY[301:]
 

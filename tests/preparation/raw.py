@@ -5,7 +5,7 @@ import random
 import polars as pl
 
 from clonaire.api.prepare import prepare
-from clonaire.preparation.calls import to_calls
+from clonaire.preparation.base_calls import to_calls
 
 
 def bases(length, seed):

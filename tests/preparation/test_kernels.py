@@ -7,11 +7,11 @@ import polars as pl
 import pytest
 from preparation.raw import bases, calls, changed, other_strand
 
-from clonaire.preparation.calls import Pairs, to_calls
+from clonaire.kernels.packed import Packed, allocate
+from clonaire.preparation.base_calls import Pairs, to_calls
 from clonaire.preparation.consensus import group_rows, vote
-from clonaire.preparation.overlap import LOG_ODDS, NO_OVERLAP, best_offset, make_scratch
+from clonaire.preparation.offsets import LOG_ODDS, NO_OVERLAP, best_offset, make_scratch
 from clonaire.preparation.primers import NOT_FOUND, find_primers, make_primers
-from clonaire.sequences.packed import Packed, allocate
 
 
 def test_calls_hold_the_base_and_its_quality():

@@ -11,11 +11,11 @@ from clonaire.api.prepare import make_recipe, prepare, prepare_sample
 from clonaire.api.simulate import simulate
 from clonaire.cli.prepare import prepare as command
 from clonaire.errors import InputError, UsageError
-from clonaire.executors import Workers
-from clonaire.formats import pairs as pairs_module
-from clonaire.formats.pairs import fastq_text
+from clonaire.formats import mates as pairs_module
+from clonaire.formats.mates import fastq_text
 from clonaire.formats.reads import read_fasta
 from clonaire.germlines.store import load_reference
+from clonaire.runtime.executors import Workers
 
 INSERT = bases(220, 1)
 

@@ -9,10 +9,10 @@ import clonaire
 from clonaire.cli.main import main
 from clonaire.formats import scanning
 from clonaire.formats.tables import read_table, write_table
+from clonaire.kernels.alphabet import RESIDUES, encode
 from clonaire.repertoire import tally as tallies
 from clonaire.repertoire.summary import TABLES, summarise
 from clonaire.repertoire.tally import merge, tally
-from clonaire.sequences.alphabet import RESIDUES, encode
 
 
 def table(**columns):

@@ -6,13 +6,13 @@ import pytest
 
 from clonaire.api.simulate import simulate
 from clonaire.errors import InputError, UsageError
+from clonaire.evaluation.simulation import history, mutate
 from clonaire.formats.files import Source
 from clonaire.formats.reads import read_batches, read_fasta
 from clonaire.formats.tables import read_table
 from clonaire.germlines.reference import Reference
 from clonaire.germlines.store import load_reference
-from clonaire.jit import _CACHED
-from clonaire.simulation import history, mutate
+from clonaire.kernels.jit import _CACHED
 
 HUMAN = load_reference("human")
 

@@ -4,9 +4,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from clonaire.api.simulate import simulate
-from clonaire.simulation.draws import choose_by_row
-from clonaire.simulation.settings import MOBILLE
-from clonaire.simulation.trees import NAIVE, branching_trees, doubled, lineage_sizes, poisson_trees, stars
+from clonaire.evaluation.simulation.draws import choose_by_row
+from clonaire.evaluation.simulation.settings import MOBILLE
+from clonaire.evaluation.simulation.trees import (
+    NAIVE,
+    branching_trees,
+    doubled,
+    lineage_sizes,
+    poisson_trees,
+    stars,
+)
 
 SEEDS = st.integers(0, 2**32).map(np.random.default_rng)
 

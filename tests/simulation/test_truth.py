@@ -10,9 +10,9 @@ import pytest
 
 from clonaire.api.simulate import simulate
 from clonaire.germlines.store import load_reference
+from clonaire.kernels.alphabet import encode
 from clonaire.model.neutral import neutral_model
 from clonaire.model.parameters import FWR4_PLACE, JUNCTION_PLACE, TRIMS, contexts
-from clonaire.sequences.alphabet import encode
 
 HUMAN = load_reference("human")
 ALL_LOCI = "IGH,IGK,IGL"

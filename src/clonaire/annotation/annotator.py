@@ -5,20 +5,21 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
+from clonaire.annotation.genotype.discovery import NewAllele, find_new_alleles
+from clonaire.annotation.genotype.misfit import misfit_warnings
+from clonaire.annotation.genotype.pileup import pile_up
 from clonaire.annotation.index import Index, index_reference
 from clonaire.annotation.learning import CHUNK, learn
 from clonaire.annotation.locate import locate
 from clonaire.annotation.sampling import distinct_rearrangements
 from clonaire.annotation.weights import apply_model
-from clonaire.executors import Workers
-from clonaire.genotype.discovery import NewAllele, find_new_alleles
-from clonaire.genotype.misfit import misfit_warnings
-from clonaire.genotype.pileup import pile_up
 from clonaire.germlines.extend import add_variants
-from clonaire.germlines.reference import LOCI, Reference
-from clonaire.jit import Records, join_records, take_records
+from clonaire.germlines.reference import Reference
+from clonaire.kernels.jit import Records, join_records, take_records
+from clonaire.kernels.packed import pack
 from clonaire.model.parameters import Model
-from clonaire.sequences.packed import pack
+from clonaire.nomenclature.loci import LOCI
+from clonaire.runtime.executors import Workers
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Annotator:
 
 
 def fit_annotator(sample: pl.Series, reference: Reference, default: Model, workers: Workers) -> Annotator:
-    """Learn from the sequences that `sampling.Sample` picked."""
+    """Learn from the sequences that `sampling.Subsample` picked."""
     return fit_sample(sample, reference, default, workers)[0]
 
 

@@ -8,8 +8,8 @@ from clonaire.annotation.index import Index
 from clonaire.annotation.layout import ANCHOR, CALL, FOUND, J_SIDE, MAX_LISTED, NO_J, RANKING, V_SIDE
 from clonaire.annotation.paths import BEST, DICE, SCRATCH, choose_lone_v, choose_path, merge_inverted
 from clonaire.annotation.weigh import Posterior, new_posterior, weigh_read
-from clonaire.arrays import Floats
-from clonaire.jit import Record, Records, kernel, records
+from clonaire.kernels.arrays import Floats
+from clonaire.kernels.jit import Record, Records, kernel, records
 
 _WORTH_LISTING = 1e-3
 

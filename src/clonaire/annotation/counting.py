@@ -4,12 +4,12 @@ import numpy as np
 
 from clonaire.annotation.index import Index
 from clonaire.annotation.layout import ANCHOR
-from clonaire.arrays import Bytes, Floats
-from clonaire.germlines.reference import LOCI
-from clonaire.jit import Record, Records, kernel
+from clonaire.kernels.alphabet import N
+from clonaire.kernels.arrays import Bytes, Floats
+from clonaire.kernels.jit import Record, Records, kernel
 from clonaire.model.fitting import JoinCounts, MutationCounts, tally
 from clonaire.model.parameters import CONTEXTS, INSERTS, TRIMS, V_CODONS, End, mutated_share
-from clonaire.sequences.alphabet import N
+from clonaire.nomenclature.loci import LOCI
 
 
 def count_sites(frames: Records, paths: Records, index: Index) -> tuple[MutationCounts, JoinCounts]:

@@ -6,11 +6,11 @@ and then the inverted alleles, which have blocks of their own.
 
 import numpy as np
 
-from clonaire.arrays import Ints
 from clonaire.germlines.reference import MAX_D_LENGTH
-from clonaire.jit import Record, Records, record_type, records
-from clonaire.sequences.alphabet import N
-from clonaire.vectors import WIDTH
+from clonaire.kernels.alphabet import N
+from clonaire.kernels.arrays import Ints
+from clonaire.kernels.jit import Record, Records, record_type, records
+from clonaire.kernels.vectors import WIDTH
 
 MAX_LANES = 16_464
 MAX_CELLS = MAX_LANES + 2 * WIDTH * MAX_D_LENGTH

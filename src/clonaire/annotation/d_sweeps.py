@@ -12,10 +12,10 @@ from clonaire.annotation.d_grid import MAX_CELLS, MAX_LANES
 from clonaire.annotation.index import WINDOW
 from clonaire.annotation.layout import J_SIDE, V_SIDE
 from clonaire.annotation.sides import site_odds
-from clonaire.arrays import Floats
-from clonaire.jit import Record, Records, kernel, record_type, records
-from clonaire.sequences.alphabet import A, C, G, N, T
-from clonaire.vectors import WIDTH, lesser, load, spread, store
+from clonaire.kernels.alphabet import A, C, G, N, T
+from clonaire.kernels.arrays import Floats
+from clonaire.kernels.jit import Record, Records, kernel, record_type, records
+from clonaire.kernels.vectors import WIDTH, lesser, load, spread, store
 
 _NEGLIGIBLE = 1e-5  # Of the best way into the window: a D cannot start where V is still that much better.
 # The states are single precision for speed. These bounds keep them clear of overflow and of slow denormals.

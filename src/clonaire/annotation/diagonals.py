@@ -7,9 +7,9 @@ import numpy as np
 
 from clonaire.annotation.index import MAX_ALLELES, SEED, Index
 from clonaire.annotation.layout import GENE_WIDTH, GENE_WORDS, MAX_READ_LENGTH
-from clonaire.arrays import Ints, Words
-from clonaire.jit import Record, Records, kernel, record_type
-from clonaire.sequences.bits import HIGH, KNOWN, LOW, ONE, ZERO, fill_planes, popcount, window
+from clonaire.kernels.arrays import Ints, Words
+from clonaire.kernels.bits import HIGH, KNOWN, LOW, ONE, ZERO, fill_planes, popcount, window
+from clonaire.kernels.jit import Record, Records, kernel, record_type
 
 MAX_SHIFT = 64  # The longest insertion or deletion that we look for.
 MARGIN = GENE_WIDTH + MAX_SHIFT

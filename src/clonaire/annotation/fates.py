@@ -7,6 +7,8 @@ import polars as pl
 from clonaire.annotation.layout import FAILURES
 
 FATES = ("productive", "not productive", *FAILURES[1:])
+# Of rows that came with calls and without a sequence.
+UNUSABLE, UNSTATED = "no usable calls", "productive not stated"
 
 
 def fate() -> pl.Expr:

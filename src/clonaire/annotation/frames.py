@@ -1,10 +1,10 @@
 """Laying an aligned read in its frame."""
 
 from clonaire.annotation.layout import FRAME_WIDTH
-from clonaire.arrays import Bytes, Ints
-from clonaire.jit import Record, kernel
-from clonaire.sequences.align import UNPAIRED
-from clonaire.sequences.alphabet import N
+from clonaire.kernels.align import UNPAIRED
+from clonaire.kernels.alphabet import N
+from clonaire.kernels.arrays import Bytes, Ints
+from clonaire.kernels.jit import Record, kernel
 
 
 @kernel

@@ -7,12 +7,12 @@ import numpy as np
 
 from clonaire.annotation.index import Index
 from clonaire.annotation.layout import ANCHOR
-from clonaire.arrays import Ints
 from clonaire.germlines.reference import Allele, Reference
-from clonaire.jit import Records
-from clonaire.model.pairs import fit_pair
+from clonaire.kernels.alphabet import N
+from clonaire.kernels.arrays import Ints
+from clonaire.kernels.jit import Records
 from clonaire.model.parameters import Model
-from clonaire.sequences.alphabet import N
+from clonaire.model.telling_sites import fit_pair
 
 _LEAST_READS, _LEAST_SHARE, _MOST_SITES = 200, 0.05, 8
 

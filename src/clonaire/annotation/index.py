@@ -7,12 +7,13 @@ import numpy as np
 
 from clonaire.annotation.d_grid import MAX_LANES, lay_grid
 from clonaire.annotation.layout import ANCHOR, GENE_WIDTH
-from clonaire.arrays import Bytes, Flags, Ints, Words
 from clonaire.errors import InputError
-from clonaire.germlines.reference import LOCI, Allele, Reference
-from clonaire.jit import Records, record_type, records
+from clonaire.germlines.reference import Allele, Reference
+from clonaire.kernels.alphabet import N, encode
+from clonaire.kernels.arrays import Bytes, Flags, Ints, Words
+from clonaire.kernels.jit import Records, record_type, records
 from clonaire.model.parameters import FWR4_PLACE, JUNCTION_PLACE, TRIMS, V_CODONS, contexts
-from clonaire.sequences.alphabet import N, encode
+from clonaire.nomenclature.loci import LOCI
 
 SEED = 8  # Bases in the words that vote for a V diagonal.
 INVERTED_SEED = 10  # Inverted Ds are weighed only for reads that share a word this long with one.

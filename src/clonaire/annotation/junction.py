@@ -5,8 +5,8 @@ import numpy as np
 from clonaire.annotation.d_sweeps import Sweeps, sweep_ds, weigh_entries
 from clonaire.annotation.layout import J_SIDE, V_SIDE
 from clonaire.annotation.sides import dot
-from clonaire.arrays import Floats
-from clonaire.jit import Record, Records, kernel
+from clonaire.kernels.arrays import Floats
+from clonaire.kernels.jit import Record, Records, kernel
 
 _SETTLED = 2e-5  # Too little to show in a probability that is written out.
 

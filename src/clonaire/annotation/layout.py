@@ -9,7 +9,7 @@ before ANCHOR. Both kinds of gene then run towards the junction, and one piece o
 import numpy as np
 
 from clonaire.germlines.reference import MAX_V_BEFORE_ANCHOR, MAX_V_FROM_ANCHOR
-from clonaire.jit import record_type
+from clonaire.kernels.jit import record_type
 
 ANCHOR = MAX_V_BEFORE_ANCHOR
 GENE_WIDTH = ANCHOR + MAX_V_FROM_ANCHOR

@@ -11,13 +11,14 @@ from clonaire.annotation.heterozygous import refit_pairs
 from clonaire.annotation.index import Index
 from clonaire.annotation.paths import DICE
 from clonaire.annotation.weights import apply_model
-from clonaire.arrays import Floats
-from clonaire.executors import Workers
-from clonaire.germlines.reference import LOCI, Allele, Reference
-from clonaire.jit import Records, join_records
+from clonaire.germlines.reference import Allele, Reference
+from clonaire.kernels.arrays import Floats
+from clonaire.kernels.jit import Records, join_records
 from clonaire.model.fitting import add_lost_ds, fit_joins, fit_mutation, fit_trims
 from clonaire.model.parameters import End, Model
 from clonaire.model.usage import fit_usage
+from clonaire.nomenclature.loci import LOCI
+from clonaire.runtime.executors import Workers
 
 ROUNDS = (1500, 3000, 6000, 12_000)  # How many rearrangements each round looks at: early ones only aim.
 CHUNK = 750

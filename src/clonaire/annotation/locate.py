@@ -7,10 +7,10 @@ from clonaire.annotation.index import Index
 from clonaire.annotation.layout import EMPTY, FOUND, FRAME, MAX_READ_LENGTH, NO_J, NO_V, TOO_LONG
 from clonaire.annotation.locate_j import J_SEARCH, find_constant, lay_j
 from clonaire.annotation.locate_v import ALIGNER, best_strand, lay_v, scoring_for
-from clonaire.arrays import Bytes
-from clonaire.jit import Record, Records, kernel, records
-from clonaire.sequences.alphabet import CODES, N
-from clonaire.sequences.packed import Packed
+from clonaire.kernels.alphabet import CODES, N
+from clonaire.kernels.arrays import Bytes
+from clonaire.kernels.jit import Record, Records, kernel, records
+from clonaire.kernels.packed import Packed
 
 
 def locate(reads: Packed, index: Index) -> Records:

@@ -8,11 +8,12 @@ from clonaire.annotation.frames import gap_range, lay_pairs, paired_range
 from clonaire.annotation.index import J_SEARCH_LEAD, WINDOW
 from clonaire.annotation.layout import ANCHOR, FRAME_WIDTH, GENE_WIDTH, MAX_JUNCTION
 from clonaire.annotation.locate_v import GAP_EXTEND, GAP_OPEN, MATCH, START_BONUS, hints_at_gap
-from clonaire.arrays import Bytes, Ints
-from clonaire.jit import Record, Records, kernel, record_type
-from clonaire.sequences.align import UNPAIRED, Scoring, align_in_band, align_ungapped
-from clonaire.sequences.alphabet import N
-from clonaire.sequences.bits import HIGH, KNOWN, LOW, ONE, ZERO, fill_planes, popcount, window
+from clonaire.kernels.align import UNPAIRED, Scoring, align_in_band, align_ungapped
+from clonaire.kernels.alphabet import N
+from clonaire.kernels.arrays import Bytes, Ints
+from clonaire.kernels.bits import HIGH, KNOWN, LOW, ONE, ZERO, fill_planes, popcount, window
+from clonaire.kernels.jit import Record, Records, kernel, record_type
+from clonaire.nomenclature.loci import HAS_D
 
 _SLACK = 6  # The longest indel that we look for in J.
 _FARTHEST = 240  # From the end of V to the anchor of J.
@@ -100,7 +101,7 @@ def _place_of_most_matches(gene: Record, places: int, search: Record) -> int:
 @kernel
 def _score(gene: Record, at: int, first: int, mismatch: int, search: Record, frame: Record) -> int:
     both, differing = _compare(gene, at, search)
-    return _best_run(both, differing, mismatch) - _oddity(first + at - ANCHOR, frame.locus == 0)
+    return _best_run(both, differing, mismatch) - _oddity(first + at - ANCHOR, HAS_D[frame.locus])
 
 
 @kernel

@@ -20,9 +20,9 @@ from clonaire.annotation.diagonals import (
 from clonaire.annotation.frames import count_differences, gap_range, lay_diagonal, lay_pairs, paired_range
 from clonaire.annotation.index import Index
 from clonaire.annotation.layout import ANCHOR, GENE_WIDTH
-from clonaire.jit import Record, Records, kernel, record_type
-from clonaire.sequences.align import Scoring, align_in_band, align_ungapped
-from clonaire.sequences.alphabet import N
+from clonaire.kernels.align import Scoring, align_in_band, align_ungapped
+from clonaire.kernels.alphabet import N
+from clonaire.kernels.jit import Record, Records, kernel, record_type
 
 # Scores are log odds in quarters of a nat.
 MATCH, GAP_OPEN, GAP_EXTEND, START_BONUS = 5, 36, 1, 20

@@ -4,10 +4,10 @@ from clonaire.annotation.d_sweeps import first_cell
 from clonaire.annotation.index import Index
 from clonaire.annotation.layout import J_SIDE, V_SIDE
 from clonaire.annotation.weigh import Posterior
-from clonaire.arrays import Floats
-from clonaire.jit import Record, Records, kernel
-from clonaire.sequences.alphabet import N
-from clonaire.vectors import WIDTH
+from clonaire.kernels.alphabet import N
+from clonaire.kernels.arrays import Floats
+from clonaire.kernels.jit import Record, Records, kernel
+from clonaire.kernels.vectors import WIDTH
 
 _NEGLIGIBLE = 1e-4
 _UNCOVERED = 5e-4  # One D is not laid out at a position that it covers with less chance.

@@ -7,9 +7,9 @@ from clonaire.annotation.d_sweeps import Sweeps, first_cell
 from clonaire.annotation.index import Index
 from clonaire.annotation.layout import J_SIDE, V_SIDE
 from clonaire.annotation.weigh import Posterior
-from clonaire.arrays import Floats
-from clonaire.jit import Record, kernel
-from clonaire.vectors import WIDTH
+from clonaire.kernels.arrays import Floats
+from clonaire.kernels.jit import Record, kernel
+from clonaire.kernels.vectors import WIDTH
 
 BEST = -1.0  # In place of a die, which is a number from 0 up to 1.
 DICE = 8  # For each read.

@@ -5,15 +5,16 @@ import polars as pl
 
 from clonaire.annotation.frames import count_differences
 from clonaire.annotation.layout import ANCHOR, FOUND, MAX_JUNCTION
-from clonaire.arrays import Flags, Ints, Words
-from clonaire.jit import Record, Records, kernel
-from clonaire.sequences.bits import HIGH, KNOWN, LOW, fill_planes, popcount
+from clonaire.kernels.arrays import Flags, Ints, Words
+from clonaire.kernels.bits import HIGH, KNOWN, LOW, fill_planes, popcount
+from clonaire.kernels.jit import Record, Records, kernel
+from clonaire.nomenclature.loci import HAS_D
 
 SAMPLE_SIZE = 12_000
 _MOST_APART = 0.3  # The share of junction bases in which relatives differ, however mutated.
 
 
-class Sample:
+class Subsample:
     """The distinct sequences with the lowest hashes, of all that were added."""
 
     def __init__(self, size: int = SAMPLE_SIZE) -> None:
@@ -76,7 +77,7 @@ def _are_alike(first: Record, second: Record, ours: Words, theirs: Words) -> boo
             (ours[HIGH, word] ^ theirs[HIGH, word] | ours[LOW, word] ^ theirs[LOW, word]) & both
         )
     # Unrelated light chains differ by a base or two, and so theirs must be equal.
-    if differing > (_MOST_APART * known if first.locus == 0 else 0.0):
+    if differing > (_MOST_APART * known if HAS_D[first.locus] else 0.0):
         return False
     mutated = first.mutated + second.mutated
     if differing > (0.06 + 1.5 * mutated) * known:

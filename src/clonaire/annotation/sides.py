@@ -10,10 +10,10 @@ import numpy as np
 
 from clonaire.annotation.index import MAX_ALLELES, WINDOW
 from clonaire.annotation.layout import GENE_WIDTH
-from clonaire.arrays import Floats
-from clonaire.jit import Record, Records, kernel, record_type
+from clonaire.kernels.alphabet import N
+from clonaire.kernels.arrays import Floats
+from clonaire.kernels.jit import Record, Records, kernel, record_type
 from clonaire.model.parameters import TRIMS, mutated_share
-from clonaire.sequences.alphabet import N
 
 MAX_CANDIDATES = 256
 _BLOCK = 32

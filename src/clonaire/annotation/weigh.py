@@ -12,11 +12,11 @@ from clonaire.annotation.index import INVERTED_SEED, MAX_ALLELES, Index
 from clonaire.annotation.junction import sum_junction
 from clonaire.annotation.layout import ANCHOR, FOUND, GENE_WORDS, J_SIDE, V_SIDE
 from clonaire.annotation.sides import SIDE, weigh_side
-from clonaire.arrays import Bytes, Floats, Ints, Words
-from clonaire.jit import Record, Records, kernel, records
+from clonaire.kernels.alphabet import N
+from clonaire.kernels.arrays import Bytes, Floats, Ints, Words
+from clonaire.kernels.bits import HIGH, KNOWN, LOW, ONE, ZERO, fill_planes, popcount
+from clonaire.kernels.jit import Record, Records, kernel, records
 from clonaire.model.parameters import mutated_share
-from clonaire.sequences.alphabet import N
-from clonaire.sequences.bits import HIGH, KNOWN, LOW, ONE, ZERO, fill_planes, popcount
 
 _HOPELESS_V, _HOPELESS_J = 18.0, 45.0  # More of J than of V lies in the window, where it can catch up.
 _DOUBT = 8  # Bases at the inner end of a local alignment that may match by chance.

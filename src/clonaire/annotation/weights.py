@@ -7,10 +7,11 @@ import numpy as np
 from clonaire.annotation.d_grid import cells_of_lanes
 from clonaire.annotation.index import WINDOW, Index
 from clonaire.annotation.layout import ANCHOR, J_SIDE, V_SIDE
-from clonaire.arrays import Floats, Ints
-from clonaire.germlines.reference import LOCI, Allele, Reference
-from clonaire.jit import Record, Records, join_records
+from clonaire.germlines.reference import Allele, Reference
+from clonaire.kernels.arrays import Floats, Ints
+from clonaire.kernels.jit import Record, Records, join_records
 from clonaire.model.parameters import End, Model, Mutation
+from clonaire.nomenclature.loci import LOCI
 
 # Inversions are so rare in human repertoires that their existence is debated; only a long match shows one.
 INVERTED_SHARE = 1e-3

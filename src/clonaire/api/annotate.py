@@ -5,16 +5,16 @@ from collections.abc import Iterator
 import polars as pl
 
 from clonaire.annotation.fates import add_fates
-from clonaire.executors import Workers, open_workers
+from clonaire.annotation.passes import annotate_batch, annotate_part, get_ready
+from clonaire.annotation.placement.callers import load_method
 from clonaire.formats.files import PathLike, check_output
 from clonaire.formats.reads import ReadsLike, open_reads
 from clonaire.formats.tables import Encoded, table_format, write_parts
 from clonaire.germlines.reference import Reference
 from clonaire.germlines.store import load_reference
 from clonaire.model.parameters import Model
-from clonaire.pipeline import annotate_batch, annotate_part, get_ready
-from clonaire.placement.callers import load_method
-from clonaire.progress import progress_bar
+from clonaire.runtime.executors import Workers, open_workers
+from clonaire.runtime.progress import progress_bar
 
 
 def annotate(

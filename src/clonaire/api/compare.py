@@ -8,15 +8,20 @@ from pathlib import Path
 
 import polars as pl
 
-from clonaire.comparison.calls import score_junctions, score_segment
-from clonaire.comparison.figures import Figures
-from clonaire.comparison.lineages import count_events, lineage_flows, score_lineages, trace_lineages
 from clonaire.errors import InputError, UsageError
-from clonaire.formats.cells import number_cells, text_cells
+from clonaire.evaluation.comparison.call_scores import score_junctions, score_segment
+from clonaire.evaluation.comparison.figures import Figures
+from clonaire.evaluation.comparison.lineage_scores import (
+    count_events,
+    lineage_flows,
+    score_lineages,
+    trace_lineages,
+)
 from clonaire.formats.files import STANDARD_STREAM, PathLike, check_output
 from clonaire.formats.reads import read_fasta
 from clonaire.formats.scanning import Scanner
 from clonaire.formats.tables import TableLike, table_format, table_name, with_needed, write_table
+from clonaire.formats.values import number_cells, text_cells
 from clonaire.germlines.reference import Reference
 from clonaire.germlines.store import load_reference
 from clonaire.reporting.comparison import write_comparison

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import polars as pl
 
-from clonaire.annotation.sampling import Sample
+from clonaire.annotation.explanation.reasons import Explanation, explain_read
+from clonaire.annotation.passes import survey
+from clonaire.annotation.placement.callers import fit_caller, load_method
+from clonaire.annotation.sampling import Subsample
 from clonaire.errors import InputError
-from clonaire.executors import Workers
-from clonaire.explanation.evidence import Explanation, explain_read
 from clonaire.formats.files import PathLike, check_output
 from clonaire.formats.ids import UniqueIds
 from clonaire.formats.reads import ReadsLike, open_reads
@@ -16,11 +17,10 @@ from clonaire.formats.tables import table_name
 from clonaire.germlines.reference import Reference
 from clonaire.germlines.store import load_reference
 from clonaire.model.parameters import Model
-from clonaire.pipeline import survey
-from clonaire.placement.callers import fit_caller, load_method
-from clonaire.progress import progress_bar
 from clonaire.reporting.explanation import write_explanation
 from clonaire.reporting.page import check_page_name
+from clonaire.runtime.executors import Workers
+from clonaire.runtime.progress import progress_bar
 
 
 def explain(
@@ -44,7 +44,7 @@ def explain(
         check_output(out, force=force, inputs=[reads, model])
     batches, reference, method = open_reads(reads), load_reference(germlines), load_method(model)
     with Workers(threads) as workers, progress_bar("Reading and learning", shown=progress):
-        sample = Sample()
+        sample = Subsample()
         ids = UniqueIds(survey(batches, sample, workers))
         read, namesakes = _find(map(ids.rename, batches()), str(id), table_name(reads))
         caller = fit_caller(sample.sequences(), reference, method, workers)

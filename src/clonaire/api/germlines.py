@@ -10,7 +10,7 @@ import polars as pl
 from clonaire.errors import InputError, UsageError
 from clonaire.formats.files import PathLike
 from clonaire.formats.germlines import read_germlines
-from clonaire.germlines.build import build_reference
+from clonaire.germlines.assemble import build_reference
 from clonaire.germlines.guide import bundled_guide
 from clonaire.germlines.reference import SEGMENTS, Reference
 from clonaire.germlines.store import bundled_names, check_folder, load_reference, save_reference

@@ -8,29 +8,29 @@ from typing import Protocol, TypedDict, Unpack
 
 import polars as pl
 
+from clonaire.clonality.genealogy.masks import ancestral_masks, has_our_alignments, with_shared_masks
+from clonaire.clonality.grouping.clone_ids import number_by_size, number_clones
+from clonaire.clonality.grouping.likelihood.called import check_calls
+from clonaire.clonality.grouping.likelihood.method import group
+from clonaire.clonality.grouping.likelihood.realigning import realign
+from clonaire.clonality.grouping.mobille.distances import Distance
+from clonaire.clonality.grouping.mobille.method import Mobille
+from clonaire.clonality.grouping.roles import cell_columns, count_cells, find_roles, has_cells, pairing
+from clonaire.clonality.grouping.shared_calls import JOINT, PLACEMENTS, SharedCalls, with_mean_placements
+from clonaire.clonality.grouping.threshold import Threshold
 from clonaire.errors import InputError, UsageError
-from clonaire.executors import Workers, open_workers
-from clonaire.formats.calls import first_allele, first_locus
-from clonaire.formats.cells import number_cells, text_cells
 from clonaire.formats.files import PathLike, check_output
 from clonaire.formats.reads import clean_sequences
 from clonaire.formats.supports import check_supports
 from clonaire.formats.tables import TableLike, read_table, table_format, table_name, write_table
-from clonaire.genealogy.masks import ancestral_masks, has_our_alignments, with_shared_masks
+from clonaire.formats.values import number_cells, text_cells
 from clonaire.germlines.reference import Reference
 from clonaire.germlines.store import load_reference
-from clonaire.grouping.cells import cell_columns, count_cells, find_roles, has_cells, pairing
-from clonaire.grouping.components import number_by_size, number_clones
-from clonaire.grouping.likelihood.called import check_calls
-from clonaire.grouping.likelihood.method import group
-from clonaire.grouping.likelihood.table import realign
-from clonaire.grouping.mobille.distances import Distance
-from clonaire.grouping.mobille.method import Mobille
-from clonaire.grouping.shared_calls import JOINT, PLACEMENTS, SharedCalls, with_mean_placements
-from clonaire.grouping.threshold import Threshold
 from clonaire.model.parameters import Model
 from clonaire.model.store import load_model
-from clonaire.progress import progress_bar
+from clonaire.nomenclature.call_text import first_allele, first_locus
+from clonaire.runtime.executors import Workers, open_workers
+from clonaire.runtime.progress import progress_bar
 
 
 class Method(Protocol):

@@ -6,18 +6,18 @@ from itertools import zip_longest
 from typing import TypeAlias
 
 from clonaire.errors import InputError, UsageError
-from clonaire.executors import open_workers
 from clonaire.formats.files import PathLike, check_output
 from clonaire.formats.prepared import check_suffix, write_prepared
 from clonaire.formats.primers import read_primers
 from clonaire.germlines.reference import Reference
 from clonaire.germlines.store import load_reference
-from clonaire.preparation.files import prepare_sample
 from clonaire.preparation.finishing import Recipe
-from clonaire.preparation.guide import make_guide
+from clonaire.preparation.from_files import prepare_sample
+from clonaire.preparation.orienting import make_guide
 from clonaire.preparation.primers import make_primers
 from clonaire.preparation.protocols import Protocol, describe_library
-from clonaire.preparation.sample import Prepared
+from clonaire.preparation.steps import Prepared
+from clonaire.runtime.executors import open_workers
 
 Paths: TypeAlias = PathLike | Sequence[PathLike]
 

@@ -11,10 +11,10 @@ from clonaire.formats.files import PathLike, Source, check_output
 from clonaire.formats.tables import TableLike
 from clonaire.germlines.reference import Reference
 from clonaire.germlines.store import load_reference
-from clonaire.progress import progress_bar
 from clonaire.reporting.page import check_page_name
 from clonaire.reporting.single_table import write_table_report
 from clonaire.reporting.study import write_report
+from clonaire.runtime.progress import progress_bar
 
 _OF_A_RUN = ("run.json", "samples.tsv", "lineages.tsv", "rearrangements.tsv")
 

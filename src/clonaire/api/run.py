@@ -10,23 +10,23 @@ from typing import Any, TypedDict, Unpack
 
 import polars as pl
 
+from clonaire.annotation.placement.callers import load_method
 from clonaire.api.prepare import Paths, listed, make_recipe
 from clonaire.cll.inputs import sort_inputs
 from clonaire.cll.settings import settings_for
 from clonaire.cll.workup import work_up
 from clonaire.errors import InputError, UsageError
-from clonaire.executors import open_workers
 from clonaire.formats.files import PathLike
 from clonaire.formats.inputs import SampleInput, resolve_inputs
 from clonaire.germlines.extend import add_variants
 from clonaire.germlines.reference import Reference
 from clonaire.germlines.store import load_reference, save_reference
 from clonaire.model.parameters import Model
-from clonaire.placement.callers import load_method
 from clonaire.preparation.protocols import Protocol
 from clonaire.reporting.row_index import RowIndex
 from clonaire.reporting.study import write_report
-from clonaire.shuffle import Shuffle
+from clonaire.runtime.executors import open_workers
+from clonaire.runtime.shuffle import Shuffle
 from clonaire.study.annotating import Study, annotate_study
 from clonaire.study.cloning import find_clones
 from clonaire.study.folder import GERMLINES, RECORD, REPORT, check_run_folder, locked, staged

@@ -5,8 +5,8 @@ from functools import partial
 
 import polars as pl
 
+from clonaire.clonality.relatives.method import CARRIED, READ, Found, Query, find_relatives
 from clonaire.errors import InputError, UsageError
-from clonaire.executors import Workers
 from clonaire.formats.dialects import row_numbers
 from clonaire.formats.files import PathLike, check_output
 from clonaire.formats.reads import ReadsLike, clean_sequences, open_reads
@@ -16,8 +16,8 @@ from clonaire.germlines.reference import Reference
 from clonaire.germlines.store import load_reference
 from clonaire.model.parameters import Model
 from clonaire.model.store import load_model
-from clonaire.progress import progress_bar
-from clonaire.relatives.method import CARRIED, READ, Found, Query, find_relatives
+from clonaire.runtime.executors import Workers
+from clonaire.runtime.progress import progress_bar
 
 
 def search(

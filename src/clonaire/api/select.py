@@ -6,8 +6,11 @@ from typing import Literal
 
 import polars as pl
 
+from clonaire.annotation.passes import annotate_batch, get_ready
+from clonaire.discovery.synthesis import chain_sequences, variable_regions
 from clonaire.errors import InputError, UsageError
-from clonaire.executors import Workers
+from clonaire.export.dowser import NEEDED, for_dowser
+from clonaire.export.filters import DECIDING, Criteria, matching
 from clonaire.formats.dialects import row_numbers
 from clonaire.formats.exports import export, export_format
 from clonaire.formats.files import PathLike, check_output
@@ -17,11 +20,8 @@ from clonaire.formats.tables import TableLike, table_name, with_needed
 from clonaire.germlines.reference import Reference
 from clonaire.germlines.store import load_reference
 from clonaire.model.store import load_model
-from clonaire.pipeline import annotate_batch, get_ready
-from clonaire.selection.cells import with_partners
-from clonaire.selection.dowser import NEEDED, for_dowser
-from clonaire.selection.filters import DECIDING, Criteria, matching
-from clonaire.selection.synthesis import chain_sequences, variable_regions
+from clonaire.repertoire.partners import with_partners
+from clonaire.runtime.executors import Workers
 
 _NEEDS = {None: (), "dowser": NEEDED, "synthesis": ("sequence",)}
 

@@ -9,18 +9,18 @@ from pathlib import Path
 import polars as pl
 
 from clonaire.errors import UsageError
+from clonaire.evaluation.simulation.experiment import run_experiment, sample_sheet
+from clonaire.evaluation.simulation.results import Simulation
+from clonaire.evaluation.simulation.settings import Layout, Protocol, Settings, settle
+from clonaire.evaluation.simulation.spike import spike
 from clonaire.formats.files import PathLike, Source, check_output, finished_file
-from clonaire.formats.pairs import fastq_text
+from clonaire.formats.mates import fastq_text
 from clonaire.formats.reads import fasta_text, read_batches
 from clonaire.formats.tables import TableLike, compress, encode_part, read_table, write_parts, write_table
 from clonaire.germlines.reference import Reference
 from clonaire.germlines.store import load_reference
 from clonaire.model.parameters import Model
 from clonaire.model.store import load_model
-from clonaire.simulation.experiment import run_experiment, sample_sheet
-from clonaire.simulation.results import Simulation
-from clonaire.simulation.settings import Layout, Protocol, Settings, settle
-from clonaire.simulation.spike import spike
 
 
 def simulate(

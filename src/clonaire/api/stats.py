@@ -6,16 +6,16 @@ from pathlib import Path
 import polars as pl
 
 from clonaire.errors import InputError, UsageError
-from clonaire.executors import Workers
-from clonaire.formats.cells import text_cells
-from clonaire.formats.columns import SHEET, find_column
 from clonaire.formats.files import PathLike, Source
+from clonaire.formats.headers import SHEET, find_column
 from clonaire.formats.scanning import scan_table
 from clonaire.formats.tables import TableLike, read_grid, table_name
-from clonaire.progress import progress_bar
+from clonaire.formats.values import text_cells
 from clonaire.repertoire.facts import COLUMNS
 from clonaire.repertoire.summary import Stats, check_stats_folder, summarise, write_stats
 from clonaire.repertoire.tally import Tally, merge, tally
+from clonaire.runtime.executors import Workers
+from clonaire.runtime.progress import progress_bar
 
 _USEFUL = {"v_call", "j_call", "junction", "junction_aa", "clone_id"}
 

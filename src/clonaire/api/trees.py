@@ -8,23 +8,24 @@ from pathlib import Path
 import polars as pl
 
 from clonaire.annotation.annotator import Annotator, fit_annotator
-from clonaire.annotation.sampling import Sample
+from clonaire.annotation.sampling import Subsample
+from clonaire.clonality.genealogy.chains import ancestor_table, chain_numbers, content_keys, voters
+from clonaire.clonality.genealogy.lineage import genealogy, join_genealogies
 from clonaire.errors import InputError, UsageError
-from clonaire.executors import Workers, open_workers
-from clonaire.formats.calls import first_locus
-from clonaire.formats.cells import number_cells, text_cells
 from clonaire.formats.files import PathLike
 from clonaire.formats.genealogies import check_tree_folder, write_tree_folder
 from clonaire.formats.reads import clean_sequences
 from clonaire.formats.scanning import Scanner
 from clonaire.formats.tables import TableLike, table_name, with_needed
-from clonaire.genealogy.chains import ancestor_table, chain_numbers, content_keys, voters
-from clonaire.genealogy.lineage import genealogy, join_genealogies
+from clonaire.formats.values import number_cells, text_cells
 from clonaire.germlines.reference import Reference
 from clonaire.germlines.store import load_reference
 from clonaire.model.parameters import Model
 from clonaire.model.store import load_model
-from clonaire.progress import progress_bar
+from clonaire.nomenclature.call_text import first_locus
+from clonaire.nomenclature.loci import HEAVY, LIGHT
+from clonaire.runtime.executors import Workers, open_workers
+from clonaire.runtime.progress import progress_bar
 
 _LABELS = ("clone_id", "cell_id", "v_call", "junction", "subject_id", "sample_id")
 _READ = (*_LABELS, "sequence_id", "sequence", "locus", "duplicate_count")
@@ -133,7 +134,7 @@ def _qualified(column: str, scope: str) -> pl.Expr:
 
 def _fit(rows: pl.DataFrame, reference: Reference, model: Model, workers: Workers) -> Annotator:
     """Learn from one read of each rearrangement, lest a few large lineages become the model."""
-    sample, firsts = Sample(), voters(rows.drop_nulls("sequence")).unique("chain", keep="first")
+    sample, firsts = Subsample(), voters(rows.drop_nulls("sequence")).unique("chain", keep="first")
     sample.add(firsts["sequence"], firsts["key"].to_numpy())
     annotator = fit_annotator(sample.sequences(), reference, model, workers)
     for warning in annotator.warnings:
@@ -143,10 +144,14 @@ def _fit(rows: pl.DataFrame, reference: Reference, model: Model, workers: Worker
 
 def _members(rows: pl.DataFrame) -> pl.DataFrame:
     """A cell's light chains join the lineage of its heavy chain, whatever `clone_id` they came with."""
-    heavy = rows.filter(locus="IGH").drop_nulls(["cell_id", "clone_id"]).sort("copies", "key", "clone_id")
+    heavy = (
+        rows.filter(pl.col("locus").is_in(HEAVY))
+        .drop_nulls(["cell_id", "clone_id"])
+        .sort("copies", "key", "clone_id")
+    )
     homes = heavy.unique("cell_id", keep="last").select("cell_id", home="clone_id")
     rows = rows.join(homes, "cell_id", "left").with_columns(
-        clone_id=pl.coalesce(pl.when(pl.col("locus") != "IGH").then("home"), "clone_id")
+        clone_id=pl.coalesce(pl.when(pl.col("locus").is_in(LIGHT)).then("home"), "clone_id")
     )
     rows = rows.drop_nulls("clone_id")
     return rows.with_columns(chain_numbers(rows))

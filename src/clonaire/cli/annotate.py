@@ -1,5 +1,6 @@
 """The `annotate` command."""
 
+from clonaire.cli.closing import print_fates
 from clonaire.cli.options import (
     Force,
     Germlines,
@@ -11,7 +12,6 @@ from clonaire.cli.options import (
     Threads,
     limit_threads,
 )
-from clonaire.cli.summary import print_fates
 
 
 def annotate(

@@ -33,8 +33,8 @@ def explain(
         Write a page, ending in .html, and print nothing.
     """
     limit_threads(threads)
+    from clonaire.annotation.explanation.text import as_text
     from clonaire.api.explain import explain
-    from clonaire.explanation.text import as_text
 
     explanation = explain(
         reads, id, out, germlines=germlines, model=model, threads=threads, force=force, progress=not quiet

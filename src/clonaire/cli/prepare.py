@@ -5,8 +5,8 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from clonaire.cli.closing import print_fates
 from clonaire.cli.options import Force, Germlines, Input, Out, Quiet, Scheduler, Threads, limit_threads
-from clonaire.cli.summary import print_fates
 from clonaire.preparation.protocols import Protocol
 
 Primers = Annotated[

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from cyclopts import Group, Parameter
 
+from clonaire.cli.closing import print_run
 from clonaire.cli.options import (
     Force,
     Germlines,
@@ -16,7 +17,6 @@ from clonaire.cli.options import (
     limit_threads,
 )
 from clonaire.cli.prepare import Primers, Umi
-from clonaire.cli.summary import print_run
 from clonaire.preparation.protocols import Protocol
 
 _RAW = Parameter(group=Group("For raw reads, as in `prepare`", sort_key=1))

@@ -7,7 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from clonaire.cli.options import Force, Germlines, ModelName, Quiet
-from clonaire.simulation.settings import Layout, Protocol
+from clonaire.evaluation.simulation.settings import Layout, Protocol
 
 
 def simulate(

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from clonaire.arrays import Bytes
 from clonaire.germlines.reference import Reference
-from clonaire.sequences.alphabet import CODES, N, encode
+from clonaire.kernels.alphabet import CODES, N, encode
+from clonaire.kernels.arrays import Bytes
+from clonaire.nomenclature.loci import ANTIBODY_HEAVY
 
 _BASES = frozenset("ACGT")
 
@@ -72,7 +73,7 @@ class Alleles:
     """The heavy V alleles of the reference, and those that the run has `found` besides."""
 
     def __init__(self, known: Reference, found: Reference) -> None:
-        self._known, self._found = known.alleles("V", "IGH"), found
+        self._known, self._found = known.alleles("V", ANTIBODY_HEAVY), found
         self._letters = letter_rows(pl.Series([allele.gapped for allele in self._known], dtype=pl.String))
 
     def is_new(self, name: str) -> bool:

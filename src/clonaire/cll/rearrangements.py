@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from clonaire.arrays import Bytes, Ints
 from clonaire.cll.identity import Alleles, Comparison, Identity, letter_rows
 from clonaire.cll.settings import Settings
-from clonaire.germlines.names import gene_of
+from clonaire.kernels.arrays import Bytes, Ints
+from clonaire.nomenclature.names import gene_of
 
 COLUMNS = (
     *("sample_id", "subject_id", "clone_id", "sequence_id", "sequence", "sequence_alignment"),

@@ -11,12 +11,13 @@ from clonaire.cll.page import page_names, render_page
 from clonaire.cll.rearrangements import COLUMNS
 from clonaire.cll.settings import Settings
 from clonaire.cll.table import case_table, dominant_sequences
-from clonaire.formats.columns import COUNTS
 from clonaire.formats.exports import export
 from clonaire.formats.files import finished_file
+from clonaire.formats.headers import COUNTS
 from clonaire.formats.tables import write_table
 from clonaire.germlines.reference import Reference
 from clonaire.germlines.store import load_reference
+from clonaire.nomenclature.loci import ANTIBODY_HEAVY
 
 
 def work_up(folder: Path, reference: Reference, settings: Settings) -> pl.DataFrame:
@@ -66,7 +67,7 @@ def _needed(table: pl.LazyFrame) -> pl.LazyFrame:
             copies=copies,
             reads=pl.coalesce("consensus_count", copies),
             is_counted=pl.coalesce(COUNTS).is_not_null(),
-            is_assigned=is_whole & (pl.col("locus") == "IGH") & (copies > 0),
+            is_assigned=is_whole & (pl.col("locus") == ANTIBODY_HEAVY) & (copies > 0),
         )
         .with_row_index("row")
     )

@@ -5,9 +5,10 @@ from collections.abc import Callable
 import polars as pl
 
 from clonaire.errors import InputError
-from clonaire.formats.calls import joined_alleles
-from clonaire.formats.columns import AIRR, FLAGS, NEVER_NA, check_names, find_column, is_plain, key
-from clonaire.formats.counts import counts_in, header_counts
+from clonaire.formats.header_counts import counts_in, header_counts
+from clonaire.formats.headers import AIRR, FLAGS, NEVER_NA, check_names, find_column, is_plain, key
+from clonaire.nomenclature.call_text import joined_alleles
+from clonaire.nomenclature.loci import any_of, in_words
 
 _TRUTH = {
     spelled: flag
@@ -220,7 +221,7 @@ def _contigs(table: _Table) -> pl.DataFrame:
     frame = table.adding(
         sequence_id=table.text("contig_id"),
         cell_id=table.text("barcode"),
-        locus=None if chain is None else chain.str.extract("^(IG[HKL]|TR[ABGD])$"),
+        locus=None if chain is None else chain.str.extract(f"^({any_of()}|TR[ABGD])$"),
         **{f"{segment}_call": table.text(f"{segment}_gene") for segment in "vdjc"},
         consensus_count=table.text("reads"),
         umi_count=table.text("umis"),
@@ -265,6 +266,6 @@ def _refuse_t_cells(frame: pl.DataFrame, name: str) -> None:
     if frame.schema.get("v_call") != pl.String:
         return
     calls = frame["v_call"]
-    has_antibodies = any(part.str.contains("IG[HKL]").any() for part in (calls.head(100), calls))
+    has_antibodies = any(part.str.contains(any_of()).any() for part in (calls.head(100), calls))
     if not has_antibodies and (genes := calls.str.extract(r"(TR[ABGD]V[\w-]*)").drop_nulls()).len():
-        raise InputError(f"{name} holds T-cell receptors ({genes[0]}). Give antibody (IGH, IGK, IGL) data.")
+        raise InputError(f"{name} holds T-cell receptors ({genes[0]}). Give antibody ({in_words()}) data.")

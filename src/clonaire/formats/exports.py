@@ -6,8 +6,8 @@ from typing import Literal, TypeAlias
 import polars as pl
 
 from clonaire.errors import UsageError
-from clonaire.formats.columns import COUNTS, FLAGS
 from clonaire.formats.files import PathLike, finished_file
+from clonaire.formats.headers import COUNTS, FLAGS
 from clonaire.formats.reads import fasta_text
 from clonaire.formats.tables import check_plain, compress, write_table
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clonaire.arrays import Bytes
-from clonaire.jit import kernel
-from clonaire.sequences.packed import Packed
+from clonaire.kernels.arrays import Bytes
+from clonaire.kernels.jit import kernel
+from clonaire.kernels.packed import Packed
 
 OK, INCOMPLETE, BAD_START, BAD_LETTER, BAD_QUALITY = range(5)
 SKIP, INVALID = 0, 1

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import polars as pl
 
 from clonaire.errors import InputError
-from clonaire.formats.columns import check_names, count_known
 from clonaire.formats.files import MAX_RECORD_BYTES
+from clonaire.formats.headers import check_names, count_known
 
 HEAD_BYTES = 1 << 16
 _TITLE_ROWS = 50

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from clonaire.arrays import Flags, Words
+from clonaire.kernels.arrays import Flags, Words
 
 
 def hash_ids(ids: pl.Series) -> Words:

@@ -10,12 +10,13 @@ from typing import NamedTuple
 import polars as pl
 
 from clonaire.errors import InputError, UsageError
-from clonaire.formats.cells import text_cells
 from clonaire.formats.files import PathLike, Source
 from clonaire.formats.grids import Grid
-from clonaire.formats.naming import distinct_names, mate_of, pair_name, sample_name
 from clonaire.formats.reads import Batches, Input, open_input, open_source, table_in
+from clonaire.formats.sample_names import distinct_names, mate_of, pair_name, sample_name
 from clonaire.formats.sheets import Fault, Row, is_sheet, parse_sheet
+from clonaire.formats.values import text_cells
+from clonaire.nomenclature.loci import HEAVY, LIGHT, any_of
 
 
 class RawReads(NamedTuple):
@@ -115,7 +116,7 @@ def _is_lane(source: Input) -> bool:
     if source.kind == "contigs" or not {"cell_id", "v_call"} <= set(next(source.batches()).columns):
         return source.kind == "contigs"
     calls = pl.concat(batch["v_call"].cast(pl.String) for batch in source.batches())
-    return all(calls.str.contains(locus).any() for locus in ("IGH", "IG[KL]"))
+    return all(calls.str.contains(any_of(loci)).any() for loci in (HEAVY, LIGHT))
 
 
 def _read_sheet(sheet: Source, grid: Grid) -> list[SampleInput]:

@@ -3,7 +3,7 @@
 from clonaire.errors import InputError
 from clonaire.formats.files import PathLike
 from clonaire.formats.reads import read_fasta
-from clonaire.sequences.alphabet import IUPAC
+from clonaire.kernels.alphabet import IUPAC
 
 SHORTEST_PRIMER = 12  # Anything shorter would be found by chance.
 

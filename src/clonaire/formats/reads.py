@@ -11,17 +11,17 @@ import numpy as np
 import polars as pl
 
 from clonaire.errors import InputError
-from clonaire.formats.cells import number_cells
-from clonaire.formats.columns import COUNTS
-from clonaire.formats.counts import counts_in, header_counts
 from clonaire.formats.dialects import row_numbers, to_airr
 from clonaire.formats.fastx import INVALID, SKIP, spelling
+from clonaire.formats.fastx_stream import record_batches, refuse_protein
 from clonaire.formats.files import MAX_SETTINGS_BYTES, PathLike, Source
 from clonaire.formats.grids import HEAD_BYTES, Grid
-from clonaire.formats.records import record_batches, refuse_protein
+from clonaire.formats.header_counts import counts_in, header_counts
+from clonaire.formats.headers import COUNTS
 from clonaire.formats.tables import is_table, read_grid
 from clonaire.formats.tenx import contig_files, is_contig_id, main_file, read_contigs
-from clonaire.sequences.packed import Packed, pack, to_series
+from clonaire.formats.values import number_cells
+from clonaire.kernels.packed import Packed, pack, to_series
 
 ReadsLike: TypeAlias = PathLike | pl.DataFrame
 Batches: TypeAlias = Callable[[], Iterator[pl.DataFrame]]

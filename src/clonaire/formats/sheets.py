@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from clonaire.formats.columns import AIRR, SHEET, find_column
 from clonaire.formats.grids import Grid
+from clonaire.formats.headers import AIRR, SHEET, find_column
 
 _FILES = ("file", "r1", "r2")
 _RECORDS = (

@@ -3,7 +3,7 @@
 import polars as pl
 
 from clonaire.errors import InputError
-from clonaire.formats.cells import text_cells
+from clonaire.formats.values import text_cells
 
 WHOLE = (
     1000  # Supports are held in thousandths, as they are written: whole numbers add up alike in any order.

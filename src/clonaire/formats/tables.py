@@ -15,10 +15,10 @@ from xopen import xopen
 
 from clonaire.errors import InputError, UsageError
 from clonaire.formats.archives import is_archive, parse_archive
-from clonaire.formats.columns import count_known, is_plain
 from clonaire.formats.dialects import to_airr
 from clonaire.formats.files import PathLike, Source, check_expansion, finished_file
 from clonaire.formats.grids import Grid, find_header, on_one_line, parse_text
+from clonaire.formats.headers import count_known, is_plain
 
 TableFormat: TypeAlias = Literal["tsv", "tsv.gz", "parquet"]
 TableLike: TypeAlias = PathLike | pl.DataFrame

@@ -6,8 +6,8 @@ from pathlib import Path
 import polars as pl
 
 from clonaire.errors import InputError
+from clonaire.formats.fastx_stream import record_batches
 from clonaire.formats.files import Source
-from clonaire.formats.records import record_batches
 
 # Where `cellranger vdj` and `cellranger multi` put B cells, seen from any folder above them.
 _PLACES = ("", "vdj_b/", "outs/", "outs/vdj_b/", "per_sample_outs/*/vdj_b/", "outs/per_sample_outs/*/vdj_b/")

@@ -5,11 +5,9 @@ from dataclasses import replace
 
 from clonaire.formats.germlines import Entry
 from clonaire.germlines.guide import Guide
-from clonaire.germlines.names import gene_of
+from clonaire.germlines.motifs import CYS, match_j
 from clonaire.germlines.numbering import BOUNDARIES, Numbered, borrow, number
-from clonaire.germlines.profiles import CYS, match_j
 from clonaire.germlines.reference import (
-    LOCI,
     MAX_D_LENGTH,
     MAX_J_BEFORE_ANCHOR,
     MAX_J_FROM_ANCHOR,
@@ -18,8 +16,10 @@ from clonaire.germlines.reference import (
     Allele,
     Segment,
 )
-from clonaire.sequences.align import Scoring, align
-from clonaire.sequences.alphabet import encode
+from clonaire.kernels.align import Scoring, align
+from clonaire.kernels.alphabet import encode
+from clonaire.nomenclature.loci import LOCI, TABLE, in_words
+from clonaire.nomenclature.names import gene_of
 
 C_LENGTH = 300  # More than a read reaches, and enough to tell the subclasses apart.
 _LENGTHS = {"V": (90, 2000), "D": (5, MAX_D_LENGTH), "J": (20, 200), "C": (15, 100_000)}
@@ -27,7 +27,6 @@ _LENGTHS = {"V": (90, 2000), "D": (5, MAX_D_LENGTH), "J": (20, 200), "C": (15, 1
 _MIN_V_SCORE, _MIN_J_SCORE, _MIN_C_SCORE = 20.0, 7.0, 40
 _MIN_NAMED_J_SCORE = 2.0  # Its name vouches for it.
 _C_SCORING = Scoring(match=2, mismatch=3, gap_open=8, gap_extend=2, start_bonus=0)
-_USUAL_J_FROM_ANCHOR = {"IGH": 34, "IGK": 31, "IGL": 31}
 
 
 class UnusableError(Exception):
@@ -88,7 +87,7 @@ def finish_j(allele: Allele, loci: Sequence[str], guide: Guide) -> Allele:
     (score, anchor), locus = max((match_j(allele.sequence, guide.j[locus]), locus) for locus in loci)
     if score < (_MIN_NAMED_J_SCORE if allele.locus else _MIN_J_SCORE):
         # A pseudogene may have lost the rest of the motif, and still have its Trp or Phe in the usual place.
-        anchor = len(allele.sequence) - _USUAL_J_FROM_ANCHOR[locus]
+        anchor = len(allele.sequence) - TABLE[locus].j_from_anchor
         if not allele.locus or anchor < 0 or not allele.sequence.startswith(("TGG", "TTT", "TTC"), anchor):
             raise UnusableError(f"does not look like {allele.locus or 'IG'}J on the forward strand")
     _check_ends(allele.sequence, anchor, "Trp or Phe", MAX_J_BEFORE_ANCHOR, MAX_J_FROM_ANCHOR)
@@ -103,9 +102,7 @@ def finish_c(allele: Allele, guide: Guide) -> Allele:
             (align(encode(known.sequence), codes, _C_SCORING)[0], known.locus) for known in guide.c
         )
         if score < _MIN_C_SCORE:
-            raise UnusableError(
-                "is like no constant region that we know; start its name with IGH, IGK or IGL"
-            )
+            raise UnusableError(f"is like no constant region that we know; start its name with {in_words()}")
     return replace(allele, locus=locus, gapped=sequence)
 
 

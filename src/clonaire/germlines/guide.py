@@ -5,10 +5,11 @@ from functools import cache
 
 import numpy as np
 
+from clonaire.germlines.motifs import CYS, j_profile, v_profile
 from clonaire.germlines.numbering import Numbered
-from clonaire.germlines.profiles import CYS, j_profile, v_profile
-from clonaire.germlines.reference import LOCI, Allele
+from clonaire.germlines.reference import Allele
 from clonaire.germlines.store import bundled_names, load_reference
+from clonaire.nomenclature.loci import LOCI
 
 
 class Guide:

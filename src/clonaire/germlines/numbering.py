@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from clonaire.arrays import Ints
-from clonaire.germlines.profiles import CDR1, CDR2, CYS, INSERTED, Profile, match_v
+from clonaire.germlines.motifs import CDR1, CDR2, CYS, INSERTED, Profile, match_v
+from clonaire.kernels.arrays import Ints
 
 BOUNDARIES = (CDR1.start, CDR1.stop, CDR2.start, CDR2.stop)
 _WORD = 9

@@ -7,15 +7,14 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from clonaire.arrays import Bytes, Ints
+from clonaire.kernels.alphabet import N, encode
+from clonaire.kernels.arrays import Bytes, Ints
 from clonaire.phylo.gtr import Gtr
 from clonaire.phylo.likelihood import Partials, partials
 from clonaire.phylo.tree import Tree
-from clonaire.sequences.alphabet import N, encode
 
 Segment: TypeAlias = Literal["V", "D", "J", "C"]
 SEGMENTS: tuple[Segment, ...] = ("V", "D", "J", "C")
-LOCI = ("IGH", "IGK", "IGL")
 
 # Alleles must fit these, which every known antibody gene does with room to spare.
 MAX_V_BEFORE_ANCHOR = 320

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from clonaire.arrays import Ints
 from clonaire.germlines.reference import Allele, GermlineTree
+from clonaire.kernels.arrays import Ints
 from clonaire.phylo.gtr import Gtr
 from clonaire.phylo.newick import from_newick, to_newick
 

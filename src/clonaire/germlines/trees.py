@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from clonaire.arrays import Bytes, Ints
-from clonaire.germlines.names import family_of, gene_of
 from clonaire.germlines.reference import Allele, GermlineTree, lay_out
+from clonaire.kernels.arrays import Bytes, Ints
+from clonaire.nomenclature.names import family_of, gene_of
 from clonaire.phylo.joining import differences
 from clonaire.phylo.search import best_tree
 from clonaire.phylo.tree import Tree

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clonaire.arrays import Floats, Ints
-from clonaire.germlines.reference import LOCI, Allele
+from clonaire.germlines.reference import Allele
+from clonaire.kernels.arrays import Floats, Ints
 from clonaire.model.neutral import spot_classes
 from clonaire.model.parameters import CONTEXTS, TRIMS, V_CODONS, End, Model, Mutation, Recombination
 from clonaire.model.shrinkage import shrink, shrink_rows, sum_by
+from clonaire.nomenclature.loci import LOCI
 
 _POOLED_STRENGTH = 100.0  # Draws that a default distribution is worth.
 _SITE_STRENGTH = 30.0  # Mutations that a default mutability is worth.

@@ -5,12 +5,12 @@ from itertools import product
 import numpy as np
 import polars as pl
 
-from clonaire.arrays import Floats
 from clonaire.errors import InputError
-from clonaire.formats.cells import number_cells, text_cells
-from clonaire.formats.columns import find_column
 from clonaire.formats.files import Source
+from clonaire.formats.headers import find_column
 from clonaire.formats.tables import read_grid
+from clonaire.formats.values import number_cells, text_cells
+from clonaire.kernels.arrays import Floats
 from clonaire.model.parameters import Mutation
 
 _FIVEMERS = pl.DataFrame({"fivemer": ["".join(bases) for bases in product("ACGT", repeat=5)]})

@@ -6,8 +6,9 @@ from itertools import product
 
 import numpy as np
 
-from clonaire.arrays import Floats, Ints
+from clonaire.kernels.arrays import Floats, Ints
 from clonaire.model.parameters import CONTEXTS, INSERTS, TRIMS, V_CODONS, Model, Mutation, Recombination
+from clonaire.nomenclature.loci import HEAVY, LOCI
 
 # Hot and cold spots as 5-mers around the mutated base: WRC/GYW, WA, TW and SYC/GRS.
 _SPOTS = {
@@ -35,7 +36,7 @@ def neutral_model() -> Model:
     )
     light_trims = {**heavy.trims, "v3": _lengths(3, TRIMS), "j5": _lengths(2, TRIMS)}
     light = Recombination(light_trims, heavy.n1, heavy.n2, _lengths(1.5, INSERTS), 1.0, heavy.n_bases)
-    return Model(_hot_spots(), {"IGH": heavy, "IGK": light, "IGL": light})
+    return Model(_hot_spots(), {name: heavy if name in HEAVY else light for name in LOCI})
 
 
 @cache

@@ -8,9 +8,9 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numba.extending import register_jitable
 
-from clonaire.arrays import Bytes, Floats, Ints
 from clonaire.germlines.reference import Allele
-from clonaire.sequences.alphabet import N
+from clonaire.kernels.alphabet import N
+from clonaire.kernels.arrays import Bytes, Floats, Ints
 
 End: TypeAlias = Literal["v3", "d5", "d3", "j5"]
 

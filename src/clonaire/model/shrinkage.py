@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from clonaire.arrays import Floats, Ints
+from clonaire.kernels.arrays import Floats, Ints
 
 _STRENGTHS = np.array([3000.0, 1000, 300, 100, 30, 10])
 

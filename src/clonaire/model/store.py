@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from clonaire.arrays import Floats
 from clonaire.errors import InputError, UsageError
 from clonaire.formats.files import MAX_SETTINGS_BYTES, PathLike, Source, finished_file
 from clonaire.germlines.reference import MAX_V_BEFORE_ANCHOR, MAX_V_FROM_ANCHOR
+from clonaire.kernels.arrays import Floats
 from clonaire.model.fivemers import with_fivemers
 from clonaire.model.parameters import CONTEXTS, INSERTS, TRIMS, V_CODONS, Model, Mutation, Recombination
+from clonaire.nomenclature.loci import LOCI
 
 FORMAT_VERSION = 1
 DEFAULT_MODEL = Path(__file__).with_name("default.json")
@@ -58,7 +59,7 @@ def _from_json(stored: dict[str, Any]) -> Model:
             _table(mutation, "substitution", CONTEXTS, 4),
             _table(mutation, "places", V_CODONS + 2),
         ),
-        {name: _recombination(stored["loci"][name]) for name in ("IGH", "IGK", "IGL")},
+        {name: _recombination(stored["loci"][name]) for name in LOCI},
         {
             gene: {end: _table(ends, end, TRIMS) for end in ends}
             for gene, ends in stored["gene_trims"].items()

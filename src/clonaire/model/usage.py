@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from clonaire.arrays import Floats, Ints
-from clonaire.jit import kernel
+from clonaire.kernels.arrays import Floats, Ints
+from clonaire.kernels.jit import kernel
 from clonaire.model.shrinkage import sum_by
 
 _MULTIPLES = np.geomspace(0.04, 4, 18)

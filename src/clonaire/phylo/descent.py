@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clonaire.arrays import Bytes, Floats, Ints
+from clonaire.kernels.arrays import Bytes, Floats, Ints
 from clonaire.phylo.joining import neighbour_joining
 from clonaire.phylo.likelihood import TIP_VECTORS
 from clonaire.phylo.parsimony import parents_of, regraft_by_parsimony

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clonaire.arrays import Floats
+from clonaire.kernels.arrays import Floats
 
 
 class Spectrum(NamedTuple):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clonaire.arrays import Bytes, Floats
+from clonaire.kernels.arrays import Bytes, Floats
 from clonaire.phylo.tree import Tree, from_branches
 
 

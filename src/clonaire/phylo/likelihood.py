@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clonaire.arrays import Bytes, Floats
+from clonaire.kernels.arrays import Bytes, Floats
 from clonaire.phylo.gtr import Gtr
 from clonaire.phylo.tree import Tree
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clonaire.arrays import Flags, Floats, Ints
-from clonaire.jit import kernel
+from clonaire.kernels.arrays import Flags, Floats, Ints
+from clonaire.kernels.jit import kernel
 
 SHORTEST, LONGEST = 1e-6, 5.0
 

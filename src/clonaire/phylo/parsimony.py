@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from clonaire.arrays import Bytes, Floats, Ints
-from clonaire.jit import kernel
+from clonaire.kernels.arrays import Bytes, Floats, Ints
+from clonaire.kernels.jit import kernel
 
 _SETS = np.array([1, 2, 4, 8, 15], np.uint8)  # The bases that a code allows, as bits.
 _MAX_ROUNDS = 8

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from clonaire.arrays import Floats, Ints
+from clonaire.kernels.arrays import Floats, Ints
 from clonaire.phylo.sites import Sites
 
 _WAYS = np.array([[0, 1, 2, 3, 4], [0, 2, 1, 3, 4], [1, 2, 0, 3, 4]])

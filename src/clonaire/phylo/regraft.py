@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from clonaire.arrays import Ints
-from clonaire.jit import kernel
+from clonaire.kernels.arrays import Ints
+from clonaire.kernels.jit import kernel
 from clonaire.phylo.messages import SHORTEST, Web, best_length, branch_log_likelihood, join, link, refresh
 
 RADIUS = 12  # In branches from the pruning point.

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from clonaire.arrays import Bytes
+from clonaire.kernels.arrays import Bytes
 from clonaire.phylo.gtr import Gtr
 from clonaire.phylo.joining import neighbour_joining
 from clonaire.phylo.likelihood import TIP_VECTORS

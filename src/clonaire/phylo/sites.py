@@ -9,8 +9,8 @@ from functools import cached_property
 
 import numpy as np
 
-from clonaire.arrays import Floats
-from clonaire.jit import kernel
+from clonaire.kernels.arrays import Floats
+from clonaire.kernels.jit import kernel
 
 SHORTEST, LONGEST = 1e-6, 2.0
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from clonaire.arrays import Floats, Ints
+from clonaire.kernels.arrays import Floats, Ints
 
 Value = TypeVar("Value")
 

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clonaire.arrays import Bytes, Flags, Ints
-from clonaire.grouping.components import run_bounds
-from clonaire.jit import kernel
-from clonaire.preparation.calls import TOP_QUALITY, Pairs, longest, string
+from clonaire.kernels.arrays import Bytes, Flags, Ints
+from clonaire.kernels.components import run_bounds
+from clonaire.kernels.jit import kernel
+from clonaire.kernels.packed import Packed, allocate
+from clonaire.preparation.base_calls import TOP_QUALITY, Pairs, longest, string
 from clonaire.preparation.likeness import DISTINCT, PRIMER_ZONE, SURE
-from clonaire.sequences.packed import Packed, allocate
 
 _RIVAL_SHARE = 5  # A rival base has at least a fifth of the winner's weight.
 

@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clonaire.arrays import Flags, Ints, Words
-from clonaire.grouping.components import flatten, run_bounds
-from clonaire.jit import kernel
-from clonaire.preparation.calls import Pairs, longest
+from clonaire.kernels.arrays import Flags, Ints, Words
+from clonaire.kernels.bits import ONE, popcount
+from clonaire.kernels.components import flatten, run_bounds
+from clonaire.kernels.jit import kernel
+from clonaire.kernels.packed import Packed
+from clonaire.preparation.base_calls import Pairs, longest
 from clonaire.preparation.consensus import Groups, group_rows
 from clonaire.preparation.likeness import lay_on
-from clonaire.preparation.overlap import Scratch, make_scratch
-from clonaire.sequences.bits import ONE, popcount
-from clonaire.sequences.packed import Packed
+from clonaire.preparation.offsets import Scratch, make_scratch
 
 _BLOCKS = 4
 _TOLERATED_CHANCE = 0.02  # That a true molecule of one read is taken for an error, on weak evidence.

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from clonaire.arrays import Ints, Words
-from clonaire.grouping.components import run_bounds
-from clonaire.jit import kernel
-from clonaire.preparation.calls import Pairs, longest
+from clonaire.kernels.arrays import Ints, Words
+from clonaire.kernels.components import run_bounds
+from clonaire.kernels.jit import kernel
+from clonaire.kernels.packed import Packed
+from clonaire.preparation.base_calls import Pairs, longest
 from clonaire.preparation.consensus import group_rows, vote
 from clonaire.preparation.likeness import lay_on
-from clonaire.preparation.overlap import Scratch, make_scratch
-from clonaire.sequences.packed import Packed
+from clonaire.preparation.offsets import Scratch, make_scratch
 
 # A read is compared with at most so many molecules, which keeps the work linear if the UMI is no UMI.
 _MOST_SEEDS = 256

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from clonaire.arrays import Ints
+from clonaire.kernels.arrays import Ints
 
 FATES = (
     "merged",

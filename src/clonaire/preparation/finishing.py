@@ -5,16 +5,16 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from clonaire.arrays import Bytes, Ints
-from clonaire.jit import kernel
-from clonaire.preparation.calls import Pairs, string
+from clonaire.kernels.arrays import Bytes, Ints
+from clonaire.kernels.hashing import hash_sequences
+from clonaire.kernels.jit import kernel
+from clonaire.kernels.packed import Packed, cut, to_series
+from clonaire.preparation.base_calls import Pairs, string
 from clonaire.preparation.fates import LAST_KEPT, NO_PRIMER, TOO_SHORT, count_fates
-from clonaire.preparation.guide import Guide
-from clonaire.preparation.merging import merge_pairs
+from clonaire.preparation.fragments import merge_pairs
+from clonaire.preparation.orienting import Guide
 from clonaire.preparation.primers import NOT_FOUND, Primers, find_primers
 from clonaire.preparation.protocols import Library
-from clonaire.sequences.hashing import hash_sequences
-from clonaire.sequences.packed import Packed, cut, to_series
 
 # Two hashes name a sequence. `key` is the same in every release, so it can also break ties in the order.
 ROW_TYPES = {"key": pl.UInt64, "check": pl.UInt64, "umi": pl.UInt64, "reads": pl.Int64, "kept": pl.Boolean}

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from clonaire.arrays import Bytes, Ints
-from clonaire.jit import kernel
-from clonaire.preparation.calls import string
-from clonaire.preparation.overlap import Scratch, best_offset
-from clonaire.sequences.packed import Packed
+from clonaire.kernels.arrays import Bytes, Ints
+from clonaire.kernels.jit import kernel
+from clonaire.kernels.packed import Packed
+from clonaire.preparation.base_calls import string
+from clonaire.preparation.offsets import Scratch, best_offset
 
 PRIMER_ZONE = 32  # Several primers may amplify one molecule, so its reads can differ here.
 SURE = 45  # A quality that takes two good reads.

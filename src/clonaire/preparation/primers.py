@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from clonaire.arrays import Bytes, Ints, Words
-from clonaire.jit import kernel
-from clonaire.preparation.calls import BASE_SETS, copy, reverse_complement, string, to_calls
-from clonaire.sequences.alphabet import COMPLEMENTS, encode
-from clonaire.sequences.bits import ONE, ZERO, popcount
-from clonaire.sequences.packed import Packed
+from clonaire.kernels.alphabet import COMPLEMENTS, encode
+from clonaire.kernels.arrays import Bytes, Ints, Words
+from clonaire.kernels.bits import ONE, ZERO, popcount
+from clonaire.kernels.jit import kernel
+from clonaire.kernels.packed import Packed
+from clonaire.preparation.base_calls import BASE_SETS, copy, reverse_complement, string, to_calls
 
 NOT_FOUND = -1
 _COMPARED = 32  # A primer's last bases. What lies before them is a tail, and need not be in the read.

@@ -6,9 +6,9 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from clonaire.arrays import Ints, Words
-from clonaire.preparation.calls import Pairs
-from clonaire.sequences.packed import Packed, allocate
+from clonaire.kernels.arrays import Ints, Words
+from clonaire.kernels.packed import Packed, allocate
+from clonaire.preparation.base_calls import Pairs
 
 BUCKETS = 61  # A prime, so that every base of a UMI counts.
 

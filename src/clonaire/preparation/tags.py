@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from clonaire.arrays import Bytes, Ints, Words
-from clonaire.jit import kernel
-from clonaire.preparation.calls import BASE_SETS, Pairs, string, take_strings, to_calls
+from clonaire.kernels.arrays import Bytes, Ints, Words
+from clonaire.kernels.jit import kernel
+from clonaire.kernels.packed import Packed
+from clonaire.preparation.base_calls import BASE_SETS, Pairs, string, take_strings, to_calls
 from clonaire.preparation.protocols import Library
-from clonaire.sequences.packed import Packed
 
 _LONGEST_SPACER = 40
 _MOST_UNKNOWN = 2  # In a UMI. They are read as A, and then corrected like any other error.

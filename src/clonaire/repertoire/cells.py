@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from clonaire.formats.calls import first_gene
-from clonaire.grouping.cells import CELL
+from clonaire.clonality.grouping.roles import CELL
+from clonaire.nomenclature.call_text import first_gene
 
 _SHOWN = (
     *("sequence_id", "locus", "v_call", "d_call", "j_call", "c_call"),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from clonaire.arrays import Floats, Ints
+from clonaire.kernels.arrays import Floats, Ints
 
 _LEAST_COPIES = 5  # Independent ones. Smaller lineages could never be found, and would dilute the tests.
 _OUTLYING = 3.5  # Standard deviations.

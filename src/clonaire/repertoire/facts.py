@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
-from clonaire.formats.calls import first_locus
-from clonaire.formats.cells import is_false, number_cells, says_yes, text_cells
 from clonaire.formats.supports import are_malformed, check_supports
+from clonaire.formats.values import is_false, number_cells, says_yes, text_cells
+from clonaire.nomenclature.call_text import first_locus
 from clonaire.repertoire.mutations import KINDS, REGIONS, count_mutations
 from clonaire.repertoire.shares import call_cells
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from clonaire.genealogy.lone import residues
-from clonaire.grouping.shared_calls import PLACEMENTS, mean_placements
+from clonaire.clonality.genealogy.lone import residues
+from clonaire.clonality.grouping.shared_calls import PLACEMENTS, mean_placements
 
 SAMPLE_LOCUS = ("subject_id", "sample_id", "locus")
 _SHOWN = ("v_call", "d_call", "j_call", "junction", "junction_aa", "productive")

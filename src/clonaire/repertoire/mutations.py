@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
-from clonaire.arrays import Bytes, Flags
-from clonaire.sequences.alphabet import CODES, RESIDUES
+from clonaire.kernels.alphabet import CODES, RESIDUES
+from clonaire.kernels.arrays import Bytes, Flags
 
 REGIONS = ("FWR1", "CDR1", "FWR2", "CDR2", "FWR3")
 KINDS = ("bases", "mutations", "silent", "replacing")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from clonaire.arrays import Floats, Ints
+from clonaire.kernels.arrays import Floats, Ints
 
 MEASURES = ("richness", "shannon", "simpson", "gini", "clonality")
 _BOUNDS = np.array([[1, 1, 1, 0, 0], [np.inf, np.inf, np.inf, 1, 1]])

@@ -5,9 +5,9 @@ A cell is `name:support,...`. Cells repeat, or at least their items do, so each 
 
 import polars as pl
 
-from clonaire.formats.calls import allele_names
-from clonaire.formats.cells import text_cells
 from clonaire.formats.supports import split_supports
+from clonaire.formats.values import text_cells
+from clonaire.nomenclature.call_text import allele_names
 
 ONE = 60_000  # Shares are whole numbers. Thousandths and ties of up to six divide this.
 

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 
 import polars as pl
 
-from clonaire.germlines.names import family_of, gene_of
+from clonaire.nomenclature.loci import LIGHT, any_of
+from clonaire.nomenclature.names import family_of, gene_of
 from clonaire.repertoire.facts import STRATUM
 from clonaire.repertoire.shares import ONE
 from clonaire.repertoire.tally import ROW_UNITS, Tally, add_up, count_traits
 
 UNITS = (*ROW_UNITS, "lineages")
-_CLASS = re.compile(r"IGH?([ADEGM])|IG[KL]C", re.IGNORECASE)
+_CLASS = re.compile(rf"IGH?([ADEGM])|{any_of(LIGHT)}C", re.IGNORECASE)
 _SLICE = 1 << 17
 
 

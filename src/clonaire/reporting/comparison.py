@@ -4,7 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
-from clonaire.comparison.figures import Figures
+from clonaire.evaluation.comparison.figures import Figures
 from clonaire.formats.files import PathLike
 from clonaire.reporting.page import write_page
 

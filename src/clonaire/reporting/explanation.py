@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from clonaire.explanation.evidence import Explanation
+from clonaire.annotation.explanation.reasons import Explanation
 from clonaire.formats.files import PathLike
 from clonaire.reporting.page import write_page
 from clonaire.reporting.reads import READ

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from clonaire.nomenclature.loci import HEAVY
 from clonaire.reporting.tables import Columns, detached, header_of, scan
 
 LARGEST, OF_EACH_SAMPLE = 2000, 100
@@ -45,8 +46,9 @@ def list_from_file(path: Path, wanted: Iterable[str]) -> Listing:
 
 def list_from_counts(counts: pl.DataFrame, wanted: Iterable[str]) -> Listing:
     """From the `copies` and `sequences` of each `clone_id` in each stratum. The lineages lack their calls."""
-    # A cell's light chains may have the `clone_id` of its heavy chain, and IGH comes first in the alphabet.
-    own = counts.filter(pl.col("locus") == pl.min("locus").over("clone_id"))
+    # A cell's light chains may have the `clone_id` of its heavy chain.
+    first = pl.col("locus").sort_by(~pl.col("locus").is_in(HEAVY), "locus").first()
+    own = counts.filter(pl.col("locus") == first.over("clone_id"))
     rows = own.group_by("clone_id").agg(pl.first("subject_id", "locus"), pl.sum("copies", "sequences"))
     rows = rows.sort(-pl.col("copies"), pl.col("clone_id").str.len_bytes(), "clone_id").with_row_index(
         "place"

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from clonaire.formats.calls import first_locus
-from clonaire.formats.cells import is_false, text_cells
+from clonaire.formats.values import is_false, text_cells
+from clonaire.nomenclature.call_text import first_locus
 from clonaire.reporting.tables import Columns, detached, filled
 
 _REGIONS = ("fwr1", "cdr1", "fwr2", "cdr2", "fwr3", "cdr3", "fwr4")

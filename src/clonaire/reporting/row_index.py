@@ -10,7 +10,7 @@ from clonaire.formats.scanning import parse_block
 from clonaire.formats.tables import Encoded
 from clonaire.reporting.reads import COUNTED, READ, SIFTED
 from clonaire.reporting.tables import header_of
-from clonaire.shuffle import Shuffle
+from clonaire.runtime.shuffle import Shuffle
 
 _ROWS_A_BATCH = 1 << 17
 

@@ -5,10 +5,9 @@ from pathlib import Path
 
 import polars as pl
 
-from clonaire.annotation.fates import FATES
+from clonaire.annotation.fates import FATES, UNSTATED
 from clonaire.preparation.fates import FATES as RAW_FATES
 from clonaire.reporting.tables import Columns, header_of, read, scan
-from clonaire.study.digest import UNSTATED
 
 SAMPLES = Columns(
     "sample_id subject_id timepoint", "reads productive sequences copies cells lineages largest_share gini"

@@ -5,19 +5,18 @@ from pathlib import Path
 import polars as pl
 
 from clonaire import __version__
-from clonaire.annotation.fates import FATES
-from clonaire.formats.calls import joined_alleles
+from clonaire.annotation.fates import FATES, UNSTATED
+from clonaire.clonality.genealogy.lone import residues
 from clonaire.formats.files import PathLike
 from clonaire.formats.scanning import scan_table
 from clonaire.formats.tables import TableLike, table_name
-from clonaire.genealogy.lone import residues
 from clonaire.germlines.reference import Reference
+from clonaire.nomenclature.call_text import joined_alleles
 from clonaire.reporting.lineages import STRATUM, list_from_counts
 from clonaire.reporting.reads import COUNTED, EXCERPTED, counted, excerpt
 from clonaire.reporting.statistics import read_statistics
 from clonaire.reporting.study import write_study
 from clonaire.reporting.tables import Columns
-from clonaire.study.digest import UNSTATED
 
 _OF_A_RUN = ("genotype", "cells", "nodes", "trees", "cll", "dominant")
 _CALLS = ("v_call", "d_call", "j_call")

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import polars as pl
 
 from clonaire.errors import InputError
-from clonaire.formats.cells import says_yes
 from clonaire.formats.scanning import parse_block
+from clonaire.formats.values import says_yes
 
 BLOCK_BYTES, _BLOCKS_IN_A_BATCH = 1 << 23, 5
 

@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 
-from clonaire.executors import Workers
-from clonaire.genealogy.chains import CALLS, MASK, ancestor_table, chain_numbers, voters
-from clonaire.genealogy.lineage import Genealogy, genealogy, join_genealogies
+from clonaire.clonality.genealogy.chains import CALLS, MASK, ancestor_table, chain_numbers, voters
+from clonaire.clonality.genealogy.lineage import Genealogy, genealogy, join_genealogies
 from clonaire.repertoire.cells import without_followers
+from clonaire.runtime.executors import Workers
 from clonaire.study.annotating import Study
 from clonaire.study.masks import Masks
 

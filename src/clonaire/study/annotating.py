@@ -9,19 +9,19 @@ import numpy as np
 import polars as pl
 
 from clonaire.annotation.annotator import Annotator
-from clonaire.annotation.genotype import count_alleles, genotype_table
-from clonaire.annotation.sampling import Sample
-from clonaire.executors import Workers
+from clonaire.annotation.genotype.table import count_alleles, genotype_table
+from clonaire.annotation.passes import annotate_batch, hash_batch
+from clonaire.annotation.placement.callers import Caller, Method, fit_caller
+from clonaire.annotation.sampling import Subsample
+from clonaire.clonality.grouping.likelihood.method import Evidence, evidence
+from clonaire.clonality.grouping.likelihood.profiles import PROFILE
+from clonaire.clonality.grouping.roles import has_cells
 from clonaire.formats.ids import UniqueIds
 from clonaire.germlines.reference import Reference
-from clonaire.grouping.cells import has_cells
-from clonaire.grouping.likelihood.method import Evidence, evidence
-from clonaire.grouping.likelihood.profiles import PROFILE
-from clonaire.jit import join_records, records, take_records
-from clonaire.pipeline import annotate_batch, hash_batch
-from clonaire.placement.callers import Caller, Method, fit_caller
-from clonaire.progress import progress_bar
-from clonaire.shuffle import frame_bytes
+from clonaire.kernels.jit import join_records, records, take_records
+from clonaire.runtime.executors import Workers
+from clonaire.runtime.progress import progress_bar
+from clonaire.runtime.shuffle import frame_bytes
 from clonaire.study.checks import Checks
 from clonaire.study.digest import digest_annotated, use_calls
 from clonaire.study.intake import IS_BARE, READS, Intake
@@ -109,9 +109,9 @@ def annotate_study(
 
 def _survey(
     intakes: Sequence[Intake], reference: Reference, workers: Workers
-) -> tuple[dict[str, Sample], UniqueIds]:
+) -> tuple[dict[str, Subsample], UniqueIds]:
     """Read everything once, so that bad input shows before any work. Pick the reads to learn from."""
-    samples, id_hashes, checks = defaultdict[str, Sample](Sample), [], Checks()
+    samples, id_hashes, checks = defaultdict[str, Subsample](Subsample), [], Checks()
     for intake in intakes:
         batches = (
             batch.select("sequence_id", "sequence", "subject_id", IS_BARE) for batch in checks.batches(intake)

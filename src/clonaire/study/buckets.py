@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from clonaire.arrays import Flags, Ints
-from clonaire.executors import Workers
-from clonaire.genealogy.chains import content_keys
+from clonaire.clonality.genealogy.chains import content_keys
+from clonaire.kernels.arrays import Flags, Ints
 from clonaire.repertoire.lineages import DESCRIBED, collapse, countable
-from clonaire.shuffle import Shuffle
+from clonaire.runtime.executors import Workers
+from clonaire.runtime.shuffle import Shuffle
 from clonaire.study.annotating import Part, Study
 
 PARTS_A_BLOCK = 16

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from clonaire.clonality.grouping.likelihood.called import check_calls
+from clonaire.clonality.grouping.shared_calls import PLACEMENTS
 from clonaire.errors import InputError
-from clonaire.formats.columns import COUNTS, is_plain
+from clonaire.formats.headers import COUNTS, is_plain
 from clonaire.germlines.reference import Reference
-from clonaire.grouping.likelihood.called import check_calls
-from clonaire.grouping.shared_calls import PLACEMENTS
 from clonaire.repertoire.tally import tally
 from clonaire.study.intake import IS_BARE, Intake
 

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from clonaire.executors import Workers
-from clonaire.grouping.cells import cell_columns, count_cells, find_roles, pairing
-from clonaire.grouping.components import number_by_size
-from clonaire.grouping.likelihood.called import from_calls
-from clonaire.grouping.likelihood.method import Evidence, group
-from clonaire.jit import take_records
-from clonaire.progress import progress_bar
-from clonaire.shuffle import frame_bytes
+from clonaire.clonality.grouping.clone_ids import number_by_size
+from clonaire.clonality.grouping.likelihood.called import from_calls
+from clonaire.clonality.grouping.likelihood.method import Evidence, group
+from clonaire.clonality.grouping.roles import cell_columns, count_cells, find_roles, pairing
+from clonaire.kernels.jit import take_records
+from clonaire.runtime.executors import Workers
+from clonaire.runtime.progress import progress_bar
+from clonaire.runtime.shuffle import frame_bytes
 from clonaire.study.annotating import Study
 
 

@@ -2,19 +2,18 @@
 
 import polars as pl
 
-from clonaire.annotation.fates import fate
-from clonaire.formats.calls import first_locus, joined_alleles
-from clonaire.formats.cells import says_yes, text_cells
+from clonaire.annotation.fates import UNSTATED, UNUSABLE, fate
+from clonaire.clonality.genealogy.chains import content_keys
+from clonaire.clonality.genealogy.lone import lone_junctions
+from clonaire.clonality.grouping.likelihood.called import from_calls
+from clonaire.clonality.grouping.roles import cell_columns
+from clonaire.clonality.grouping.shared_calls import PLACEMENTS
 from clonaire.formats.reads import clean_sequences
-from clonaire.genealogy.chains import content_keys
-from clonaire.genealogy.lone import lone_junctions
+from clonaire.formats.values import says_yes, text_cells
 from clonaire.germlines.reference import Reference
-from clonaire.grouping.cells import cell_columns
-from clonaire.grouping.likelihood.called import from_calls
-from clonaire.grouping.shared_calls import PLACEMENTS
+from clonaire.nomenclature.call_text import first_locus, joined_alleles
 from clonaire.study.intake import READS
 
-UNUSABLE, UNSTATED = "no usable calls", "productive not stated"
 _CALLS = ("v_call", "d_call", "j_call")
 _TEXT = (
     "sequence_id",

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from clonaire.executors import Workers
-from clonaire.formats.calls import first_allele
-from clonaire.formats.cells import text_cells
 from clonaire.formats.grids import on_one_line
 from clonaire.formats.inputs import RawReads, SampleInput
 from clonaire.formats.reads import BATCH_SIZE, Batches
+from clonaire.formats.values import text_cells
+from clonaire.nomenclature.call_text import first_allele
 from clonaire.preparation.fates import LAST_KEPT
-from clonaire.preparation.files import prepare_sample
 from clonaire.preparation.finishing import Recipe
-from clonaire.shuffle import frame_bytes
+from clonaire.preparation.from_files import prepare_sample
+from clonaire.runtime.executors import Workers
+from clonaire.runtime.shuffle import frame_bytes
 from clonaire.study.spool import Spool
 
 # Columns that only this package sees. No name in a user's table can hold a tab.

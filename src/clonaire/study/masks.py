@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from clonaire.genealogy.chains import MASK
-from clonaire.shuffle import Shuffle
+from clonaire.clonality.genealogy.chains import MASK
+from clonaire.runtime.shuffle import Shuffle
 from clonaire.study.annotating import Part, Study
 from clonaire.study.buckets import blocks
 

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import polars as pl
 
-from clonaire.executors import Workers
+from clonaire.clonality.genealogy.chains import MASK
 from clonaire.formats.files import finished_file
 from clonaire.formats.tables import Encoded, encode_part
-from clonaire.genealogy.chains import MASK
-from clonaire.progress import progress_bar
 from clonaire.repertoire.tally import Tally, merge, tally
 from clonaire.reporting.row_index import RowIndex, index_rows
+from clonaire.runtime.executors import Workers
+from clonaire.runtime.progress import progress_bar
 from clonaire.study.annotating import Study
 from clonaire.study.intake import described
 from clonaire.study.masks import Masks

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from clonaire.build import build_id, versions
 from clonaire.formats.inputs import SampleInput
+from clonaire.runtime.provenance import build_id, versions
 
 FORMAT_VERSION = 1
 

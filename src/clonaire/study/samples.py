@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from clonaire.annotation.fates import FATES
+from clonaire.nomenclature.loci import HEAVY
 from clonaire.repertoire.rarefaction import MEASURES, measures_of_counts
 from clonaire.study.intake import Intake
 
@@ -79,7 +80,7 @@ def _make_way(given: pl.DataFrame, ours: list[str]) -> pl.DataFrame:
 
 def _spread(abundance: pl.DataFrame) -> pl.DataFrame:
     """From how many `lineages` have so many `copies`. Light chains count only without heavy ones."""
-    is_heavy, lineages = pl.col("locus") == "IGH", pl.col("lineages")
+    is_heavy, lineages = pl.col("locus").is_in(HEAVY), pl.col("lineages")
     sizes = abundance.filter(is_heavy | ~is_heavy.any().over(SAMPLE))
     sizes = sizes.group_by(*SAMPLE, "copies").agg(lineages.sum()).sort("copies")
     samples = sizes.group_by(SAMPLE).agg("copies", "lineages")

@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import polars as pl
 
-from clonaire.executors import Workers
 from clonaire.formats.genealogies import write_tree_folder
 from clonaire.formats.tables import Encoded, encode_part, write_parts, write_table
-from clonaire.progress import progress_bar
 from clonaire.repertoire.cells import cell_table, with_cells, without_followers
 from clonaire.repertoire.lineages import SAMPLE_LOCUS, lineage_table, sample_sizes, with_samples
 from clonaire.repertoire.summary import summarise, write_stats
 from clonaire.reporting.row_index import RowIndex
-from clonaire.shuffle import Shuffle
+from clonaire.runtime.executors import Workers
+from clonaire.runtime.progress import progress_bar
+from clonaire.runtime.shuffle import Shuffle
 from clonaire.study.ancestry import Ancestry
 from clonaire.study.annotating import Study
 from clonaire.study.buckets import fill_buckets, take_buckets

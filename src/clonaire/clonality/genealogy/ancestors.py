@@ -1,0 +1,107 @@
+"""The unmutated ancestors of lineages.
+
+The members give their last common ancestor, with N where they leave it in doubt. That is weighed like any
+read, and the genes of its best path undo the mutations that all members share.
+"""
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+import polars as pl
+
+from clonaire.annotation.airr_columns import Placed, rearrangements
+from clonaire.annotation.annotator import Annotator
+from clonaire.annotation.calls import Calls, call_reads
+from clonaire.annotation.index import Index
+from clonaire.annotation.layout import ANCHOR, FRAME_WIDTH, GENE_WIDTH
+from clonaire.clonality.genealogy.common import common_ancestors
+from clonaire.clonality.genealogy.members import SITES, between, lay_members, typical_members
+from clonaire.kernels.alphabet import LETTERS, RESIDUES, N
+from clonaire.kernels.arrays import Bytes, Flags, Floats, Ints
+from clonaire.kernels.components import run_bounds
+from clonaire.kernels.jit import Records, take_records
+from clonaire.kernels.packed import Packed, to_series
+
+CODONS = slice(ANCHOR % 3, FRAME_WIDTH - (FRAME_WIDTH - ANCHOR) % 3)  # The positions, in V's reading frame.
+_SURE = 0.8  # A base of the common ancestor with less of the likelihood is left for the genes to settle.
+_SENSE = np.array([codon for codon in product(range(4), repeat=3) if RESIDUES[codon] != ord("*")])
+_AGAINST_GENE = 1e-3
+
+
+@dataclass(frozen=True)
+class Ancestors:
+    """One entry for each lineage. Positions are those of its frame."""
+
+    frames: Records  # Of the last common ancestor.
+    likelihoods: Floats  # P(members | its base) as [lineage, base, position].
+    calls: Calls
+    is_productive: Flags
+    bases: Bytes  # Of the unmutated ancestor, from the start of V to the end of J, with N outside.
+
+
+def infer_ancestors(members: Records, groups: Ints, index: Index) -> Ancestors:
+    """From the frames of reads that have a V and a J, sorted by `groups`, which counts up from 0."""
+    frames, bounds = take_records(members, typical_members(members, groups)), run_bounds(groups)
+    laid = np.minimum(lay_members(members, frames, groups, index), N)
+    likelihoods = common_ancestors(laid, bounds, np.asarray(index.v.bases[frames.template]))
+    with_stops = np.add.reduceat(find_stops(laid).any(1), bounds[:-1], dtype=int)
+    is_productive = ((frames.j_anchor - ANCHOR) % 3 == 0) & (2 * with_stops <= np.diff(bounds))
+    likeliest, chances = _best_bases(likelihoods)
+    frames.bases, frames.origin = np.where(chances > _SURE, likeliest, N), np.arange(FRAME_WIDTH + 1)
+    frames.reversed, frames.c_genes = False, 0
+    frames.v_start = np.maximum(
+        np.minimum.reduceat(members.v_start, bounds[:-1]), index.v.start[frames.template]
+    )
+    for edge in ("j_end", "end"):
+        beyond = np.maximum.reduceat(members[edge] - members.j_anchor, bounds[:-1])
+        frames[edge] = np.minimum(frames.j_anchor + beyond, FRAME_WIDTH)
+    calls = call_reads(frames, index)
+    genes = gene_bases(calls.paths, frames.j_anchor, index)
+    bases = np.where(genes < N, genes, likeliest)
+    bases[~between(*extents(calls.paths, frames.j_anchor, index))] = N
+    for lineage, codon in np.argwhere(find_stops(bases) & is_productive[:, None]):
+        at = CODONS.start + 3 * codon + np.arange(3)
+        against = (genes[lineage, at] < N) & (genes[lineage, at] != _SENSE)
+        weights = (likelihoods[lineage][_SENSE, at] + _AGAINST_GENE) * np.where(against, _AGAINST_GENE, 1)
+        bases[lineage, at] = _SENSE[weights.prod(1).argmax()]
+    return Ancestors(frames, likelihoods, calls, is_productive, bases)
+
+
+def describe(ancestors: Ancestors, annotator: Annotator) -> pl.DataFrame:
+    """The AIRR columns of each ancestor. The alignments reach as far as any member does."""
+    count = ancestors.frames.size
+    letters = Packed(LETTERS[ancestors.bases].ravel(), np.arange(count + 1) * FRAME_WIDTH)
+    reads = pl.DataFrame({"sequence_id": np.arange(count), "sequence": to_series(letters)})
+    table = rearrangements(reads, letters, ancestors.frames, Placed(ancestors.calls, ()), annotator)
+    return table.with_columns(pl.col("sequence").str.strip_chars("N"))
+
+
+def gene_bases(paths: Records, j_anchors: Ints, index: Index) -> Bytes:
+    """What the genes of each path put at each position; N in the N regions."""
+    bases = np.full((paths.size, FRAME_WIDTH), N, np.uint8)
+    bases[:, :GENE_WIDTH] = np.where(SITES[:GENE_WIDTH] < paths.v_end[:, None], index.v.bases[paths.v], N)
+    rows, at = np.nonzero(between(paths.d_start, paths.d_end))
+    bases[rows, at] = index.d.bases[0][(paths.d_lane - paths.d_start)[rows] + at]
+    rows, at = np.nonzero(between(paths.j_start, extents(paths, j_anchors, index)[1]))
+    bases[rows, at] = index.j.bases[paths.j[rows], j_anchors[rows] + ANCHOR - 1 - at]
+    return bases
+
+
+def extents(paths: Records, j_anchors: Ints, index: Index) -> tuple[Ints, Ints]:
+    """Where each path's whole V starts, and where its whole J ends."""
+    return index.v.start[paths.v], np.minimum(j_anchors + ANCHOR - index.j.start[paths.j], FRAME_WIDTH)
+
+
+def find_stops(bases: Bytes) -> Flags:
+    """As [row, codon]."""
+    first, second, third = (bases[:, CODONS][:, place::3] for place in range(3))
+    return np.asarray(RESIDUES.take(first * 25 + second * 5 + third) == ord("*"))
+
+
+def _best_bases(likelihoods: Floats) -> tuple[Bytes, Floats]:
+    """NumPy's `argmax` is slow along so short an axis."""
+    best, bases = likelihoods.max(1), np.zeros_like(likelihoods[:, 0], np.uint8)
+    for base in (3, 0, 1, 2):  # Ties go to G and C, which N regions favour.
+        bases[likelihoods[:, base] == best] = base
+    return bases, best

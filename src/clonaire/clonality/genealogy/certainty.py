@@ -1,0 +1,76 @@
+"""How sure each base of an unmutated ancestor is."""
+
+import numpy as np
+
+from clonaire.annotation.annotator import Annotator
+from clonaire.annotation.calls import call_reads
+from clonaire.annotation.index import Index
+from clonaire.annotation.layout import ANCHOR
+from clonaire.annotation.paths import DICE
+from clonaire.clonality.genealogy.ancestors import CODONS, Ancestors, gene_bases
+from clonaire.clonality.genealogy.members import SITES
+from clonaire.kernels.alphabet import RESIDUES, N
+from clonaire.kernels.arrays import Floats
+from clonaire.kernels.jit import take_records
+from clonaire.model.parameters import FWR4_PLACE, JUNCTION_PLACE, contexts
+from clonaire.phylo.likelihood import TIP_VECTORS
+from clonaire.phylo.sites import Sites, scaled
+
+_DRAWS = 256
+_DICE = np.random.PCG64(0).random_raw((_DRAWS, DICE)) / 2.0**64  # The raw stream never changes.
+_IS_SENSE = (RESIDUES[:4, :4, :4] != ord("*")).astype(float)
+
+
+def hypermutation(ancestors: Ancestors, lineage: int, annotator: Annotator) -> Floats:
+    """Rates as [from, to, position], for each base between the ancestor's neighbours."""
+    mutation = annotator.model.mutation
+    places = np.where(ancestors.frames.j_anchor[lineage] + 3 > SITES, JUNCTION_PLACE, FWR4_PLACE)
+    places[:ANCHOR] = annotator.index.v.place[ancestors.calls.paths.v[lineage], :ANCHOR]
+    fivemers = contexts(ancestors.bases[lineage]) & ~0b110000 | np.arange(4)[:, None] << 4
+    rates = (mutation.mutability[fivemers] * mutation.places[places])[:, None] * mutation.substitution[
+        fivemers
+    ].swapaxes(1, 2)
+    return np.asarray(np.maximum(rates, 1e-3) * (1 - np.eye(4))[:, :, None], np.float32)
+
+
+def base_probabilities(ancestors: Ancestors, lineage: int, annotator: Annotator) -> Floats:
+    """P(base | members) as [base, position]: the mean over paths drawn from the posterior.
+
+    The draws saw N wherever the common ancestor is in doubt, and so are weighted by what the members say
+    there, and by the chance of having no stop codon.
+    """
+    frames = take_records(ancestors.frames, np.full(_DRAWS, lineage))
+    paths = call_reads(frames, annotator.index, _DICE).paths
+    genes = gene_bases(paths, frames.j_anchor, annotator.index)
+    sites = Sites(hypermutation(ancestors, lineage, annotator))
+    evidence = sites.up(ancestors.likelihoods[lineage][None], paths.rate[:1])[0]
+    priors = TIP_VECTORS[genes].swapaxes(1, 2)
+    priors = np.where((genes == N)[:, None], _inserted(ancestors, lineage, annotator.index), priors)
+    weights = np.log((priors * evidence).sum(1)[:, frames.bases[0] == N]).sum(1)
+    chances = scaled(priors * evidence + 1e-9 * evidence)
+    if ancestors.is_productive[lineage]:
+        weights += _forbid_stops(chances[:, :, CODONS])
+    return np.asarray(np.average(chances, 0, np.exp(weights - weights.max())))
+
+
+def _inserted(ancestors: Ancestors, lineage: int, index: Index) -> Floats:
+    """The chance of each base in an N region, after the ancestor's base before it."""
+    odds = index.loci.n_odds[ancestors.frames.locus[lineage]]
+    return scaled(odds[np.roll(ancestors.bases[lineage], 1), :N].T)
+
+
+def _forbid_stops(chances: Floats) -> Floats:
+    """Condition [draw, base, position] in place, and return the log chance of the condition."""
+    first, second, third = (chances[:, :, place::3] for place in range(3))
+    rest = [
+        np.einsum("abc,nbi,nci->nai", _IS_SENSE.transpose(order), one, other, optimize=True)
+        for order, one, other in (
+            ((0, 1, 2), second, third),
+            ((1, 0, 2), first, third),
+            ((2, 0, 1), first, second),
+        )
+    ]
+    allowed = (first * rest[0]).sum(1, keepdims=True)
+    for place, fitting in zip((first, second, third), rest, strict=True):
+        place *= fitting / allowed
+    return np.asarray(np.log(allowed).sum((1, 2)))

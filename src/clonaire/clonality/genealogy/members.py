@@ -1,0 +1,60 @@
+"""The reads of a lineage, laid position under position in the frame of a typical one."""
+
+import numpy as np
+
+from clonaire.annotation.index import Index
+from clonaire.annotation.layout import ANCHOR, FRAME_WIDTH
+from clonaire.kernels.alphabet import N
+from clonaire.kernels.arrays import Bytes, Flags, Ints
+from clonaire.kernels.jit import Records
+
+DELETED = N + 1  # Shown as a dash; to the models it is an N.
+SITES = np.arange(FRAME_WIDTH, dtype=np.int16)
+
+
+def typical_members(frames: Records, groups: Ints) -> Ints:
+    """The least mutated of each group's members with the commonest locus, junction length and then V."""
+    kinds = (groups * 4 + frames.locus) * FRAME_WIDTH + frames.j_anchor
+    alike = []
+    for keys in ((kinds << 16) + frames.template, kinds):
+        _, numbers, counts = np.unique(keys, return_inverse=True, return_counts=True)
+        alike.append(-counts[numbers])
+    order = np.lexsort((frames.mutated, *alike, groups))
+    return order[np.flatnonzero(np.diff(groups[order], prepend=-1))]
+
+
+def lay_members(frames: Records, models: Records, groups: Ints, index: Index) -> Bytes:
+    """Codes as [member, position in the frame of models[group]]. Beyond a member's V and J they are N."""
+    laid = np.where(frames.origin[:, 1:] == frames.origin[:, :-1], np.uint8(DELETED), frames.bases)
+    laid[~between(frames.v_start, frames.j_end)] = N
+    templates, anchors = models.template[groups], models.j_anchor[groups]
+    columns = np.asarray(index.v.column[:, :ANCHOR])
+    for row in np.flatnonzero((columns[frames.template] != columns[templates]).any(1)):
+        own, wanted = columns[frames.template[row]], columns[templates[row]]
+        places = np.searchsorted(own, wanted).clip(max=ANCHOR - 1)
+        laid[row, :ANCHOR] = np.where(own[places] == wanted, laid[row, places], N)
+    for row in np.flatnonzero(frames.j_anchor != anchors):
+        model = models.bases[groups[row], ANCHOR : anchors[row]]
+        tail = np.concatenate(
+            [
+                _fit_junction(laid[row, ANCHOR : frames.j_anchor[row]], model),
+                laid[row, frames.j_anchor[row] :],
+            ]
+        )
+        laid[row, ANCHOR:] = np.pad(tail, (0, FRAME_WIDTH), constant_values=N)[: FRAME_WIDTH - ANCHOR]
+    return laid
+
+
+def between(starts: Ints, ends: Ints) -> Flags:
+    """Flags as [row, position]."""
+    return np.asarray((starts.astype(np.int16)[:, None] <= SITES) & (ends.astype(np.int16)[:, None] > SITES))
+
+
+def _fit_junction(junction: Bytes, model: Bytes) -> Bytes:
+    """Bring a junction to the model's length with the one gap that leaves the most matches."""
+    shared = min(junction.size, model.size)
+    left = junction[:shared] == model[:shared]
+    right = junction[junction.size - shared :] == model[model.size - shared :]
+    split = int(np.append(0, np.cumsum(left.astype(int) - right)).argmax())
+    gap = np.full(model.size - shared, DELETED, np.uint8)
+    return np.concatenate([junction[:split], gap, junction[junction.size - shared + split :]])

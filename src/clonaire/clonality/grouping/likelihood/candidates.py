@@ -1,0 +1,231 @@
+"""Which pairs are worth weighing, at a cost for each profile that no crowd and no giant lineage can raise.
+
+Profiles are sorted in several ways that tend to bring relatives together, and each meets a fixed number of
+neighbours in each order. The more crowded a place, the more bases neighbours there have in common.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from clonaire.annotation.layout import ANCHOR
+from clonaire.clonality.grouping.likelihood.background import Background, differences
+from clonaire.clonality.grouping.likelihood.profiles import TAIL, V_WORDS, base_at, low_bits, mix
+from clonaire.kernels.arrays import Flags, Floats, Ints, Words
+from clonaire.kernels.bits import HIGH, KNOWN, LOW, ONE, ZERO, lowest_bit, popcount, window
+from clonaire.kernels.jit import Record, Records, kernel, record_type, records, take_records
+from clonaire.runtime.executors import Workers
+
+# Sort by gene, length and random junction bases; the same without the gene; by gene and the junction from
+# either end, which an indel leaves in order; by gene and random mutations.
+_GENE_AND_BASES, _BASES, _FROM_V, _FROM_J, _MUTATIONS = range(5)
+_ORDERS = (_GENE_AND_BASES,) * 6 + (_BASES,) * 3 + (_FROM_V, _FROM_J) + (_MUTATIONS,) * 2
+_NEIGHBOURS = 20
+_KEPT = 4
+_SLICE = 1 << 16
+_PAIRED = 1 << 19  # Groups whose pairs are handed on together. The workers idle at the start of each lot.
+_STRIDES = np.array([67, 71, 73, 79, 83, 89, 97])  # Primes above any span, so that no site comes twice.
+_SKIPPED = 6  # Bases at each end of the junction, which nearly all reads share.
+_MUTATION_WORDS = 4
+_MUCH_ELSE = 7.0
+_MISMATCH_BY_GAP = np.float32(3.3)  # The best of many places for a gap flatters strangers.
+
+SKETCH = record_type(
+    junction=(np.uint64, 3),
+    mutations=(np.uint64, _MUTATION_WORDS),  # One bit for each, by a hash of its site and base.
+    surprise=np.float32,  # The evidence that an identical junction would give.
+    mismatch=np.float32,  # What each difference takes from that.
+    log_size=np.float32,
+    load=np.int16,  # The number of bits in `mutations`.
+    length=np.int16,
+    gene=np.int16,
+    is_new=np.bool_,
+)
+
+
+def sketch_profiles(profiles: Records, background: Background) -> Records:
+    sketches = records(SKETCH, profiles.size)
+    _sketch(profiles, background.alleles, sketches)
+    return sketches
+
+
+def candidate_pairs(
+    sketches: Records, sizes: Ints, is_new: Flags, seed: int, workers: Workers
+) -> Iterator[tuple[Ints, Ints]]:
+    """Each group with the few that look most like relatives; each pair once, and one of the two is new."""
+    partners = _best_partners(sketches, sizes, is_new, seed, workers)
+    for start in range(0, sketches.size, _PAIRED):
+        firsts, places = np.nonzero(partners[start : start + _PAIRED] >= 0)
+        firsts, seconds = firsts + start, partners[firsts + start, places]
+        is_kept = (firsts < seconds) | (partners[seconds] != firsts[:, None]).all(axis=1)
+        yield np.minimum(firsts, seconds)[is_kept], np.maximum(firsts, seconds)[is_kept]
+
+
+def _best_partners(sketches: Records, sizes: Ints, is_new: Flags, seed: int, workers: Workers) -> Ints:
+    sketches.is_new, sketches.log_size = is_new, np.log(sizes)
+    against = math.log(np.count_nonzero(sizes == 1) + 1)  # The prior odds against a join.
+    partners = np.full((sketches.size, _KEPT), -1, np.int32)
+    scores = np.zeros(partners.shape, np.float32)
+    for found in workers.map(_best_neighbours, _stretches(sketches, is_new, seed), against):
+        _keep_best(*found, partners, scores)
+    return partners
+
+
+def _stretches(sketches: Records, is_new: Flags, seed: int) -> Iterator[tuple[Records, Ints, slice]]:
+    """Each order in slices: the sketches and rows of a slice and its margins, and where the slice is."""
+    keys = np.empty(sketches.size, np.uint64)
+    # With the row in the low bits no two keys are equal, and a plain sort is several times faster.
+    row_bits = (ONE << np.uint64(sketches.size.bit_length())) - ONE
+    for number, kind in enumerate(_ORDERS, seed * len(_ORDERS)):
+        _fill_keys(sketches, kind, number, row_bits, keys)
+        keys.sort()
+        order = keys[: _keep_near_new(keys, row_bits, is_new)].view(np.int64)
+        for start in range(0, order.size, _SLICE):
+            margin = min(start, _NEIGHBOURS)
+            rows = order[start - margin : start + _SLICE + _NEIGHBOURS].copy()
+            yield take_records(sketches, rows), rows, slice(margin, margin + _SLICE)
+
+
+@kernel
+def _keep_near_new(keys: Words, row_bits: np.uint64, is_new: Flags) -> int:
+    """Move the rows of the new groups and of their neighbours to the front, and count them."""
+    count = following = reach = 0
+    for at in range(keys.size):
+        reach = at + _NEIGHBOURS if is_new[keys[at] & row_bits] else reach
+        if at <= reach and reach:
+            for near in range(max(following, reach - 2 * _NEIGHBOURS), at + 1):
+                keys[count], count = keys[near] & row_bits, count + 1
+            following = at + 1
+    return count
+
+
+@kernel
+def _sketch(profiles: Records, alleles: Records, sketches: Records) -> None:
+    for row in range(profiles.size):
+        profile, sketch, allele = profiles[row], sketches[row], alleles[profiles[row].v]
+        for plane in range(3):
+            sketch.junction[plane] = window(profile.planes[plane], ANCHOR + _SKIPPED)
+        known = 0
+        for word in range(V_WORDS):
+            known += popcount(profile.planes[KNOWN, V_WORDS + word])
+            mutated = differences(profile, allele, word) & allele.telling[word]
+            while mutated:
+                site = 64 * word + lowest_bit(mutated)
+                bit = mix(np.uint64(4 * site + base_at(profile, site))) % np.uint64(64 * _MUTATION_WORDS)
+                sketch.mutations[bit >> np.uint64(6)] |= ONE << (bit & np.uint64(63))
+                sketch.load, mutated = sketch.load + 1, mutated & (mutated - ONE)
+        sketch.surprise = known * math.log(4) - profile.odds
+        sketch.mismatch = min(1 - math.log(2 * (profile.mutated + profile.doubt) + 0.02), 4.0)
+        sketch.length, sketch.gene = profile.length, allele.gene
+
+
+def _best_neighbours(stretch: tuple[Records, Ints, slice], against: float) -> tuple[Ints, Ints, Floats]:
+    """The rows of a slice, and for each its two best neighbours and their scores."""
+    sketches, rows, own = stretch
+    sketches.surprise -= against
+    places, scores = np.full((rows.size, 2), -1, np.int32), np.zeros((rows.size, 2), np.float32)
+    _meet_neighbours(sketches, places, scores)
+    return rows[own], rows[places[own]], scores[own]
+
+
+@kernel
+def _fill_keys(sketches: Records, kind: int, seed: int, row_bits: np.uint64, keys: Words) -> None:
+    """Twelve bits of a hash of what neighbours must share, and then as many bases as fit."""
+    salt = mix(np.uint64(seed + 1))
+    stride, offset = _STRIDES[seed % _STRIDES.size], np.int64(salt >> np.uint64(40))
+    for row in range(sketches.size):
+        sketch = sketches[row]
+        span = min(max(sketch.length - TAIL - 2 * _SKIPPED, 3), 64)
+        gene = 0 if kind == _BASES else sketch.gene
+        length = sketch.length if kind <= _BASES else 0
+        key, room = mix(salt + np.uint64(gene << 16 | length)), 26
+        if kind == _MUTATIONS:
+            key, room = key << np.uint64(24) | _first_mutations(sketch, salt), 14
+        at, step = offset % span, stride % span
+        if kind == _FROM_V:
+            at, step = 2, 1
+        elif kind == _FROM_J:
+            at, step = span - 3, span - 1
+        for _ in range(room):
+            bit = np.uint64(at)
+            base = (sketch.junction[HIGH] >> bit & ONE) << ONE | sketch.junction[LOW] >> bit & ONE
+            key, at = key << np.uint64(2) | base, at + step - span * (at + step >= span)
+        keys[row] = key & ~row_bits | np.uint64(row)
+
+
+@kernel
+def _first_mutations(sketch: Record, salt: np.uint64) -> np.uint64:
+    """The three mutations that come first from a random place on, a byte each."""
+    found, count = ZERO, 0
+    for step in range(_MUTATION_WORDS):
+        word = (salt + np.uint64(step)) % np.uint64(_MUTATION_WORDS)
+        bits = sketch.mutations[word]
+        while bits and count < 3:
+            found = found << np.uint64(8) | np.uint64(64 * step + lowest_bit(bits))
+            count, bits = count + 1, bits & (bits - ONE)
+    return np.uint64(found << np.uint64(8 * (3 - count)))
+
+
+@kernel
+def _meet_neighbours(sketches: Records, partners: Ints, scores: Floats) -> None:
+    for first in range(sketches.size):
+        for second in range(first + 1, min(first + 1 + _NEIGHBOURS, sketches.size)):
+            if sketches[first].is_new or sketches[second].is_new:
+                score = _guess(sketches[first], sketches[second])
+                if score > scores[first, 1]:
+                    _offer(second, score, partners[first], scores[first])
+                if score > scores[second, 1]:
+                    _offer(first, score, partners[second], scores[second])
+
+
+@kernel
+def _guess(first: Record, second: Record) -> np.float32:
+    """A rough and generous figure for the log odds of a join. Only pairs above zero are kept."""
+    shared = 0
+    for word in range(_MUTATION_WORDS):
+        shared += popcount(first.mutations[word] & second.mutations[word])
+    beyond_chance = min(2.5 * max(shared - first.load * second.load / 100, 0.0), 25.0)
+    kinship = abs(first.log_size - second.log_size) + (3.0 if first.gene == second.gene else -4.0)
+    score = (first.surprise + second.surprise) / 2 + beyond_chance + kinship
+    differing = _differing(first, second, np.uint64(0))
+    mismatches, gap = popcount(differing), abs(first.length - second.length)
+    cost = min(first.mismatch, second.mismatch)
+    if gap:
+        cost = max(cost, _MISMATCH_BY_GAP)
+        long, short = (first, second) if first.length > second.length else (second, first)
+        shifted, score = _differing(long, short, np.uint64(min(gap, 63))), score - 8 - gap / 2
+        score -= max(long.surprise - short.surprise, 0) / 2  # What only one of them has is no evidence.
+        for place in range(0, 64, 6):
+            mismatches = min(mismatches, popcount(differing & low_bits(place) | shifted & ~low_bits(place)))
+    score -= mismatches * cost
+    # Several indels hide a likeness of the junctions, so a pair with much else for it still gets a look.
+    return np.float32(max(score, (beyond_chance / 3 + kinship - _MUCH_ELSE - gap) / 10))
+
+
+@kernel
+def _differing(first: Record, second: Record, shift: np.uint64) -> np.uint64:
+    ours, theirs = first.junction, second.junction
+    differing = ours[HIGH] >> shift ^ theirs[HIGH] | ours[LOW] >> shift ^ theirs[LOW]
+    return np.uint64(differing & ours[KNOWN] >> shift & theirs[KNOWN])
+
+
+@kernel
+def _keep_best(rows: Ints, found: Ints, guesses: Floats, partners: Ints, scores: Floats) -> None:
+    for place in range(rows.size):
+        for rank in range(2):
+            row = rows[place]
+            if guesses[place, rank] > 0 and guesses[place, rank] > scores[row, _KEPT - 1]:
+                _offer(found[place, rank], guesses[place, rank], partners[row], scores[row])
+
+
+@kernel
+def _offer(partner: int, score: np.float32, partners: Ints, scores: Floats) -> None:
+    """Put a partner that beats the last of a list in its place, unless it is there already."""
+    for listed in partners:
+        if listed == partner:
+            return
+    at = partners.size - 1
+    while at and scores[at - 1] < score:
+        partners[at], scores[at], at = partners[at - 1], scores[at - 1], at - 1
+    partners[at], scores[at] = partner, score

@@ -1,0 +1,145 @@
+"""Lineages from the distinct reads of one subject and locus.
+
+In each round every group joins the one other group for which its odds are best, if they are enough, and the
+new groups are pooled. So a stray is judged against whole lineages in the end, and no read can bridge two of
+them, as it would in single linkage: it joins one, and the two pooled profiles then decide.
+"""
+
+import math
+from collections.abc import Iterable
+from itertools import count
+
+import numpy as np
+
+from clonaire.annotation.annotator import Annotator
+from clonaire.clonality.grouping.likelihood.background import fit_background
+from clonaire.clonality.grouping.likelihood.candidates import SKETCH, candidate_pairs, sketch_profiles
+from clonaire.clonality.grouping.likelihood.lights import Lights
+from clonaire.clonality.grouping.likelihood.pairs import evidence_in_tasks
+from clonaire.clonality.grouping.likelihood.pooling import pool_groups
+from clonaire.kernels.arrays import Flags, Floats, Ints
+from clonaire.kernels.components import connected_components
+from clonaire.kernels.jit import Records, as_bytes, kernel, records
+from clonaire.runtime.executors import Workers
+from clonaire.runtime.shelf import Shelf, even_cuts, pieces
+
+MARGIN = 3.5  # The log odds that a join must have. Real junctions converge more than the model knows.
+JUNCTION_AT_LEAST = 3.0  # Nats of a join's evidence that V cannot stand in for.
+_BACKGROUND_READS = 1 << 18
+_CHUNK = 1 << 15
+
+
+class _Groups:
+    """The groups as they stand. Their profiles are on the shelf, and only their sketches in memory."""
+
+    def __init__(
+        self, shelf: Shelf, reads: Ints, lights: Lights | None, annotator: Annotator, workers: Workers
+    ) -> None:
+        self._shelf, self._reads, self._places = shelf, reads, reads
+        self._lights, self._annotator, self._workers = lights, annotator, workers
+        self._background = fit_background(shelf.take(reads[:_BACKGROUND_READS]), annotator)
+        self.labels, self.sizes = np.arange(reads.size), np.ones(reads.size, np.int64)
+        self._no_larger = np.cumsum(np.bincount(self.sizes))
+        self.sketches, cuts = records(SKETCH, reads.size), even_cuts(reads.size, _CHUNK)
+        for start, profiles in zip(cuts, pieces(shelf.take, reads, cuts, workers), strict=False):
+            self._sketch(slice(start, start + _CHUNK), profiles)
+
+    def log_odds(self, firsts: Ints, seconds: Ints) -> Floats:
+        """That the two groups of each pair are of one lineage."""
+        ceiling = max(math.log(self.sizes.size) + MARGIN - JUNCTION_AT_LEAST, MARGIN)
+        places = self._places[firsts], self._places[seconds]
+        odds = evidence_in_tasks(*places, self._shelf.take, self._background, ceiling, self._workers)
+        odds += log_prior_odds(self.sizes[firsts], self.sizes[seconds], self._no_larger)
+        return odds + self._lights.log_odds(firsts, seconds, self._workers) if self._lights else odds
+
+    def join(self, roots: Ints) -> Flags:
+        """Make one group of those with one root. Return which groups are new."""
+        is_root = roots == np.arange(roots.size)
+        renumbered = (np.cumsum(is_root) - 1)[roots]
+        self.labels, is_new = renumbered[self.labels], np.bincount(renumbered) > 1
+        if is_new.any():
+            self.sizes = np.bincount(self.labels)
+            self._no_larger = np.cumsum(np.bincount(self.sizes))
+            self._keep(np.flatnonzero(is_root))
+            self._pool(is_new)
+            if self._lights:
+                self._lights = self._lights.joined(
+                    self.labels, is_root, is_new, self._annotator, self._workers
+                )
+        return is_new
+
+    def _keep(self, groups: Ints) -> None:
+        """The sketches move down in place, since they take most of the memory."""
+        before, self.sketches = as_bytes(self.sketches), self.sketches[: groups.size]
+        for start in range(0, groups.size, _CHUNK):
+            as_bytes(self.sketches)[start : start + _CHUNK] = before.take(groups[start : start + _CHUNK])
+        self._places = self._places[groups]
+
+    def _pool(self, is_new: Flags) -> None:
+        waiting = np.flatnonzero(is_new)
+        for pooled in pool_groups(
+            self._take_reads, self.labels, is_new, self._annotator.index, self._workers
+        ):
+            done, waiting = waiting[: pooled.size], waiting[pooled.size :]
+            self._places[done] = self._shelf.add(pooled)
+            self._sketch(done, pooled)
+
+    def _sketch(self, groups: Ints | slice, profiles: Records) -> None:
+        as_bytes(self.sketches)[groups] = as_bytes(sketch_profiles(profiles, self._background))
+
+    def _take_reads(self, rows: Ints) -> Records:
+        return self._shelf.take(self._reads[rows])
+
+
+def merge(
+    shelf: Shelf, reads: Ints, annotator: Annotator, workers: Workers, lights: Lights | None = None
+) -> Ints:
+    """A label for the weighed profile at each place in `reads`, whose order must be that of a hash."""
+    groups = _Groups(shelf, reads, lights, annotator, workers)
+    is_new, lone_at_full_look = np.ones(reads.size, np.bool_), reads.size
+    for turn in count():
+        # As lone reads grow rare the prior odds rise, and pairs that fell short deserve another look.
+        lone = int(np.count_nonzero(groups.sizes == 1))
+        if lone < lone_at_full_look * (0.5 if is_new.any() else 0.8):
+            is_new[:], lone_at_full_look = True, lone
+        if not is_new.any():
+            break
+        pairs = candidate_pairs(groups.sketches, groups.sizes, is_new, turn, workers)
+        is_new = groups.join(_best_joins(groups, pairs))
+    return groups.labels
+
+
+def log_prior_odds(ours: Ints, theirs: Ints, no_larger: Ints) -> Floats:
+    """That the smaller of two groups of these sizes is a part of the larger, before looking at their bases.
+
+    A read is the likelier to be of a lineage the larger that is, and the likelier to stand alone the more
+    reads do (Good and Turing). For two lone reads the odds are one to the number of lone reads.
+    `no_larger` counts the groups up to each size.
+    """
+    smaller, larger = np.minimum(ours, theirs), np.maximum(ours, theirs)
+    return np.asarray(np.log(larger / smaller / no_larger[smaller]))
+
+
+def _best_joins(groups: _Groups, pairs: Iterable[tuple[Ints, Ints]]) -> Ints:
+    """The components that arise when each group joins its best partner, if it has one that is good enough.
+
+    A group that is a stranger to its partner's own choice waits for the next round: the partner is a bridge.
+    """
+    own = np.arange(groups.sizes.size)
+    partners, best = own.copy(), np.full(own.size, MARGIN)
+    for firsts, seconds in pairs:
+        odds = groups.log_odds(firsts, seconds)
+        _prefer(firsts, seconds, odds, partners, best)
+        _prefer(seconds, firsts, odds, partners, best)
+    followers = np.flatnonzero(partners[partners] != own)
+    waiting = followers[groups.log_odds(followers, partners[partners[followers]]) < 0]
+    partners[waiting] = waiting
+    return connected_components(own.size, own, partners)
+
+
+@kernel
+def _prefer(choosers: Ints, offers: Ints, odds: Floats, partners: Ints, best: Floats) -> None:
+    for pair in range(choosers.size):
+        chooser, offer = choosers[pair], offers[pair]
+        if odds[pair] > best[chooser] or (odds[pair] == best[chooser] and offer < partners[chooser]):
+            partners[chooser], best[chooser] = offer, odds[pair]

@@ -1,0 +1,108 @@
+"""The pooled profile of a group: its members' consensus, which has lost their errors and late mutations."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from clonaire.annotation.index import Index
+from clonaire.annotation.layout import ANCHOR, FRAME_WIDTH
+from clonaire.clonality.grouping.likelihood.profiles import PROFILE, base_at
+from clonaire.clonality.grouping.likelihood.weighing import naive_site, weigh
+from clonaire.kernels.alphabet import N
+from clonaire.kernels.arrays import Bytes, Flags, Floats, Ints
+from clonaire.kernels.bits import fill_planes
+from clonaire.kernels.components import run_bounds
+from clonaire.kernels.jit import Record, Records, kernel, records
+from clonaire.runtime.executors import Workers
+from clonaire.runtime.shelf import Take, even_cuts, pieces
+
+VOTERS = 32  # More members would hardly change a consensus.
+_CLEAR_LEAD = 0.8  # A base is left unknown if a rival has this share of its votes.
+_GROUPS = 1024  # In one task.
+
+
+def pool_groups(
+    reads: Take, labels: Ints, is_new: Flags, index: Index, workers: Workers
+) -> Iterator[Records]:
+    """A weighed profile for each label that is new, in several parts."""
+    return workers.map(pool, _voters(reads, labels, is_new, workers), index)
+
+
+def _voters(reads: Take, labels: Ints, is_new: Flags, workers: Workers) -> Iterator[tuple[Records, Ints]]:
+    """The first members of the new groups, which are a random sample of them, in tasks for `pool`."""
+    rows = np.flatnonzero(is_new[labels])
+    rows = rows[np.argsort(labels[rows], kind="stable")]
+    bounds = run_bounds(labels[rows])
+    rows = rows[np.arange(rows.size) - np.repeat(bounds[:-1], np.diff(bounds)) < VOTERS]
+    bounds = run_bounds(labels[rows])
+    cuts = even_cuts(bounds.size - 1, _GROUPS)
+    for start, members in zip(cuts, pieces(reads, rows, bounds[cuts], workers), strict=False):
+        yield members, bounds[start : start + _GROUPS + 1] - bounds[start]
+
+
+def pool(groups: tuple[Records, Ints], index: Index) -> Records:
+    """A weighed profile for each group, from the members of all groups in a row and their bounds."""
+    members, bounds = groups
+    ancestors = records(PROFILE, bounds.size - 1)
+    votes, bases = np.empty((FRAME_WIDTH, N + 1), np.float32), np.empty(FRAME_WIDTH, np.uint8)
+    _pool(members, bounds, index.v, votes, bases, ancestors)
+    weigh(ancestors, index)
+    # A few members that lie far from their consensus may agree by chance, which is partly why they joined.
+    sizes = np.diff(bounds)
+    spread = np.add.reduceat(members.mutated, bounds[:-1]) / sizes - ancestors.mutated
+    ancestors.doubt = np.maximum(spread, 0) / np.sqrt(sizes)
+    return ancestors
+
+
+@kernel
+def _pool(
+    members: Records, bounds: Ints, genes: Records, votes: Floats, bases: Bytes, ancestors: Records
+) -> None:
+    for group in range(ancestors.size):
+        voters, ancestor = members[bounds[group] : bounds[group + 1]], ancestors[group]
+        typical = voters[_most_typical(voters)]
+        ancestor.length, ancestor.locus = typical.length, typical.locus
+        ancestor.v, ancestor.v_rarity = typical.v, typical.v_rarity
+        end = ANCHOR + typical.length
+        for site in range(end):
+            for base in range(N + 1):
+                votes[site, base] = 0
+        for voter in range(voters.size):
+            _vote(voters[voter], typical, genes[typical.v], votes)
+        for site in range(end):
+            bases[site] = _winner(votes[site])
+        fill_planes(bases[:end], ancestor.planes, 0)
+
+
+@kernel
+def _most_typical(voters: Records) -> int:
+    """The member whose length, and then whose allele, most others have; of those, the least mutated."""
+    best, most = 0, 0.0
+    for one in range(voters.size):
+        alike = -float(voters[one].mutated)
+        for other in range(voters.size):
+            alike += 2 * (voters[one].length == voters[other].length) + (voters[one].v == voters[other].v)
+        if alike > most:
+            best, most = one, alike
+    return best
+
+
+@kernel
+def _vote(voter: Record, typical: Record, gene: Record, votes: Floats) -> None:
+    """A mutation counts for less than a germline base, since it may have come after the ancestor."""
+    for site in range(ANCHOR):
+        base = base_at(voter, site)
+        votes[site, base] += 1.0 if base == gene.bases[site] else 0.6
+    for at in range(typical.length if voter.length == typical.length else 0):
+        votes[ANCHOR + at, base_at(voter, ANCHOR + at)] += 1 - 0.4 * naive_site(voter, at)[1]
+
+
+@kernel
+def _winner(votes: Floats) -> int:
+    best = 0
+    for base in range(N):
+        best = base if votes[base] > votes[best] else best
+    for base in range(N):
+        if base != best and votes[base] >= _CLEAR_LEAD * votes[best]:
+            return N
+    return best

@@ -1,0 +1,94 @@
+"""The record that stands for a read, or for the ancestor of a group of reads, and how reads become one."""
+
+import numpy as np
+
+from clonaire.annotation.layout import ANCHOR, FOUND, FRAME_WIDTH
+from clonaire.kernels.alphabet import N
+from clonaire.kernels.arrays import Words
+from clonaire.kernels.bits import HIGH, KNOWN, LOW, ONE, ZERO, fill_planes
+from clonaire.kernels.jit import Record, Records, kernel, record_type, records
+
+V_WORDS, WORDS = ANCHOR // 64, FRAME_WIDTH // 64
+TAIL = 15  # Bases of J kept after the junction: they tell the genes apart, and primers lie beyond them.
+SHORTEST_JUNCTION = 6
+NAIVE_WIDTH = 128
+
+PROFILE = record_type(
+    planes=(np.uint64, (3, WORDS)),  # The bases of the frame: V up to ANCHOR, then the junction and the tail.
+    length=np.int16,  # Of the junction and the tail; 0 for a read that cannot be grouped.
+    locus=np.int16,
+    v=np.int16,
+    doubt=np.float32,  # The share of junction bases that a consensus may have wrong.
+    # `weighing` sets the rest, and makes `v` the most probable allele.
+    v_rarity=np.float32,  # log P(V bases | v) - log P(V bases)
+    mutated=np.float32,  # The share of V that is mutated.
+    odds=np.float32,  # The log odds of junction and tail against random bases, for an unrelated read.
+    naive=(np.uint8, NAIVE_WIDTH),  # See `weighing.naive_site`.
+)
+
+
+def from_frames(frames: Records) -> Records:
+    profiles = records(PROFILE, frames.size)
+    _copy_frames(frames, profiles)
+    return profiles
+
+
+@kernel
+def _copy_frames(frames: Records, profiles: Records) -> None:
+    for row in range(frames.size):
+        frame, profile = frames[row], profiles[row]
+        junction = frame.j_anchor + 3 - ANCHOR
+        if frame.failure == FOUND and junction >= SHORTEST_JUNCTION:
+            profile.length, profile.locus, profile.v = junction + TAIL, frame.locus, frame.template
+            fill_planes(frame.bases[: min(ANCHOR + junction + TAIL, frame.j_end)], profile.planes, 0)
+            for word in range(V_WORDS):
+                before = min(max(frame.v_start - 64 * word, 0), 64)
+                for plane in range(3):
+                    profile.planes[plane, word] &= ~low_bits(before)
+
+
+@kernel
+def low_bits(count: int) -> np.uint64:
+    return ~ZERO if count >= 64 else (ONE << np.uint64(count)) - ONE
+
+
+@kernel
+def base_at(profile: Record, site: int) -> int:
+    word, bit = np.uint64(site >> 6), np.uint64(site & 63)
+    high, low = profile.planes[HIGH, word] >> bit & ONE, profile.planes[LOW, word] >> bit & ONE
+    return np.int64(high + high + low) if profile.planes[KNOWN, word] >> bit & ONE else N  # type: ignore[return-value]
+
+
+@kernel
+def has_v(profile: Record) -> bool:
+    """Whether V is known by its bases, and not by a call alone."""
+    known = ZERO
+    for word in range(V_WORDS):
+        known |= profile.planes[KNOWN, word]
+    return bool(known != ZERO)
+
+
+def hash_profiles(profiles: Records) -> Words:
+    """Equal for reads that the model cannot tell apart."""
+    hashes = np.empty(profiles.size, np.uint64)
+    _hash_profiles(profiles, hashes)
+    return hashes
+
+
+@kernel
+def _hash_profiles(profiles: Records, hashes: Words) -> None:
+    for row in range(profiles.size):
+        profile = profiles[row]
+        state = mix(np.uint64(profile.length + (profile.v << 16) + (int(1000 * profile.v_rarity) << 32)))
+        for plane in range(3):
+            for word in range(WORDS):
+                state = mix(state ^ profile.planes[plane, word])
+        hashes[row] = state
+
+
+@kernel
+def mix(word: np.uint64) -> np.uint64:
+    """The finaliser of SplitMix64."""
+    word = (word ^ word >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    word = (word ^ word >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return np.uint64(word ^ word >> np.uint64(31))

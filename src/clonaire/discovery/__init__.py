@@ -1,0 +1,1 @@
+"""From lineages to antibodies that can be ordered."""

@@ -1,0 +1,1 @@
+"""Judging a method: repertoires whose truth is known, and scores against it."""

@@ -1,0 +1,1 @@
+"""The table of loci, and what the names of genes tell."""

@@ -1,0 +1,1 @@
+"""Where work runs: threads or Dask, progress bars, scratch files and what identifies this copy."""

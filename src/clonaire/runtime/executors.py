@@ -1,0 +1,82 @@
+"""The one way in which work is shared out: a `concurrent.futures.Executor`."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from importlib.util import find_spec
+from itertools import islice
+from typing import Any, TypeVar
+
+from clonaire.errors import UsageError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Inline(Executor):
+    """Runs each task at once, so that one thread means one."""
+
+    def submit(self, function: Callable[..., Result], /, *arguments: Any, **options: Any) -> Future[Result]:
+        future: Future[Result] = Future()
+        future.set_result(function(*arguments, **options))
+        return future
+
+
+def thread_count(threads: int | None) -> int:
+    if threads is None:
+        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if threads < 1:
+        raise UsageError(f"threads is {threads}. Give 1 or more.")
+    return threads
+
+
+class Workers:
+    """An executor, and how many tasks keep it busy."""
+
+    def __init__(self, threads: int | None = None) -> None:
+        self.count = thread_count(threads)
+        self.executor: Executor = Inline() if self.count == 1 else ThreadPoolExecutor(self.count)
+
+    def __enter__(self) -> "Workers":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.executor.shutdown(cancel_futures=True)
+
+    def map(self, function: Callable[..., Result], items: Iterable[Item], *shared: Any) -> Iterator[Result]:
+        """`function(item, *shared)` for each item, in order. Items are taken only as fast as results are.
+
+        A task may run on another machine, so it touches no file, and gives all that it makes as its result.
+        """
+        pending: deque[Future[Result]] = deque()
+        for item in items:
+            pending.append(self.executor.submit(function, item, *shared))
+            while pending and (pending[0].done() or len(pending) > self.count + 1):
+                yield self._result(pending.popleft())
+        while pending:
+            yield self._result(pending.popleft())
+
+    def ahead(self, items: Iterator[Item]) -> Iterator[Item]:
+        """The same items, each made on a thread of this machine while the one before is in use."""
+        if self.count == 1:
+            yield from items
+            return
+        with ThreadPoolExecutor(1) as maker:
+            coming = maker.submit(list, islice(items, 1))
+            while made := coming.result():
+                coming = maker.submit(list, islice(items, 1))
+                yield made.pop()
+
+    def _result(self, future: Future[Result]) -> Result:
+        return future.result()
+
+
+def open_workers(threads: int | None, scheduler: str | None) -> Workers:
+    if scheduler is None:
+        return Workers(threads)
+    if not find_spec("distributed"):
+        raise UsageError("--scheduler needs Dask. Install it with: pip install 'clonaire[cluster]'")
+    from clonaire.runtime.cluster import Cluster
+
+    return Cluster(scheduler)

@@ -1,1 +1,0 @@
-"""Packed bases, translation and pairwise alignment: the kernels that every stage shares."""
