@@ -61,12 +61,12 @@ def _call_reads(
             choose_lone_v(v_side, dice[row], path)
             _keep_to_own_bases(frame, index, path)
             continue
-        choose_path(posterior, index.loci[frame.locus], index, entries, dice[row], scratch, path)
+        locus = index.loci[frame.locus]
+        choose_path(posterior, locus, index, entries, dice[row], scratch, path)
         _keep_to_own_bases(frame, index, path)
         _rank_side(j_side, calls.j[row])
-        for allele in range(
-            merge_inverted(posterior.sweeps.weights[0].entries[:entries], lanes.alleles, scratch)
-        ):
+        merge_inverted(posterior.sweeps.weights[0].entries[:entries], lanes.alleles, scratch)
+        for allele in range(locus.d_range[0], locus.d_range[1]):
             rank(allele, scratch[allele], calls.d[row])
 
 

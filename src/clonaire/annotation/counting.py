@@ -9,7 +9,7 @@ from clonaire.kernels.arrays import Bytes, Floats
 from clonaire.kernels.jit import Record, Records, kernel
 from clonaire.model.fitting import JoinCounts, MutationCounts, tally
 from clonaire.model.parameters import CONTEXTS, INSERTS, TRIMS, V_CODONS, End, mutated_share
-from clonaire.nomenclature.loci import LOCI
+from clonaire.nomenclature.loci import HYPERMUTATES, LOCI
 
 
 def count_sites(frames: Records, paths: Records, index: Index) -> tuple[MutationCounts, JoinCounts]:
@@ -45,18 +45,22 @@ def _count_sites(
 ) -> None:
     for row in range(frames.size):
         frame, path = frames[row], paths[row]
-        bases, j_site = frame.bases, frame.j_anchor + ANCHOR - 1 - path.j_start
-        _count_gene(
-            index.v[path.v], path.v_start, np.int64(1), bases[path.v_start : path.v_end], path.rate, counts
-        )
-        _count_gene(
-            index.j[path.j], j_site, np.int64(-1), bases[path.j_start : path.j_end], path.rate, counts
-        )
-        _count_gene(index.d[0], path.d_lane, np.int64(1), bases[path.d_start : path.d_end], path.rate, counts)
+        bases = frame.bases
+        if HYPERMUTATES[frame.locus]:
+            _count_mutations(frame, path, index, counts)
         for start, end in ((path.v_end, path.d_start), (path.d_end, path.j_start)):
             for at in range(start, end):
                 if (bases[at - 1] | bases[at]) < N:
                     n_bases[frame.locus, bases[at - 1], bases[at]] += 1
+
+
+@kernel
+def _count_mutations(frame: Record, path: Record, index: Index, counts: MutationCounts) -> None:
+    bases, j_site = frame.bases, frame.j_anchor + ANCHOR - 1 - path.j_start
+    forwards, backwards = np.int64(1), np.int64(-1)
+    _count_gene(index.v[path.v], path.v_start, forwards, bases[path.v_start : path.v_end], path.rate, counts)
+    _count_gene(index.j[path.j], j_site, backwards, bases[path.j_start : path.j_end], path.rate, counts)
+    _count_gene(index.d[0], path.d_lane, forwards, bases[path.d_start : path.d_end], path.rate, counts)
 
 
 @kernel

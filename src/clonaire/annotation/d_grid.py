@@ -1,7 +1,7 @@
 """The D alleles side by side, so that one vector holds a base of each of sixteen.
 
 A block is so many entries of like length, with a row of cells for each base. The entries are the alleles,
-and then the inverted alleles, which have blocks of their own.
+and then the inverted alleles. Each locus has blocks of its own, followed by as many for its inverted alleles.
 """
 
 import numpy as np
@@ -11,9 +11,10 @@ from clonaire.kernels.alphabet import N
 from clonaire.kernels.arrays import Ints
 from clonaire.kernels.jit import Record, Records, record_type, records
 from clonaire.kernels.vectors import WIDTH
+from clonaire.nomenclature.loci import HEAVY
 
 MAX_LANES = 16_464
-MAX_CELLS = MAX_LANES + 2 * WIDTH * MAX_D_LENGTH
+MAX_CELLS = MAX_LANES + 2 * WIDTH * MAX_D_LENGTH * len(HEAVY)
 
 GRID = record_type(
     alleles=np.int64,  # Their number, the inverted not counted,
@@ -29,12 +30,19 @@ GRID = record_type(
 )
 
 
-def lay_grid(lanes: Record) -> Records:
-    grid, lengths = records(GRID, 1), _lengths(lanes)[: lanes.alleles]
-    order = np.argsort(-lengths, kind="stable")
-    sizes, places = WIDTH * lengths[order[::WIDTH]], np.argsort(order)
-    grid.blocks, grid.bounds[0, 1 : 2 * sizes.size + 1] = sizes.size, np.cumsum(np.tile(sizes, 2))
-    grid.places[0, : 2 * places.size] = np.append(places, places + WIDTH * sizes.size)
+def lay_grid(lanes: Record, loci: Records) -> Records:
+    """Also tells each locus which blocks are its own."""
+    grid, sizes = records(GRID, 1), list[int]()
+    places = grid.places[0, : 2 * lanes.alleles].reshape(2, -1)
+    for locus in loci:
+        own = slice(*locus.d_range)
+        lengths = _lengths(lanes)[own]
+        order = np.argsort(-lengths, kind="stable")
+        locus.d_blocks = len(sizes), order[::WIDTH].size
+        for oriented in places:
+            oriented[own] = WIDTH * len(sizes) + np.argsort(order)
+            sizes.extend(WIDTH * lengths[order[::WIDTH]])
+    grid.blocks, grid.bounds[0, 1 : len(sizes) + 1] = len(sizes) // 2, np.cumsum(sizes)
     cells, used = cells_of_lanes(grid[0], lanes)
     grid.alleles, grid.bases = lanes.alleles, N
     grid.bases[0, cells] = lanes.bases[used]

@@ -49,31 +49,37 @@ def new_sweeps(grid: Record, *, keeps_states: bool) -> Sweeps:
 
 
 @kernel
-def sweep_ds(sides: Records, grid: Record, blocks: int, rate: np.float32, ways: int, sweeps: Sweeps) -> None:
-    """Sweep the first blocks from V and, if there are two ways, from J. Set the far side's `crossed`."""
+def sweep_ds(
+    sides: Records, grid: Record, blocks: tuple[int, int], rate: np.float32, ways: int, sweeps: Sweeps
+) -> None:
+    """Sweep a range of blocks from V and, if there are two ways, from J. Set the far side's `crossed`."""
     d, width = sweeps.weights[0], sides[V_SIDE].width
-    _fill_odds(grid, grid.bounds[blocks], rate, d)
+    _fill_odds(grid, grid.bounds[blocks[0]], grid.bounds[blocks[1]], rate, d)
     for near in range(2):
         d.first[near], d.unit[near] = _first_entry(sides[near])
     for near in range(ways):
-        for block in range(blocks):
+        for block in range(blocks[0], blocks[1]):
             _sweep(sides[near], near, grid, block, sweeps)
         for end in range(d.first[near] + 1, width - d.first[1 - near] + 1):
-            leaving = sweeps.leaving[near, end, : blocks * WIDTH]
+            leaving = sweeps.leaving[near, end, blocks[0] * WIDTH : blocks[1] * WIDTH]
             sides[1 - near].crossed[width - end] = _sum(leaving) * d.unit[near]
 
 
 @kernel
-def weigh_entries(j_side: Record, grid: Record, orientations: int, total: float, sweeps: Sweeps) -> None:
-    d = sweeps.weights[0]
-    for first in range(0, orientations * grid.blocks * WIDTH, WIDTH):
+def weigh_entries(
+    j_side: Record, grid: Record, blocks: tuple[int, int], entries: int, total: float, sweeps: Sweeps
+) -> None:
+    """Set the posterior of the first entries. Those outside the blocks, being of other loci, get none."""
+    d, start, stop = sweeps.weights[0], blocks[0] * WIDTH, blocks[1] * WIDTH
+    for first in range(start, stop, WIDTH):
         sums = spread(0)
         for end in range(d.first[V_SIDE] + 1, j_side.width - d.first[J_SIDE] + 1):
             onwards = max(j_side.entering[j_side.width - end] / d.unit[J_SIDE], _FLOOR)
             sums = sums + load(sweeps.leaving[V_SIDE, end], first) * spread(onwards)
         store(d.by_place[:], first, sums)
-    for entry in range(orientations * grid.alleles):
-        d.entries[entry] = d.by_place[grid.places[entry]] * (d.unit[V_SIDE] * d.unit[J_SIDE] / total)
+    for entry in range(entries):
+        weight = d.by_place[grid.places[entry]] if start <= grid.places[entry] < stop else np.float32(0)
+        d.entries[entry] = weight * (d.unit[V_SIDE] * d.unit[J_SIDE] / total)
 
 
 @kernel
@@ -93,9 +99,9 @@ def _first_entry(side: Record) -> tuple[int, float]:
 
 
 @kernel
-def _fill_odds(grid: Record, cells: int, rate: np.float32, d: Record) -> None:
+def _fill_odds(grid: Record, first: int, last: int, rate: np.float32, d: Record) -> None:
     odds = d.odds
-    for cell in range(cells):
+    for cell in range(np.uint64(first), np.uint64(last)):
         a, c = site_odds(grid, cell, A, rate), site_odds(grid, cell, C, rate)
         g, t = site_odds(grid, cell, G, rate), site_odds(grid, cell, T, rate)
         odds[A, cell], odds[C, cell], odds[G, cell], odds[T, cell] = a, c, g, t

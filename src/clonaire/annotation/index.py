@@ -13,7 +13,7 @@ from clonaire.kernels.alphabet import N, encode
 from clonaire.kernels.arrays import Bytes, Flags, Ints, Words
 from clonaire.kernels.jit import Records, record_type, records
 from clonaire.model.parameters import FWR4_PLACE, JUNCTION_PLACE, TRIMS, V_CODONS, contexts
-from clonaire.nomenclature.loci import LOCI
+from clonaire.nomenclature.loci import LOCI, TABLE
 
 SEED = 8  # Bases in the words that vote for a V diagonal.
 INVERTED_SEED = 10  # Inverted Ds are weighed only for reads that share a word this long with one.
@@ -57,6 +57,9 @@ LANES = record_type(
 LOCUS = record_type(
     v_range=(np.int64, 2),
     j_range=(np.int64, 2),
+    joined_range=(np.int64, 2),  # Holds every J allele that the locus's V genes may join.
+    d_range=(np.int64, 2),
+    d_blocks=(np.int64, 2),  # The first of its blocks in the grid, and their number without the inverted.
     has_d=np.bool_,
     inserts=(np.float64, (2, WINDOW + 1)),  # The lengths of the N region next to V, and next to J.
     direct=(np.float64, WINDOW + 1),  # The same where there is no D, times the chance of that.
@@ -86,11 +89,7 @@ def index_reference(reference: Reference) -> Index:
     """An index that can locate reads. `weights.apply_model` readies it to weigh them."""
     _check_size(reference)
     v, j, d = _v_genes(reference.v), _j_genes(reference.j), _d_lanes(reference.d)
-    loci = records(LOCUS, len(LOCI))
-    for number, locus in enumerate(loci):
-        locus.v_range = np.searchsorted(v.locus, [number, number + 1])
-        locus.j_range = np.searchsorted(j.locus, [number, number + 1])
-        locus.has_d = any(allele.locus == LOCI[number] for allele in reference.d)
+    loci = _loci(reference)
     sites = np.arange(GENE_WIDTH)
     own = np.where((v.own_start[:, None] <= sites) & (sites < v.own_end[:, None]), v.bases, N)
     planes = [np.ascontiguousarray(_planes(bases).transpose(0, 2, 1)) for bases in (own, v.bases)]
@@ -98,7 +97,7 @@ def index_reference(reference: Reference) -> Index:
         v,
         j,
         d,
-        lay_grid(d[0]),
+        lay_grid(d[0], loci),
         _constants(reference),
         loci,
         planes[0],
@@ -125,6 +124,20 @@ def _check_size(reference: Reference) -> None:
             raise InputError(
                 f"{reference.name} has {size} {what}; the limit is {limit}. Build it from fewer."
             )
+
+
+def _loci(reference: Reference) -> Records:
+    loci = records(LOCUS, len(LOCI))
+    for ranges, alleles in zip(
+        (loci.v_range, loci.d_range, loci.j_range), (reference.v, reference.d, reference.j), strict=True
+    ):
+        numbers = [LOCI.index(allele.locus) for allele in alleles]
+        ranges[:] = np.searchsorted(numbers, np.arange(len(LOCI))[:, None] + [0, 1])
+    loci.has_d = loci.d_range[:, 0] < loci.d_range[:, 1]
+    for name, locus in zip(LOCI, loci, strict=True):
+        joined = loci.j_range[[LOCI.index(other) for other in TABLE[name].joins]]
+        locus.joined_range = joined.min(), joined.max()
+    return loci
 
 
 def _blank_genes(alleles: Sequence[Allele]) -> Records:

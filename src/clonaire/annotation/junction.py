@@ -23,12 +23,13 @@ def sum_junction(
     is_settled = sweeps.states.shape[1] == 1 and _settle(sides[V_SIDE])
     for near in range(2):
         _enter(sides[near], sides[1 - near], locus.inserts[near])
+    blocks = (locus.d_blocks[0], locus.d_blocks[0] + orientations * locus.d_blocks[1])
     if orientations:
-        sweep_ds(sides, grid, orientations * grid.blocks, rate, 2 - is_settled, sweeps)
+        sweep_ds(sides, grid, blocks, rate, 2 - is_settled, sweeps)
     total = 0.0
     for near in range(is_settled, 2):
         total, sweeps.weights[0].without = _close(sides[near], locus.inserts[near], locus.direct[:])
-    weigh_entries(sides[J_SIDE], grid, orientations, total, sweeps)
+    weigh_entries(sides[J_SIDE], grid, blocks, orientations * grid.alleles, total, sweeps)
     return total
 
 

@@ -36,12 +36,12 @@ def _locate_reads(
             frame.failure = NO_V
             continue
         frame.reversed = side != given
-        read, j_range = strand.codes[: strand.length], index.loci[frame.locus].j_range
+        read, j_range = strand.codes[: strand.length], index.loci[frame.locus].joined_range
         genes = index.j[j_range[0] : j_range[1]]
         allele = lay_j(read, genes, scoring_for(frame.mutated).mismatch, searches[0], frame)
         frame.failure = FOUND if allele >= 0 else NO_J
         if allele >= 0:
-            frame.j_template = j_range[0] + allele
+            frame.j_template, frame.locus = j_range[0] + allele, genes[allele].locus
             find_constant(read, genes[allele], index.c, frame)
 
 

@@ -13,7 +13,7 @@ from clonaire.kernels.alphabet import N
 from clonaire.kernels.arrays import Bytes, Ints
 from clonaire.kernels.bits import HIGH, KNOWN, LOW, ONE, ZERO, fill_planes, popcount, window
 from clonaire.kernels.jit import Record, Records, kernel, record_type
-from clonaire.nomenclature.loci import HAS_D
+from clonaire.nomenclature.loci import JOINED, VARIED_JUNCTION
 
 _SLACK = 6  # The longest indel that we look for in J.
 _FARTHEST = 240  # From the end of V to the anchor of J.
@@ -38,7 +38,7 @@ J_SEARCH = record_type(
 
 @kernel
 def lay_j(read: Bytes, genes: Records, mismatch: int, search: Record, frame: Record) -> int:
-    """Find the J among the genes of the frame's locus, lay its gaps, and return the gene or -1."""
+    """Find the J among the genes that the frame's V may join, lay its gaps, and return the gene or -1."""
     earliest = max(frame.v_fit_end - _OVERLAP, frame.v_gap_end, J_SEARCH_LEAD + _LOST)
     first = earliest - _LOST  # Of the places for the anchor.
     last = min(frame.end + 20, ANCHOR + MAX_JUNCTION - _SLACK, frame.v_fit_end + _FARTHEST)
@@ -53,6 +53,8 @@ def lay_j(read: Bytes, genes: Records, mismatch: int, search: Record, frame: Rec
     best = max(best, _score(genes[0], likeliest, first, mismatch, search, frame) - 1)
     for candidate in range(genes.size):
         gene = genes[candidate]
+        if not JOINED[frame.locus] >> gene.locus & 1:
+            continue
         for at in range(last - first):
             if MATCH * _count_matches(gene, at, search) > best:
                 score = _score(gene, at, first, mismatch, search, frame)
@@ -101,7 +103,7 @@ def _place_of_most_matches(gene: Record, places: int, search: Record) -> int:
 @kernel
 def _score(gene: Record, at: int, first: int, mismatch: int, search: Record, frame: Record) -> int:
     both, differing = _compare(gene, at, search)
-    return _best_run(both, differing, mismatch) - _oddity(first + at - ANCHOR, HAS_D[frame.locus])
+    return _best_run(both, differing, mismatch) - _oddity(first + at - ANCHOR, VARIED_JUNCTION[frame.locus])
 
 
 @kernel
@@ -115,9 +117,9 @@ def _best_run(compared: np.uint64, differing: np.uint64, mismatch: int) -> int:
 
 
 @kernel
-def _oddity(span: int, is_heavy: bool) -> int:
+def _oddity(span: int, is_varied: bool) -> int:
     """The cost of an unusual distance between the anchors. It decides only where the bases do not."""
-    excess = (abs(span - 48) - 12) >> 2 if is_heavy else abs(span - 31) - 4
+    excess = (abs(span - 48) - 12) >> 2 if is_varied else abs(span - 31) - 4
     return min(max(excess, 0), 18) + (0 if np.uint16(span + 3 * ANCHOR) % np.uint16(3) == 0 else 5)
 
 

@@ -44,7 +44,8 @@ def weigh_read(frame: Record, index: Index, posterior: Posterior) -> tuple[float
     """Fill the posterior. Return the mutation rate, the total weight and how many Ds were weighed."""
     v_side, j_side, locus = posterior.sides[V_SIDE], posterior.sides[J_SIDE], index.loci[frame.locus]
     _open_v_side(frame, locus.n_odds[:, :], v_side)
-    closest = _shortlist(v_side, index.completed_planes, locus, frame.template, posterior)
+    v_locus = index.loci[index.v[frame.template].locus]
+    closest = _shortlist(v_side, index.completed_planes, v_locus, frame.template, posterior)
     rate = np.float32(_mutation_rate(index.v[closest], v_side))
     weigh_side(v_side, index.v, rate, _HOPELESS_V)
     if frame.failure != FOUND:

@@ -11,15 +11,17 @@ from clonaire.germlines.reference import Allele, Reference
 from clonaire.kernels.arrays import Floats, Ints
 from clonaire.kernels.jit import Record, Records, join_records
 from clonaire.model.parameters import End, Model, Mutation
-from clonaire.nomenclature.loci import LOCI
+from clonaire.nomenclature.loci import HYPERMUTATES, LOCI
 
 # Inversions are so rare in human repertoires that their existence is debated; only a long match shows one.
 INVERTED_SHARE = 1e-3
 _RAREST = 1e-8  # Nothing is impossible, whatever a model file says: every read needs some explanation.
+# Without hypermutation a difference is a sequencing error, which favours no site and no new base.
+_EVEN_ERRORS = (1.0, 1 / 3)
 
 
 def apply_model(index: Index, reference: Reference, model: Model) -> Index:
-    lanes = _weigh_lanes(index.d, model.mutation)
+    lanes = _weigh_lanes(index.d, index.loci, model.mutation)
     return index._replace(
         v=_weigh_genes(index.v, reference.v, model, "v3"),
         j=_weigh_genes(index.j, reference.j, model, "j5"),
@@ -44,7 +46,11 @@ def _weigh_genes(blank: Records, alleles: Sequence[Allele], model: Model, end: E
     genes = join_records([blank])
     genes.prior = np.maximum(model.usage(alleles), _RAREST)
     genes.trim = np.maximum([model.trim(allele, end) for allele in alleles], _RAREST)
-    genes.mutability, genes.substitution = _sites(genes.context, genes.place, model.mutation)
+    mutates = np.array(HYPERMUTATES)[genes.locus]
+    genes.mutability[mutates], genes.substitution[mutates] = _sites(
+        genes.context[mutates], genes.place[mutates], model.mutation
+    )
+    genes.mutability[~mutates], genes.substitution[~mutates] = _EVEN_ERRORS
     for number, allele in enumerate(alleles):
         for offset, hits in model.site_hits.get(allele.name, {}).items():
             genes.mutability[number, ANCHOR + offset] = hits.sum()
@@ -52,12 +58,16 @@ def _weigh_genes(blank: Records, alleles: Sequence[Allele], model: Model, end: E
     return genes
 
 
-def _weigh_lanes(blank: Records, mutation: Mutation) -> Records:
+def _weigh_lanes(blank: Records, loci: Records, mutation: Mutation) -> Records:
     lanes = join_records([blank])
     used = slice(lanes.starts.max())
     lanes.mutability[:, used], lanes.substitution[:, :, used] = _sites(
         lanes.context[:, used], lanes.place[:, used], mutation
     )
+    for d_range in loci.d_range[~np.array(HYPERMUTATES)]:
+        for orientation in range(2):
+            own = slice(*lanes.starts[0, d_range + orientation * lanes.alleles[0]])
+            lanes.mutability[:, own], lanes.substitution[:, :, own] = _EVEN_ERRORS
     return lanes
 
 

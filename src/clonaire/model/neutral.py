@@ -7,8 +7,8 @@ from itertools import product
 import numpy as np
 
 from clonaire.kernels.arrays import Floats, Ints
-from clonaire.model.parameters import CONTEXTS, INSERTS, TRIMS, V_CODONS, Model, Mutation, Recombination
-from clonaire.nomenclature.loci import HEAVY, LOCI
+from clonaire.model.parameters import CONTEXTS, INSERTS, TRIMS, V_CODONS, End, Model, Mutation, Recombination
+from clonaire.nomenclature.loci import TABLE, Locus
 
 # Hot and cold spots as 5-mers around the mutated base: WRC/GYW, WA, TW and SYC/GRS.
 _SPOTS = {
@@ -18,25 +18,31 @@ _SPOTS = {
     "[CG][CT]C..|..G[AG][CG]": 0.3,
     ".....": 0.7,
 }
+# The mean number of bases cut from each gene end.
+_HEAVY_TRIMS: dict[End, float] = {"v3": 2, "d5": 5, "d3": 5, "j5": 6}
+_LIGHT_TRIMS: dict[End, float] = {**_HEAVY_TRIMS, "v3": 3, "j5": 2}
+_T_CELL_TRIMS: dict[End, float] = {"v3": 4, "d5": 3, "d3": 3, "j5": 4.5}
+# The share of joins that keep no base of their D, by whether the locus hypermutates. T cells have short Ds.
+_LOST_DS = {True: 0.03, False: 0.1}
+_WITH_LOST_D = 12 / 7  # The two N regions of such a join are together so many times as long as one.
 
 
 def neutral_model() -> Model:
-    heavy = Recombination(
-        trims={
-            "v3": _lengths(2, TRIMS),
-            "d5": _lengths(5, TRIMS),
-            "d3": _lengths(5, TRIMS),
-            "j5": _lengths(6, TRIMS),
-        },
-        n1=_lengths(7, INSERTS),
-        n2=_lengths(7, INSERTS),
-        direct=_lengths(12, INSERTS),
-        without_d=0.03,
+    return Model(_hot_spots(), {name: neutral_joins(locus) for name, locus in TABLE.items()})
+
+
+def neutral_joins(locus: Locus) -> Recombination:
+    """How a locus joins its genes, as far as the table of loci tells."""
+    usual = _T_CELL_TRIMS if not locus.hypermutates else _HEAVY_TRIMS if locus.most_ds else _LIGHT_TRIMS
+    inserts = _lengths(locus.n_length, INSERTS)
+    return Recombination(
+        trims={end: _lengths(mean, TRIMS) for end, mean in usual.items()},
+        n1=inserts,
+        n2=inserts,
+        direct=_lengths(_WITH_LOST_D * locus.n_length, INSERTS) if locus.most_ds else inserts,
+        without_d=_LOST_DS[locus.hypermutates] if locus.most_ds else 1.0,
         n_bases=np.tile([0.2, 0.3, 0.3, 0.2], (4, 1)),
     )
-    light_trims = {**heavy.trims, "v3": _lengths(3, TRIMS), "j5": _lengths(2, TRIMS)}
-    light = Recombination(light_trims, heavy.n1, heavy.n2, _lengths(1.5, INSERTS), 1.0, heavy.n_bases)
-    return Model(_hot_spots(), {name: heavy if name in HEAVY else light for name in LOCI})
 
 
 @cache

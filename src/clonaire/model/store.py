@@ -12,8 +12,9 @@ from clonaire.formats.files import MAX_SETTINGS_BYTES, PathLike, Source, finishe
 from clonaire.germlines.reference import MAX_V_BEFORE_ANCHOR, MAX_V_FROM_ANCHOR
 from clonaire.kernels.arrays import Floats
 from clonaire.model.fivemers import with_fivemers
+from clonaire.model.neutral import neutral_joins
 from clonaire.model.parameters import CONTEXTS, INSERTS, TRIMS, V_CODONS, Model, Mutation, Recombination
-from clonaire.nomenclature.loci import LOCI
+from clonaire.nomenclature.loci import ANTIBODY_LOCI, TABLE
 
 FORMAT_VERSION = 1
 DEFAULT_MODEL = Path(__file__).with_name("default.json")
@@ -59,7 +60,7 @@ def _from_json(stored: dict[str, Any]) -> Model:
             _table(mutation, "substitution", CONTEXTS, 4),
             _table(mutation, "places", V_CODONS + 2),
         ),
-        {name: _recombination(stored["loci"][name]) for name in LOCI},
+        _loci(stored["loci"]),
         {
             gene: {end: _table(ends, end, TRIMS) for end in ends}
             for gene, ends in stored["gene_trims"].items()
@@ -71,6 +72,14 @@ def _from_json(stored: dict[str, Any]) -> Model:
             for name, sites in stored["site_hits"].items()
         },
     )
+
+
+def _loci(stored: dict[str, Any]) -> dict[str, Recombination]:
+    """A model may be for antibodies alone, as all early ones are."""
+    return {
+        name: _recombination(stored[name]) if name in stored or name in ANTIBODY_LOCI else neutral_joins(row)
+        for name, row in TABLE.items()
+    }
 
 
 def _recombination(locus: dict[str, Any]) -> Recombination:

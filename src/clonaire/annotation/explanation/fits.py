@@ -27,17 +27,17 @@ def fit_genes(
 ) -> dict[int, Fit]:
     """The V or J alleles of the read's locus, by number. With `gtr`, bases are weighed as IgSCUEAL does."""
     if segment == "V":
-        genes, sure_end = index.v, path.v_end
+        genes, sure_end, locus = index.v, path.v_end, index.v.locus[path.v]
         sites = positions = np.arange(path.v_start, path.d_start)
     else:
         mirror = frame.j_anchor + ANCHOR - 1
-        genes, sure_end = index.j, mirror + 1 - path.j_start
+        genes, sure_end, locus = index.j, mirror + 1 - path.j_start, frame.locus
         positions = np.arange(path.j_end - 1, path.d_end - 1, -1)
         sites = mirror - positions
     positions, sites = positions[sites < GENE_WIDTH], sites[sites < GENE_WIDTH]
     sure, read, fits = np.count_nonzero(sites < min(sure_end, ANCHOR)), frame.bases[positions], {}
     table = None if gtr is None else _gtr_bits(gtr, frame.mutated)
-    for number in np.flatnonzero(genes.locus == frame.locus).tolist():
+    for number in np.flatnonzero(genes.locus == locus).tolist():
         bases = genes.bases[number, sites]
         bits = _model_bits(genes, number, sites, read, path.rate) if table is None else table[bases, read]
         kept = sure + int(np.argmax(np.append(0, np.cumsum(bits[sure:]))))  # The rest was trimmed off.

@@ -17,7 +17,6 @@ from clonaire.formats.supports import WHOLE, split_supports
 from clonaire.germlines.reference import Allele
 from clonaire.kernels.arrays import Floats, Ints
 from clonaire.kernels.jit import Record
-from clonaire.nomenclature.loci import LOCI
 
 TELLING = 1.0  # Bits that make a site worth listing though the alleles agree there, as at a hot spot.
 _LETTERS = ("A", "C", "G", "T", "N", None)
@@ -93,7 +92,7 @@ def _contest(
     if segment == "D":  # IgSCUEAL aligns D, and weighs no evidence for it.
         fits = {} if is_igscueal else fit_ds(list(shown), frame, path, index)
         return _Contest(segment, alleles, shown, priors, fits)
-    tree = reference.trees[LOCI[frame.locus], "V" if segment == "V" else "J"]
+    tree = reference.trees[alleles[next(iter(shown))].locus, "V" if segment == "V" else "J"]
     fits = fit_genes(segment, frame, path, index, tree.model if is_igscueal else None)
     if len(shown) == 1 and len(fits) > 1:
         shown[_runner_up({number: fit for number, fit in fits.items() if number not in shown}, priors)] = None

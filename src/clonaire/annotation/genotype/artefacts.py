@@ -7,6 +7,7 @@ from clonaire.annotation.layout import FRAME_WIDTH
 from clonaire.kernels.alphabet import N
 from clonaire.kernels.arrays import Bytes, Flags, Ints
 from clonaire.kernels.jit import Records
+from clonaire.nomenclature.loci import ANTIBODY_HEAVY, LOCI
 
 _LENGTH_SLACK = 2  # Sequencing errors change the length of a lineage's junction by a base or two.
 _LONG_RUN = 4
@@ -16,9 +17,9 @@ _PARENT_EXCESS = 2.5  # A chimera is at least so many times rarer than each of i
 def junction_kinds(frames: Records, rows: Ints) -> Ints:
     """A number that the reads of one lineage share, give or take errors, and most other reads do not.
 
-    It is the junction's length. That varies little in light chains, so there the J gene counts too.
+    It is the junction's length. Outside antibody heavy chains that varies little, so J counts too.
     """
-    j_genes = np.where(frames.locus[rows] > 0, frames.j_template[rows], 0)
+    j_genes = np.where(frames.locus[rows] != LOCI.index(ANTIBODY_HEAVY), frames.j_template[rows], 0)
     return np.asarray(frames.j_anchor[rows] + FRAME_WIDTH * j_genes)
 
 

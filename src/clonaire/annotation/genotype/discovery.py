@@ -15,9 +15,10 @@ from clonaire.germlines.reference import Reference
 from clonaire.kernels.alphabet import N
 from clonaire.kernels.jit import Records, take_records
 from clonaire.model.parameters import Mutation
+from clonaire.nomenclature.loci import VARIED_JUNCTION
 
-# By locus, what nearly all rearrangements keep of V: up to codon 105 in heavy chains, 109 in light ones.
-_SURE_END = ANCHOR + np.array([6, 18, 18], np.int16)
+# By locus, what nearly all rearrangements keep of V: up to codon 105, or 109 in antibody light chains.
+_SURE_END = ANCHOR + np.where(VARIED_JUNCTION, 6, 18).astype(np.int16)
 
 
 class NewAllele(NamedTuple):

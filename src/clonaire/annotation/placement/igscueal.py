@@ -119,7 +119,8 @@ def igscueal_caller(reference: Reference, model: Model) -> IgscuealCaller:
 
 
 def _v_stretch(frames: Records, paths: Records, locus: int, tree: _Tree, genes: Records) -> _Stretch:
-    rows = np.flatnonzero((frames.locus == locus) & np.isin(frames.failure, (FOUND, NO_J)))
+    is_own = (frames.template >= tree.first_allele) & (frames.template < tree.first_allele + genes.size)
+    rows = np.flatnonzero(is_own & np.isin(frames.failure, (FOUND, NO_J)))
     alleles, first = frames.template[rows] - tree.first_allele, frames.v_start[rows]
     limit = np.where(frames.failure[rows] == FOUND, frames.j_gap_start[rows], frames.end[rows])
     last = np.minimum(genes.end[alleles], limit)

@@ -31,11 +31,13 @@ def _align_ds(
     count, scores = lanes[0].alleles, aligners[0].scores
     for row in range(frames.size):
         path, query = paths[row], frames[row].bases[paths[row].v_end : paths[row].j_start]
-        if not loci[frames[row].locus].has_d or query.size == 0:
+        locus = loci[frames[row].locus]
+        if not locus.has_d or query.size == 0:
             continue
         best = ties = 0
         for entry in range(2 * count):
-            scores[entry] = _align_entry(lanes[0], entry, query, aligners[0])
+            is_own = locus.d_range[0] <= entry % count < locus.d_range[1]
+            scores[entry] = _align_entry(lanes[0], entry, query, aligners[0]) if is_own else 0
             best = entry if scores[entry] > scores[best] else best
         if scores[best] == 0:
             continue

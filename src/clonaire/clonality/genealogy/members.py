@@ -7,6 +7,7 @@ from clonaire.annotation.layout import ANCHOR, FRAME_WIDTH
 from clonaire.kernels.alphabet import N
 from clonaire.kernels.arrays import Bytes, Flags, Ints
 from clonaire.kernels.jit import Records
+from clonaire.nomenclature.loci import LOCI
 
 DELETED = N + 1  # Shown as a dash; to the models it is an N.
 SITES = np.arange(FRAME_WIDTH, dtype=np.int16)
@@ -14,7 +15,7 @@ SITES = np.arange(FRAME_WIDTH, dtype=np.int16)
 
 def typical_members(frames: Records, groups: Ints) -> Ints:
     """The least mutated of each group's members with the commonest locus, junction length and then V."""
-    kinds = (groups * 4 + frames.locus) * FRAME_WIDTH + frames.j_anchor
+    kinds = (groups * len(LOCI) + frames.locus) * FRAME_WIDTH + frames.j_anchor
     alike = []
     for keys in ((kinds << 16) + frames.template, kinds):
         _, numbers, counts = np.unique(keys, return_inverse=True, return_counts=True)
