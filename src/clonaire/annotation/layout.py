@@ -21,12 +21,16 @@ MAX_LISTED = 100
 
 V_SIDE, J_SIDE = 0, 1
 
-FOUND, EMPTY, TOO_LONG, NO_V, NO_J = range(5)
-FAILURES = (None, "empty sequence", "too long", "no V gene", "no J gene")
+# The last two depend on the calls, so a frame never has them.
+FOUND, EMPTY, TOO_LONG, NO_V, NO_J, NO_V_ANCHOR, NO_J_ANCHOR = range(7)
+FAILURES = (None, "empty sequence", "too long", "no V gene", "no J gene", "no V anchor", "no J anchor")
 
 FRAME = record_type(
     failure=np.int64,
     reversed=np.bool_,  # Whether the read came as the reverse complement.
+    is_partial=np.bool_,  # Whether a piece of V lies in the read, and outside the alignment.
+    has_foreign_j=np.bool_,  # Whether the J that fits best is of a locus that V cannot join.
+    has_doubts=np.bool_,
     locus=np.int64,
     template=np.int64,  # The V allele that the read was aligned to.
     mutated=np.float64,  # The share of bases that differ from it.
@@ -45,6 +49,8 @@ FRAME = record_type(
     c_matches=np.int64,
     bases=(np.uint8, FRAME_WIDTH),
     origin=(np.int16, FRAME_WIDTH + 1),  # The position in the oriented read; for a deletion, the next one.
+    # A base of low quality is N in `bases`, and stands here as `(quality + 1) << 2 | code`. Others are 0.
+    doubts=(np.uint8, FRAME_WIDTH),
 )
 
 # The alleles of one segment, most probable first.

@@ -17,6 +17,8 @@ _FAILURES = {
     "too long": "It is longer than any read that we align.",
     "no V gene": "No V gene fits either strand. It may be no antibody, too short, or of another species.",
     "no J gene": "No J gene fits after its V, so it has no junction. It may end too early.",
+    "no V anchor": "Its V ends well before the conserved Cys, so it has no junction.",
+    "no J anchor": "It ends before the conserved Trp or Phe of its J, so it has no junction.",
 }
 _FAULTS = {"stop_codon": "stop codon", "v_frameshift": "frameshift in V", "j_frameshift": "frameshift in J"}
 _ALIGNMENT_KEY = "In the germline, . is the read's base and N is untemplated; - is a gap, marked ins or del."
