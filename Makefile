@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+BIOME := npx --yes @biomejs/biome@2.6.12
 
-.PHONY: demo test test-consumers fuzz lint
+.PHONY: demo test test-consumers fuzz lint format
 
 demo: .venv/installed
 	$(BIN)/clonaire demo -o demo --force
@@ -22,6 +23,11 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict src
+	$(BIOME) ci --error-on-warnings --colors=off
+
+format: .venv/installed-dev
+	$(BIN)/ruff format .
+	$(BIOME) check --write
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -2,19 +2,8 @@
 
 import polars as pl
 import pytest
-from pages import LAPTOP, PHONE, Reader, tsv
+from pages import PHONE, tsv
 from polars.testing import assert_frame_equal
-
-
-@pytest.fixture(scope="module")
-def opened(browser, study):
-    return Reader(browser, study / "report.html", LAPTOP)
-
-
-@pytest.fixture
-def reader(opened):
-    yield opened
-    assert opened.faults == []
 
 
 @pytest.fixture(scope="module")
@@ -96,8 +85,8 @@ def test_usage_and_support(reader, study, rows):
 
 def test_lengths_mutation_and_isotypes(reader, study, rows):
     reader.view("Repertoire")
-    lengths = rows.group_by(length=pl.col("junction_length") // 3 - 2).agg(copies=pl.len())
-    same(reader.data("cdr3-length").drop("share"), lengths)
+    lengths = rows.group_by("sample_id", length=pl.col("junction_length") // 3 - 2).agg(copies=pl.len())
+    same(reader.data("cdr3-length")["sample_id", "length", "copies"], lengths)
     mutation = tsv(study / "stats/mutation.tsv")
     for card, key in (("mutation-by-region", "region"), ("mutation-by-sample", "sample_id")):
         same(reader.data(card), mutation.group_by(key).agg(pl.sum("bases", "silent", "replacing")))
@@ -126,7 +115,7 @@ def test_clonality(reader, study):
     assert gini == pytest.approx(tsv(study / "samples.tsv").filter(sample_id="S2_day0")["gini"][0], abs=1e-4)
     reader.pick("measure", "Lineages (richness)")
     same(reader.data("diversity"), tsv(study / "stats/diversity.tsv").filter(measure="richness"))
-    same(reader.data("overlap"), tsv(study / "stats/overlap.tsv").filter(subject_id="S1"))
+    same(reader.data("overlap"), tsv(study / "stats/overlap.tsv").filter(subject_id="S2"))
     reader.click("#largest .mark")
     assert reader.texts("#lineage h2") == [f"Lineage {lineages['clone_id'][0]}"]
 
@@ -142,7 +131,7 @@ def test_lineages_over_time(reader, study):
     )
     lineages = tsv(study / "lineages.tsv")
     for card in ("largest-over-time", "expanded-over-time"):
-        for clone, day, copies, share in reader.data(card).rows():
+        for clone, day, copies, share in reader.data(card)[:, :4].rows():
             expected = lineages.filter(clone_id=clone)[
                 f"copies_{subject}_day{day}", f"share_{subject}_day{day}"
             ]
@@ -165,12 +154,10 @@ def test_lineages_are_searched_sorted_and_paged(reader, study):
     reader.page.go_back()
     reader.settle()
     assert len(reader.rows("lineages")) == 1
-    reader.page.fill("#lineages input", "")
 
 
 def test_one_lineage(reader, study, rows):
-    reader.page.evaluate("location.hash = 'lineages?id=4'")
-    reader.settle()
+    reader.go("lineages?id=4")
     own, nodes = rows.filter(clone_id=4), tsv(study / "trees/nodes.tsv").filter(clone_id=4)
     drawn = reader.data("tree")
     assert drawn["sequences"].sum() == drawn["copies"].sum() == own.height
@@ -226,7 +213,7 @@ def test_the_keyboard_reaches_a_bubble_and_opens_it(read, study):
     assert reader.page.inner_text(".tooltip").startswith("IGHV1 with IGHJ2")
     keyboard.press("Enter")
     reader.settle()
-    assert reader.texts("#v-by-j h2") == ["V by J, by gene"]
+    assert reader.texts("#v-by-j h2") == ["V by J, by gene in IGHV1"]
     assert reader.page.evaluate("document.activeElement.id") == "v-by-j-drawing"
 
 

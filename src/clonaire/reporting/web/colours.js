@@ -1,4 +1,4 @@
-// Okabe and Ito's colours, and one ramp that runs from light to dark: both survive colour blindness.
+// Okabe and Ito's colours, some of Paul Tol's, and one ramp that runs from light to dark: both survive colour blindness.
 
 export const INK = "#1c2630";
 export const MUTED = "#5a6673";
@@ -6,7 +6,21 @@ export const GRID = "#e4e8ec";
 export const GREY = "#b4bcc4";
 export const BLUE = "#0072b2";
 export const ORANGE = "#e69f00";
-export const PALETTE = [BLUE, ORANGE, "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#c9bb1c"];
+export const PALETTE = [
+  BLUE,
+  ORANGE,
+  "#009e73",
+  "#cc79a7",
+  "#56b4e9",
+  "#d55e00",
+  "#332288",
+  "#c9bb1c",
+  "#882255",
+  "#44aa99",
+  "#117733",
+  "#aa4499",
+];
+const ISOTYPES = ["IGHM", "IGHG", "IGHA", "IGHD", "IGHE"];
 
 const RAMP = [
   [232, 243, 214],
@@ -30,4 +44,10 @@ export function inkOnRamp(fraction) {
 /** Colours are never used twice: what comes after the last one is grey. */
 export function colourAt(place) {
   return PALETTE[place] ?? GREY;
+}
+
+/** A legend for these isotypes. The five classes have the same colours in every figure. */
+export function isotypeKey(names) {
+  const order = [...ISOTYPES, ...names.filter((name) => !ISOTYPES.includes(name)).sort()];
+  return order.map((name, at) => ({ name, colour: colourAt(at) })).filter(({ name }) => names.includes(name));
 }

@@ -4,11 +4,12 @@ import { alluvialPlot } from "./charts/alluvial.js";
 import { barPlot } from "./charts/bars.js";
 import { linear } from "./charts/scales.js";
 import { GREY, PALETTE } from "./colours.js";
+import { controlBar, picker } from "./controls.js";
 import { facts } from "./dom.js";
 import { figure } from "./figure.js";
 import { capital, counted, fixed, onlyPart, percent, roundPercent, whole } from "./format.js";
-import { controlBar, picker } from "./route.js";
-import { distinct } from "./rows.js";
+import { figureMeaning } from "./glossary.js";
+import { distinct, sum } from "./rows.js";
 import { loadData, showViews } from "./shell.js";
 import { number, table, text } from "./table.js";
 
@@ -35,6 +36,7 @@ function eventsFigure(figures) {
   return figure({
     id: "events",
     title: "What became of the lineages",
+    counts: `${counted(figures.get("lineages"), "lineage")} in the truth, and ${whole(figures.get("found"))} in the result`,
     note: [
       ...[...EVENTS].map(([event, { meaning }]) => `${eventName(event)}: ${meaning}.`),
       "The first four are shares of the truth's lineages, and the last of the result's.",
@@ -47,7 +49,7 @@ function eventsFigure(figures) {
 
 function flowsFigure({ flows, flow_counts: counts, names }) {
   const kinds = ["all", ...[...EVENTS.keys()].filter((event) => flows.some((row) => row.event === event))];
-  const [kind, menu] = picker("event", "Events", kinds, eventName);
+  const [kind, kindMenu] = picker("event", "Events", kinds, eventName);
   const rows = flows.filter((row) => (kind === "all" ? row.is_overall : row.event === kind));
   const all = counts[kind] ?? 0;
   const ribbons = rows.map(({ known, found, reads, event }) => {
@@ -62,11 +64,15 @@ function flowsFigure({ flows, flow_counts: counts, names }) {
   return figure({
     id: "flows",
     title: "Where the reads of each lineage went",
+    counts: counted(
+      sum(rows, (row) => row.reads),
+      "read",
+    ),
     note: [
       onlyPart(rows.length, all, "ribbons", "those of the largest lineages"),
       "A ribbon is as thick as the reads that two lineages share.",
     ],
-    controls: controlBar(menu),
+    controls: controlBar(kindMenu),
     rows: rows.map(({ is_overall, ...row }) => row),
     draw: (width) =>
       alluvialPlot(width, { flows: ribbons, key, titles: [`Truth: ${names[1]}`, `Result: ${names[0]}`] }),
@@ -92,17 +98,19 @@ function comparisonView(data) {
       id: "figures",
       title: "All figures",
       note: "Percentages, except for counts and set_size.",
-      half: hasLineages,
-      pageSize: hasLineages ? 15 : 60,
-      rows: data.figures.map(([name, value]) => ({ figure: name, value })),
-      columns: [text("figure", "Figure"), number("value", "Value", (value) => value.toLocaleString("en"))],
+      pageSize: Infinity,
+      rows: data.figures.map(([name, value]) => ({ figure: name, value, meaning: figureMeaning(name) })),
+      columns: [
+        text("figure", "Figure"),
+        number("value", "Value", (value) => value.toLocaleString("en")),
+        { ...text("meaning", "Meaning"), kind: "wraps" },
+      ],
     }),
     hasLineages &&
       table({
         id: "traced",
         title: "Lineages of the truth",
         note: onlyPart(data.traced.length, data.traced_count, "lineages", "the largest"),
-        half: true,
         pageSize: 15,
         rows: data.traced,
         columns: [

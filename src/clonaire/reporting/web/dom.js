@@ -9,12 +9,12 @@ function fill(element, attributes, children) {
   return element;
 }
 
-export function html(tag, attributes = {}, ...children) {
-  return fill(document.createElement(tag), attributes, children);
+export function html(name, attributes = {}, ...children) {
+  return fill(document.createElement(name), attributes, children);
 }
 
-export function svg(tag, attributes = {}, ...children) {
-  return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+export function svg(name, attributes = {}, ...children) {
+  return fill(document.createElementNS("http://www.w3.org/2000/svg", name), attributes, children);
 }
 
 export function button(text, onclick, attributes = {}) {
@@ -37,18 +37,23 @@ export function alarm(title, lines, kind = "") {
   return html("section", { class: `alarm ${kind}` }, html("h2", {}, title), html("ul", {}, items));
 }
 
-/** A `note` may be a list of sentences, of which those that are false are left out. */
-export function card({ id, title, note, tools, half }, ...content) {
-  const sentences = [note].flat().filter(Boolean).join(" ");
+/** A short label beside a name. Its `kind` may be "warm" or "grave". */
+export function tag(words, kind = "") {
+  return html("span", { class: `tag ${kind}` }, words);
+}
+
+/**
+ * `counts` says what the card rests on and how many that is, as in "1,204 molecules".
+ * A `note` may be a list of sentences, of which those that are false are left out.
+ * `ignores` lists the options of the view that have no bearing on this card.
+ */
+export function card({ id, title, counts, note, tools, half, ignores }, ...content) {
+  const sentences = [note].flat(Infinity).filter(Boolean).join(" ");
+  const names = html("div", {}, html("h2", {}, title), counts && html("p", { class: "counts" }, counts));
   return html(
     "section",
-    { id, class: half ? "card half" : "card" },
-    html(
-      "div",
-      { class: "card-head" },
-      html("h2", {}, title),
-      tools && html("div", { class: "tools" }, tools),
-    ),
+    { id, class: half ? "card half" : "card", "data-ignores": ignores?.join(" ") },
+    html("div", { class: "card-head" }, names, tools && html("div", { class: "tools" }, tools)),
     sentences ? html("p", { class: "note" }, sentences) : null,
     content,
   );

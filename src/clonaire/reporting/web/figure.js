@@ -16,10 +16,12 @@ const STEPS = new Map([
 ]);
 export const tooltip = html("div", { class: "tooltip", hidden: true, "aria-hidden": "true" });
 
-/** `draw` takes a width and gives an SVG element. `rows` are the data behind it. */
+let tipped = null; // The mark whose value is in the tooltip.
+
+/** `draw` takes a width and gives an SVG element. `rows` are the data behind it. The rest is for `card`. */
 export function figure({ draw, rows, controls, empty = "Nothing to show.", ...heading }) {
   const { id, title } = heading;
-  if (!rows.length) return card({ ...heading, note: null }, controls, notice(empty));
+  if (!rows.length) return card({ ...heading, counts: null, note: null }, controls, notice(empty));
   const frame = html("div", {
     id: `${id}-drawing`,
     class: "drawing",
@@ -27,12 +29,13 @@ export function figure({ draw, rows, controls, empty = "Nothing to show.", ...he
     role: "group",
     "aria-label": `${title}. Arrow keys move through the values.`,
     onkeydown: (event) => pressKey(event, frame),
-    onpointermove: (event) => showTip(event.target.closest(".mark"), event),
-    onpointerleave: () => showTip(null),
+    onpointermove: (event) => isTouch(event) || showTip(event.target.closest(".mark"), event),
+    onpointerleave: (event) => isTouch(event) || showTip(null),
     onfocusout: () => showTip(null),
   });
+  answerTaps(frame);
   painters.set(frame, draw);
-  const tools = [svgButton(id, title, () => frame.firstChild), tsvButton(id, title, () => rows)];
+  const tools = [svgButton(title, () => frame.firstChild), tsvButton(title, () => rows)];
   return card({ ...heading, tools }, controls, frame);
 }
 
@@ -55,6 +58,25 @@ export function mark(shape, tip, open) {
   return shape;
 }
 
+function isTouch(event) {
+  return event.pointerType === "touch";
+}
+
+/** A finger cannot hover, so the first tap on a mark shows its value and the second opens it. */
+function answerTaps(frame) {
+  let isFinger = false;
+  frame.addEventListener("pointerdown", (event) => {
+    isFinger = isTouch(event);
+  });
+  const tap = (event) => {
+    const shape = event.target.closest(".mark");
+    if (!isFinger || shape === tipped) return;
+    event.stopPropagation();
+    showTip(shape, event, shape?.matches(".opens") ? "\nTap again to open it." : "");
+  };
+  frame.addEventListener("click", tap, true);
+}
+
 function pressKey(event, frame) {
   if (event.key === "Enter") event.target.dispatchEvent(new MouseEvent("click"));
   if (event.key === "Escape") showTip(null);
@@ -69,12 +91,13 @@ function pressKey(event, frame) {
   showTip(next, { clientX: box.x + box.width / 2, clientY: box.y + box.height / 2 });
 }
 
-function showTip(shape, point) {
+function showTip(shape, point, hint = "") {
+  tipped = shape;
   tooltip.hidden = !shape;
   if (!shape) return;
-  tooltip.textContent = shape.getAttribute("aria-label");
+  tooltip.textContent = shape.getAttribute("aria-label") + hint;
   const { offsetWidth: width, offsetHeight: height } = tooltip;
   const left = Math.max(4, Math.min(point.clientX + 14, document.documentElement.clientWidth - width - 4));
   const top = point.clientY + (point.clientY + height + 20 > innerHeight ? -height - 14 : 16);
-  tooltip.style.transform = `translate(${left}px, ${top}px)`;
+  tooltip.style.transform = `translate(${left + scrollX}px, ${top + scrollY}px)`;
 }

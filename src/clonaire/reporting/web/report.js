@@ -1,9 +1,11 @@
 // The report of a study.
 
 import { groupBy, indexBy } from "./rows.js";
+import { callCopies } from "./save.js";
 import { loadData, showViews } from "./shell.js";
-import { clonalityView } from "./views/clonality.js";
+import { copyName } from "./study.js";
 import { cllView } from "./views/cll.js";
+import { clonalityView } from "./views/clonality.js";
 import { genesView } from "./views/genes.js";
 import { lineagesView } from "./views/lineages.js";
 import { overviewView } from "./views/overview.js";
@@ -20,7 +22,9 @@ function openReport(data) {
     sizesOf: byLineage(data.sizes),
     readsOf: byLineage(data.reads),
     nodesOf: byLineage(data.nodes),
+    membersOf: byLineage(data.members ?? []),
   };
+  callCopies(copyName(study));
   const views = [
     ["cll", "CLL", cllView, data.cll.length],
     ["overview", "Overview", overviewView, true],

@@ -1,8 +1,10 @@
 // The frame of every page: its data, its heading and its views.
 
+import { link, scopeOf } from "./controls.js";
 import { html } from "./dom.js";
 import { paintFigures, tooltip } from "./figure.js";
-import { currentRoute, link, option } from "./route.js";
+import { followPlace, holdPlace, returnToPlace } from "./place.js";
+import { address, currentRoute, markShown, option } from "./route.js";
 
 /** The data is gzipped JSON in base 64, in which each table is a list of named columns. */
 export async function loadData() {
@@ -18,39 +20,46 @@ export async function loadData() {
 function toRows(columns) {
   const blank = Object.fromEntries(columns.map(([name]) => [name, null]));
   const rows = Array.from(columns[0]?.[1] ?? [], () => ({ ...blank }));
-  for (const [name, values] of columns) values.forEach((value, at) => (rows[at][name] = value));
+  for (const [name, values] of columns) {
+    for (let at = 0; at < values.length; at++) rows[at][name] = values[at];
+  }
   return rows;
 }
 
 /** Each view has a `name`, a `title` and a function that gives its `content`. The first one opens. */
 export function showViews(views) {
+  const pageTitle = document.title;
   const tabs = views.map((view) => link(view.name, {}, view.title));
   const brand = html("span", { class: "brand" }, "clonaire");
   const nav = views.length > 1 && html("nav", { "aria-label": "Views" }, tabs);
   const main = html("main", { tabindex: -1 });
-  const header = html(
-    "header",
-    {},
-    html("div", { class: "masthead" }, brand, html("h1", {}, document.title), nav),
-  );
-  document.body.replaceChildren(header, main, tooltip);
+  const masthead = html("div", { class: "masthead" }, brand, html("h1", {}, pageTitle), nav);
+  document.body.replaceChildren(html("header", {}, masthead), main, tooltip);
 
-  let place;
+  let shown;
   function show() {
     const view = views.find(({ name }) => name === currentRoute().view) ?? views[0];
-    const stays = place === `${view.name}?${option("id")}`;
-    const [focused, top] = [document.activeElement.closest("[id]")?.id, scrollY];
-    place = `${view.name}?${option("id")}`;
-    tabs.forEach((tab, at) => tab.setAttribute("aria-current", views[at] === view ? "page" : "false"));
+    const subject = `${view.name}?${option("id")}`;
+    const stay = subject === shown && holdPlace(main);
+    shown = subject;
+    tabs.forEach((tab, at) => {
+      tab.setAttribute("aria-current", views[at] === view ? "page" : "false");
+      tab.setAttribute("href", address(views[at].name));
+    });
     main.replaceChildren(html("div", { class: "view" }, view.content()));
     paintFigures();
-    const target = (stays && document.getElementById(focused)) || main;
-    if (location.hash && !header.contains(document.activeElement)) target.focus({ preventScroll: true });
-    scrollTo(0, stays ? top : 0);
-    main.dataset.address = location.hash;
+    if (nav) document.title = [view.title, ...scopeOf(), pageTitle].join(" · ");
+    if (!returnToPlace(main)) (stay || start)();
+    markShown();
+  }
+
+  function start() {
+    if (location.hash && !masthead.contains(document.activeElement)) main.focus({ preventScroll: true });
+    scrollTo(0, 0);
   }
 
   show();
+  followPlace(main);
   addEventListener("hashchange", show);
   addEventListener("resize", paintFigures);
 }

@@ -1,15 +1,16 @@
 // Plots with one named row for each thing: bars, and estimates with their intervals.
 
-import { BLUE, INK, MUTED } from "../colours.js";
+import { BLUE, INK, MUTED, ORANGE } from "../colours.js";
 import { svg } from "../dom.js";
 import { mark } from "../figure.js";
+import { most } from "../rows.js";
 import { box, canvas, label, labelWidth, legend, line, moved, shortened } from "./canvas.js";
 import { bottomAxis } from "./scales.js";
 
 /** `content` draws one row about the height 0. A row has a `name`, and perhaps a text for its `end`. */
-function rowPlot(width, { rows, x, xTitle, rule, key = [] }, content) {
+function rowPlot(width, { rows, x, xTitle, rule, key = [], rowHeight }, content) {
   const swatches = legend(key, width);
-  const pitch = rows.length > 24 ? 16 : rows.length > 8 ? 21 : 28;
+  const pitch = rowHeight ?? (rows.length > 24 ? 16 : rows.length > 8 ? 21 : 28);
   const left =
     labelWidth(
       rows.map(({ name }) => name),
@@ -69,5 +70,23 @@ export function intervalPlot(width, options) {
     if (value == null) return null;
     const span = line(across(low ?? value), 0, across(high ?? value), 0, colour, { "stroke-width": 2 });
     return mark(svg("g", {}, span, svg("circle", { cx: across(value), r: 4, fill: colour })), tip, open);
+  });
+}
+
+/** Each row is a small histogram, of `columns` with an `x`, a `y` and a `tip`, and has its `mean` marked. */
+export function ridgePlot(width, options) {
+  const highest = most(
+    options.rows.flatMap((row) => row.columns),
+    ({ y }) => y,
+  );
+  const rowHeight = options.rows.length > 12 ? 26 : 46;
+  return rowPlot(width, { ...options, rowHeight }, ({ columns, mean }, across) => {
+    const [base, thickness] = [rowHeight / 2 - 2, Math.min((across(1) - across(0)) * 0.8, 48)];
+    const bars = columns.map(({ x, y, tip }) => {
+      const height = (y / highest) * (rowHeight - 6);
+      return mark(box(across(x) - thickness / 2, base - height, thickness, height, BLUE), tip);
+    });
+    const style = { "stroke-width": 2, "pointer-events": "none" };
+    return [bars, line(across(mean), 4 - base, across(mean), base, ORANGE, style)];
   });
 }

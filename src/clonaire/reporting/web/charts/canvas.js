@@ -36,6 +36,16 @@ export function shortened(name, width) {
   return shown;
 }
 
+/** The lines of a text, broken between words to fit a width. */
+export function wrapped(text, width) {
+  const lines = [];
+  for (const word of text.split(" ").filter(Boolean)) {
+    if (lines.length && textWidth(`${lines.at(-1)} ${word}`) <= width) lines.push(`${lines.pop()} ${word}`);
+    else lines.push(word);
+  }
+  return lines;
+}
+
 /** Text that is centred on its height. */
 export function label(x, y, words, anchor = "start", attributes = {}) {
   return svg("text", { x, y, dy: "0.35em", "text-anchor": anchor, ...attributes }, words);

@@ -4,7 +4,7 @@ import { GREY, inkOnRamp, ramp } from "../colours.js";
 import { svg } from "../dom.js";
 import { mark } from "../figure.js";
 import { most } from "../rows.js";
-import { RAMP_HEIGHT, canvas, label, moved, rampLegend, textWidth } from "./canvas.js";
+import { canvas, label, moved, RAMP_HEIGHT, rampLegend, textWidth } from "./canvas.js";
 
 const ANGLES = Array.from({ length: 90 }, (_, step) => (step * Math.PI) / 45);
 

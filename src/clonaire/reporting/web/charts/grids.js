@@ -1,17 +1,17 @@
 // Plots with named rows and columns: heat maps, and bubbles.
 
-import { BLUE, MUTED, inkOnRamp, ramp } from "../colours.js";
+import { BLUE, inkOnRamp, MUTED, ramp } from "../colours.js";
 import { svg } from "../dom.js";
 import { mark } from "../figure.js";
 import { most } from "../rows.js";
 import {
-  RAMP_HEIGHT,
   box,
   canvas,
   label,
   labelWidth,
   line,
   moved,
+  RAMP_HEIGHT,
   rampLegend,
   shortened,
   slanted,

@@ -21,12 +21,16 @@ function plot(width, { x, y, xTitle, yTitle, key = [], height = 220 }, content) 
   );
 }
 
-/** Each series has a `colour` and `points` with `x` and `y`. A point with a `tip` gets a dot. */
+/** Each series has a `colour` and `points` with `x` and `y`. A point with a `tip` gets a dot,
+ * and the line passes by one that stands `apart`. */
 export function linePlot(width, { series, ...axes }) {
   return plot(width, axes, (across, up) =>
     series.map(({ points, colour, name, open, faint, dashed }) => {
       const path = svg("polyline", {
-        points: points.map(({ x, y }) => `${across(x).toFixed(1)},${up(y).toFixed(1)}`).join(" "),
+        points: points
+          .filter(({ apart }) => !apart)
+          .map(({ x, y }) => `${across(x).toFixed(1)},${up(y).toFixed(1)}`)
+          .join(" "),
         fill: "none",
         stroke: colour,
         "stroke-width": faint ? 1 : 2,

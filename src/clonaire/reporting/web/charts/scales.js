@@ -38,6 +38,20 @@ export function logarithmic(low, high, format = compact) {
   return { at, ticks, format };
 }
 
+/** A logarithmic scale has no zero, so this one has a tick for it below all the others. */
+export function withZero(scale) {
+  const room = 0.12;
+  const at = (value) => (value ? room + (1 - room) * scale.at(value) : 0);
+  return { at, ticks: [0, ...scale.ticks], format: scale.format };
+}
+
+/** For whole numbers that are drawn as columns: there is half a column of room at either end. */
+export function columnScale(low, high) {
+  const scale = linear(low, Math.max(high, low + 5), compact, { count: 8, finest: 1 });
+  const span = scale.ticks.at(-1) - scale.ticks[0];
+  return { ...scale, at: (value) => (scale.at(value) * span + 0.6) / (span + 1.2) };
+}
+
 /** The values are places in a list of names. */
 export function ordinal(names) {
   return {

@@ -23,7 +23,12 @@ function layOut(nodes) {
   }
   for (const node of laid) {
     node.children.sort((a, b) => a.tips - b.tips || a.depth - b.depth);
-    node.children.reduce((first, child) => (child.first = first) + child.tips, (node.first ??= 0));
+    node.first ??= 0;
+    let next = node.first;
+    for (const child of node.children) {
+      child.first = next;
+      next += child.tips;
+    }
   }
   for (const node of upward) {
     node.row = node.children.length ? (node.children[0].row + node.children.at(-1).row) / 2 : node.first;
@@ -51,8 +56,8 @@ function branch(node, d) {
 /** A node may have a `name`, a `tip`, a `stroke` and `weight` for its branch, and a circle's `dot`. */
 export function treePlot(width, { nodes, key }) {
   const { laid, tips, deepest } = layOut(nodes);
-  const pitch = tips > 45 ? Math.max(520 / tips, 2.5) : tips > 16 ? 14 : 22;
-  const named = pitch > 12 ? laid.filter(({ name, children }) => name && !children.length) : [];
+  const pitch = tips > 45 ? 12.5 : tips > 16 ? 15 : 22;
+  const named = laid.filter(({ name, children }) => name && !children.length);
   const room = labelWidth(
     named.map(({ name }) => name),
     width * 0.4,

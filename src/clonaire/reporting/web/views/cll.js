@@ -3,11 +3,11 @@
 import { barPlot, intervalPlot } from "../charts/bars.js";
 import { linear } from "../charts/scales.js";
 import { BLUE, GREY, ORANGE } from "../colours.js";
-import { alarm, facts, html } from "../dom.js";
+import { link } from "../controls.js";
+import { alarm, facts, html, tag } from "../dom.js";
 import { figure } from "../figure.js";
 import { alternatives, capital, counted, fixed, geneOf, percent, roundPercent, whole } from "../format.js";
-import { link } from "../route.js";
-import { groupBy, most } from "../rows.js";
+import { groupBy, most, sum } from "../rows.js";
 import { lineageLink } from "../study.js";
 import { letters, number, table, text } from "../table.js";
 import { openRead } from "./reads.js";
@@ -58,8 +58,7 @@ export function cllAlarms({ cll }) {
     (row) => !shared.includes(row),
   );
   const failed = cll.filter((row) => row.control_passed === false);
-  const failure = ({ sample_id, control, clonality, status, assigned_reads: reads }) =>
-    `${sample_id}, a ${control} control, is ${clonality ?? status} with ${counted(reads, "assigned read")}.`;
+  const failure = ({ sample_id, control, reason }) => `${sample_id}, a ${control} control. ${reason}`;
   return [
     shared.length > 0 &&
       alarm(
@@ -77,10 +76,11 @@ function sampleCell(name, { page }) {
 }
 
 function controlsTable(rows) {
-  const verdict = (passed) => (passed ? "Passed" : html("span", { class: "tag grave" }, "Failed"));
+  const verdict = (passed) => (passed ? "Passed" : tag("Failed", "grave"));
   return table({
     id: "controls",
     title: "Controls",
+    pageSize: Infinity,
     rows,
     columns: [
       text("sample_id", "Sample", sampleCell),
@@ -88,15 +88,17 @@ function controlsTable(rows) {
       text("control_passed", "Result", verdict),
       number("assigned_reads", "Assigned reads"),
       text("clonality", "Clonality", capital),
+      { ...text("reason", "Grounds"), kind: "wraps" },
     ],
   });
 }
 
 function patientsTable(rows) {
-  const tag = (flag) => html("span", { class: flag === SHARED ? "tag grave" : "tag warm" }, flag);
+  const flagTag = (flag) => tag(flag, flag === SHARED ? "grave" : "warm");
   return table({
     id: "patients",
     title: "Patients",
+    pageSize: Infinity, // A printed report must have them all.
     note: rows[0]?.page && "A sample's name opens its own page, while this file is in the folder of results.",
     search: rows.length > 25 && "Search samples, statuses and flags",
     rows,
@@ -105,7 +107,7 @@ function patientsTable(rows) {
       rows.some((row) => row.subject_id !== row.sample_id) && text("subject_id", "Subject"),
       text("status", "Status", (status) => html("strong", {}, capital(status))),
       text("clonality", "Clonality", capital),
-      { ...text("flags", "Flags", (flags) => items(flags).map(tag)), kind: "tags" },
+      { ...text("flags", "Flags", (flags) => items(flags).map(flagTag)), kind: "tags" },
       number("assigned_reads", "Assigned reads"),
       number("molecules", "Molecules"),
       { ...text("reason", "Grounds"), kind: "wraps" },
@@ -117,6 +119,7 @@ function dominantTable(study) {
   return table({
     id: "dominant",
     title: "Dominant rearrangements",
+    pageSize: Infinity,
     note: [
       "At most two of each sample are listed.",
       "Identity is to the closest known allele over IMGT codons 1 to 104, as aligned on the sample's page.",
@@ -160,7 +163,8 @@ function identityFigure({ dominant, cll_settings: limits }) {
   return figure({
     id: "identity",
     title: "Identity to the germline",
-    note: `Productive dominant rearrangements. The line is at ${limits.unmutated_percent}%.`,
+    counts: counted(rows.length, "productive dominant rearrangement"),
+    note: `The line is at ${limits.unmutated_percent}%.`,
     half: true,
     rows,
     draw: (width) =>
@@ -193,7 +197,11 @@ function sharesFigure({ dominant }, samples) {
   return figure({
     id: "dominant-shares",
     title: "Shares of the dominant rearrangements",
-    note: "They are not shares of cells.",
+    counts: `${counted(
+      sum(samples, (row) => row.assigned_reads),
+      "assigned read",
+    )} in ${counted(samples.length, "sample")}`,
+    note: "They are shares of molecules if there are UMIs, and otherwise of reads. They are not shares of cells.",
     half: true,
     rows: dominant.filter((row) => row.percent != null),
     draw: (width) =>

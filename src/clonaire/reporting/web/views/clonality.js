@@ -6,6 +6,7 @@ import { heatMap } from "../charts/grids.js";
 import { columnPlot, linePlot } from "../charts/plots.js";
 import { linear, logarithmic } from "../charts/scales.js";
 import { BLUE, GREY, MUTED } from "../colours.js";
+import { controlBar, picker } from "../controls.js";
 import { facts, html } from "../dom.js";
 import { figure } from "../figure.js";
 import {
@@ -16,13 +17,23 @@ import {
   geneOf,
   onlyPart,
   percent,
-  roundPercent,
   rounded,
+  roundPercent,
   whole,
 } from "../format.js";
-import { choose, controlBar, picker } from "../route.js";
+import { MEANINGS } from "../glossary.js";
+import { choose } from "../route.js";
 import { distinct, groupBy, largest, most, sum } from "../rows.js";
-import { copiesOf, copyName, lineageName, openLineage, pickLineageLocus, samplesWith } from "../study.js";
+import {
+  copiesOf,
+  copyName,
+  lineageName,
+  openLineage,
+  pickLineageLocus,
+  pickSample,
+  pickSubject,
+  samplesWith,
+} from "../study.js";
 
 const MEASURES = new Map([
   ["shannon", "Effective lineages (Shannon)"],
@@ -37,14 +48,14 @@ export function clonalityView(study) {
   const own = (rows) => rows.filter((row) => row.locus === locus);
   const abundance = groupBy(own(study.abundance), (row) => row.sample_id);
   const samples = samplesWith(study, locus).filter((name) => abundance.has(name));
-  const [sample, sampleMenu] = picker("sample", "Sample", samples);
+  const [sample, sampleMenu] = pickSample(study, samples);
   const sizes = abundance.get(sample) ?? [];
   const [count, copies] = [sum(sizes, (row) => row.lineages), sum(sizes, (row) => row.lineages * row.copies)];
   const top = largest(
     study.sizes.filter((row) => row.sample_id === sample),
     (row) => row.copies,
   )
-    .map((size) => ({ ...study.lineageById.get(size.clone_id), ...size }))
+    .map((size) => ({ ...study.lineageById.get(size.clone_id), mutation: null, ...size }))
     .filter((row) => row.locus === locus);
   const observed = (name) =>
     own(study.diversity).find((row) => row.sample_id === sample && row.measure === name)?.observed;
@@ -55,18 +66,20 @@ export function clonalityView(study) {
     ["Effective lineages", fixed(1)(observed("shannon"))],
     ["Gini's index", fixed(3)(observed("gini"))],
   ];
-  const curves = { study, sample, abundance };
+  const counts = `${copiesOf(study, copies)} in ${counted(count, "lineage")}`;
+  const curves = { study, sample, abundance, counts };
   return [
     controlBar(sampleMenu, locusMenu),
     facts(tiles, "tiles"),
-    circlesFigure(study, top.slice(0, 20), count),
-    hundredFigure(study, top.slice(0, 100), count),
+    html("p", { class: "note" }, `${MEANINGS.shannon} ${MEANINGS.gini}`),
+    circlesFigure(study, top.slice(0, 20), count, counts),
+    hundredFigure(study, top.slice(0, 100), count, counts),
     rankFigure(curves),
     lorenzFigure(curves),
     samples.length > 1 && [
       html("h2", { class: "part" }, "Between samples"),
       diversityFigure(study, own(study.diversity), samples),
-      own(study.overlap).length > 0 && overlapFigure(own(study.overlap), samples),
+      own(study.overlap).length > 0 && overlapFigure(study, own(study.overlap), samples),
     ],
   ];
 }
@@ -81,7 +94,7 @@ function sizeTip(study, row) {
   return `${lineageName(row)}\n${copiesOf(study, row.copies)} (${percent(row.share)})`;
 }
 
-function circlesFigure(study, top, count) {
+function circlesFigure(study, top, count, counts) {
   const highest = most(top, (row) => row.mutation, 0.05);
   const items = top.map((row) => ({
     value: row.copies,
@@ -90,10 +103,15 @@ function circlesFigure(study, top, count) {
     tip: sizeTip(study, row) + (row.mutation == null ? "" : `\n${percent(row.mutation)} of V mutated`),
     open: openLineage(row.clone_id),
   }));
-  const shading = top.some((row) => row.mutation != null) && ["V mutated", "0%", percent(highest)];
+  const shading = top.some((row) => row.mutation != null) && [
+    "V mutated in this sample",
+    "0%",
+    percent(highest),
+  ];
   return figure({
     id: "largest",
     title: "Largest lineages",
+    counts,
     note: [
       onlyPart(top.length, count, "lineages", "the largest"),
       "Area is the share of the sample. Choose one to open it.",
@@ -104,7 +122,7 @@ function circlesFigure(study, top, count) {
   });
 }
 
-function hundredFigure(study, top, count) {
+function hundredFigure(study, top, count, counts) {
   const columns = top.map((row, at) => ({
     x: at + 1,
     y: row.share,
@@ -121,6 +139,7 @@ function hundredFigure(study, top, count) {
   return figure({
     id: "top-hundred",
     title: "The top hundred",
+    counts,
     note: top.length < count && [onlyPart(top.length, count, "lineages", "the largest"), held],
     half: true,
     rows: rankedRows(top),
@@ -141,7 +160,13 @@ function sampleLines({ sample, abundance }, points) {
   const others = [...abundance.keys()].filter((name) => name !== sample);
   const faint = others.map((name) => {
     const line = points(abundance.get(name)).map(({ x, y }) => ({ x, y }));
-    return { name, points: line, colour: GREY, faint: true, open: () => choose({ sample: name }) };
+    return {
+      name,
+      points: line,
+      colour: GREY,
+      faint: true,
+      open: () => choose({ sample: name, subject: null }),
+    };
   });
   const key = others.length
     ? [
@@ -158,12 +183,10 @@ function sampleLines({ sample, abundance }, points) {
 function rankFigure(curves) {
   const steps = (sizes) => {
     let rank = 0;
-    return sizes.map(({ sample_id, copies, lineages }) => ({
-      sample_id,
-      first_rank: rank + 1,
-      last_rank: (rank += lineages),
-      copies,
-    }));
+    return sizes.map(({ sample_id, copies, lineages }) => {
+      rank += lineages;
+      return { sample_id, first_rank: rank - lineages + 1, last_rank: rank, copies };
+    });
   };
   const rows = [...curves.abundance.values()].flatMap(steps);
   const points = (sizes) =>
@@ -186,6 +209,7 @@ function rankFigure(curves) {
   return figure({
     id: "rank-abundance",
     title: "Rank against abundance",
+    counts: curves.counts,
     note: "All lineages, on logarithmic axes.",
     half: true,
     rows,
@@ -200,11 +224,11 @@ function lorenzFigure(curves) {
       sum(sizes, (row) => row.lineages * row.copies),
     ];
     let [lineages, copies] = [0, 0];
-    return [...sizes].reverse().map((row) => ({
-      sample_id: row.sample_id,
-      lineages_share: (lineages += row.lineages) / count,
-      copies_share: (copies += row.lineages * row.copies) / total,
-    }));
+    return [...sizes].reverse().map((row) => {
+      lineages += row.lineages;
+      copies += row.lineages * row.copies;
+      return { sample_id: row.sample_id, lineages_share: lineages / count, copies_share: copies / total };
+    });
   };
   const points = (sizes) => [
     { x: 0, y: 0 },
@@ -227,6 +251,7 @@ function lorenzFigure(curves) {
   return figure({
     id: "lorenz",
     title: "Lorenz curve",
+    counts: curves.counts,
     note: "Lineages of equal size would follow the dashed line.",
     half: true,
     rows: [...curves.abundance.values()].flatMap(corners),
@@ -235,7 +260,9 @@ function lorenzFigure(curves) {
 }
 
 function diversityFigure(study, diversity, samples) {
-  const [measure, menu] = picker("measure", "Measure", [...MEASURES.keys()], (name) => MEASURES.get(name));
+  const [measure, measureMenu] = picker("measure", "Measure", [...MEASURES.keys()], (name) =>
+    MEASURES.get(name),
+  );
   const rows = samples.flatMap((name) =>
     diversity.filter((row) => row.sample_id === name && row.measure === measure),
   );
@@ -259,23 +286,24 @@ function diversityFigure(study, diversity, samples) {
   return figure({
     id: "diversity",
     title: "Diversity at equal depth",
-    note: `Each sample is drawn down to ${copiesOf(study, depth)}. Lines are 95% intervals.`,
-    controls: controlBar(menu),
+    counts: `${copiesOf(study, depth)} drawn from each of ${counted(rows.filter((row) => row.estimate != null).length, "sample")}`,
+    note: [MEANINGS[measure], "Lines are 95% intervals."],
+    ignores: ["sample"],
+    controls: controlBar(measureMenu),
     half: true,
     rows,
     draw: (width) => intervalPlot(width, { rows: points, x, xTitle: MEASURES.get(measure) }),
   });
 }
 
-function overlapFigure(overlap, samples) {
+function overlapFigure(study, overlap, samples) {
   const indices = new Map([
     ["morisita_horn", "Morisita-Horn"],
     ["jaccard", "Jaccard"],
     ["shared", "Shared lineages"],
   ]);
-  const [subject, subjectMenu] = picker(
-    "subject",
-    "Subject",
+  const [subject, subjectMenu] = pickSubject(
+    study,
     distinct(overlap, (row) => row.subject_id),
   );
   const [index, indexMenu] = picker("index", "Measure", [...indices.keys()], (name) => indices.get(name));
@@ -297,7 +325,12 @@ function overlapFigure(overlap, samples) {
   return figure({
     id: "overlap",
     title: "Overlap",
-    note: "A lineage never spans two subjects, so only a subject's own samples are compared.",
+    counts: `The lineages of ${counted(names.length, "sample")}`,
+    note: [
+      MEANINGS[index],
+      "A lineage never spans two subjects, so only a subject's own samples are compared.",
+    ],
+    ignores: ["sample"],
     controls: controlBar(subjectMenu, indexMenu),
     half: true,
     rows,

@@ -5,17 +5,20 @@ import { RAMP_HEIGHT, rampLegend } from "../charts/canvas.js";
 import { bubblePlot, heatMap } from "../charts/grids.js";
 import { linear } from "../charts/scales.js";
 import { roundTreePlot, treePlot } from "../charts/trees.js";
-import { ramp } from "../colours.js";
-import { button, html } from "../dom.js";
+import { GREY, ramp } from "../colours.js";
+import { controlBar } from "../controls.js";
+import { button, html, tag } from "../dom.js";
 import { figure } from "../figure.js";
-import { fixed, onlyPart, percent, roundPercent, rounded } from "../format.js";
-import { choose, controlBar, option } from "../route.js";
+import { counted, fixed, onlyPart, percent, rounded, roundPercent } from "../format.js";
+import { MEANINGS } from "../glossary.js";
+import { choose, option } from "../route.js";
 import { distinct, groupBy, indexBy, largest, most, naturally, sum, totalsBy } from "../rows.js";
-import { pickLocus, pickSamples, pickUnit } from "../study.js";
+import { countsOf, pickLocus, pickSamples, pickUnit } from "../study.js";
 import { number, table, text } from "../table.js";
 
 const LEVELS = ["family", "gene", "allele"];
 const MOST_NAMES = 80;
+const isUnresolved = (name) => name.endsWith("(unresolved)");
 
 export function genesView(study) {
   const [locus, locusMenu] = pickLocus(study);
@@ -85,9 +88,17 @@ function pairsFigure(pairs, unit) {
   ];
   return figure({
     id: "v-by-j",
-    title: `V by J, by ${level}`,
+    title: [
+      "V by J, by",
+      level,
+      level !== "family" && `in ${level === "gene" ? family : `${gene} with ${jGene}`}`,
+    ]
+      .filter(Boolean)
+      .join(" "),
+    counts: countsOf(pairs, unit),
     note: [
       `Area is the share of all ${unit.name}; uncertain calls are shared out by probability.`,
+      rows.some(({ v, j }) => isUnresolved(v) || isUnresolved(j)) && MEANINGS.unresolved,
       deeper && `Choose a bubble to see its ${LEVELS[LEVELS.indexOf(level) + 1]}s.`,
     ],
     controls: html(
@@ -109,8 +120,10 @@ function commonestGenes(usage, unit) {
       (row) => row[unit.column],
     ),
   ].filter(([, count]) => count > 0);
-  const shown = largest(counts, ([, count]) => count, MOST_NAMES).sort(([a], [b]) => naturally(a, b));
-  return [shown, onlyPart(shown.length, counts.length, "genes", "the commonest")];
+  const shown = largest(counts, ([, count]) => count, MOST_NAMES);
+  shown.sort(([a], [b]) => isUnresolved(a) - isUnresolved(b) || naturally(a, b));
+  const cut = onlyPart(shown.length, counts.length, "genes", "the commonest");
+  return [shown, [cut, shown.some(([name]) => isUnresolved(name)) && MEANINGS.unresolved]];
 }
 
 function usageFigure(segment, usage, unit) {
@@ -120,7 +133,13 @@ function usageFigure(segment, usage, unit) {
   const bars = rows.map(({ gene, share, [unit.column]: count }) => ({
     name: gene,
     end: percent(share),
-    parts: [{ value: share, tip: `${gene}\n${rounded(count)} ${unit.name} (${percent(share)})` }],
+    parts: [
+      {
+        value: share,
+        colour: isUnresolved(gene) ? GREY : undefined,
+        tip: `${gene}\n${rounded(count)} ${unit.name} (${percent(share)})`,
+      },
+    ],
   }));
   const x = linear(
     0,
@@ -128,7 +147,14 @@ function usageFigure(segment, usage, unit) {
     roundPercent,
   );
   const draw = (width) => barPlot(width, { rows: bars, x, xTitle: `Share of ${unit.name}` });
-  return figure({ id: `${segment.toLowerCase()}-usage`, title: `${segment} genes`, note, rows, draw });
+  return figure({
+    id: `${segment.toLowerCase()}-usage`,
+    title: `${segment} genes`,
+    counts: countsOf(usage, unit),
+    note,
+    rows,
+    draw,
+  });
 }
 
 function usageMap(usage, samples, unit) {
@@ -144,6 +170,7 @@ function usageMap(usage, samples, unit) {
     .map(({ sample_id, name, [unit.column]: count }) => ({
       sample_id,
       gene: name,
+      [unit.column]: count,
       share: count / totals.get(sample_id),
     }));
   const cells = rows.map(({ sample_id, gene, share }) => ({
@@ -154,7 +181,14 @@ function usageMap(usage, samples, unit) {
   }));
   const title = `Share of the sample's ${unit.name}`;
   const draw = (width) => heatMap(width, { rows: samples, columns: names, cells, title, format: percent });
-  return figure({ id: "v-usage-by-sample", title: "V genes in each sample", note, rows, draw });
+  return figure({
+    id: "v-usage-by-sample",
+    title: "V genes in each sample",
+    counts: countsOf(usage, unit),
+    note,
+    rows,
+    draw,
+  });
 }
 
 function germlineFigure({ segment, nodes }, placement, totals) {
@@ -181,8 +215,14 @@ function germlineFigure({ segment, nodes }, placement, totals) {
   return figure({
     id: `${segment.toLowerCase()}-tree`,
     title: `${segment} germline tree`,
+    counts: counted(
+      sum(totals, (row) => row.sequences),
+      "sequence",
+    ),
+    ignores: ["unit"],
     note: [
-      "Each branch has its label's mean support over the sequences, and is grey without any.",
+      MEANINGS.support,
+      "A branch without any is grey.",
       "Support for an inner branch points to an allele that the reference lacks.",
       isRound && "Only the best supported tips are named.",
     ],
@@ -198,14 +238,15 @@ function genotypeTable(rows) {
   return table({
     id: "genotype",
     title: "Alleles of each subject",
-    note: "New alleles, which the reference lacked, come first.",
+    note: ["New alleles, which the reference lacked, come first.", MEANINGS.gene_share],
+    ignores: ["unit"],
     search: "Search alleles and subjects",
     empty: "There are too few reads to tell.",
     pageSize: 12,
     rows: largest(rows, (row) => row.new),
     columns: [
       text("subject_id", "Subject"),
-      text("allele", "Allele", (name, row) => [name, row.new && html("span", { class: "tag" }, "new")]),
+      text("allele", "Allele", (name, row) => [name, row.new && tag("new")]),
       number("reads", "Sequences"),
       number("unmutated", "Unmutated"),
       number("gene_share", "Share of its gene", percent),

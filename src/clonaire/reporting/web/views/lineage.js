@@ -5,11 +5,11 @@ import { barPlot } from "../charts/bars.js";
 import { legend } from "../charts/canvas.js";
 import { linear } from "../charts/scales.js";
 import { treePlot } from "../charts/trees.js";
-import { GREY, INK, colourAt } from "../colours.js";
+import { colourAt, GREY, INK } from "../colours.js";
+import { controlBar, picker, scope } from "../controls.js";
 import { card, facts, html } from "../dom.js";
 import { figure } from "../figure.js";
 import { alternatives, capital, counted, fixed, onlyPart, percent, roundPercent, whole } from "../format.js";
-import { controlBar, picker } from "../route.js";
 import { distinct, indexBy, most, naturally, sum } from "../rows.js";
 import { alignedColumns, isBase, junctionColumn, translate } from "../sequences.js";
 import { copiesOf, copyName } from "../study.js";
@@ -20,9 +20,10 @@ export function lineageView(study, lineage) {
   const reads = study.readsOf.get(lineage.clone_id) ?? [];
   const sizes = study.sizesOf.get(lineage.clone_id) ?? [];
   return [
+    scope("id", `Lineage ${lineage.clone_id}`),
     lineageCard(study, lineage),
     study.nodesOf.has(lineage.clone_id) && treeFigure(study, lineage, reads),
-    alignmentFigure(study, lineage, reads),
+    alignmentFigure(lineage, reads),
     clonotypesTable(study, lineage),
     sizesFigure(study, lineage, sizes),
     readsTable(study, reads, {
@@ -120,6 +121,7 @@ function treeFigure(study, lineage, reads) {
   return figure({
     id: "tree",
     title: "Tree",
+    counts: counted(drawn, study.has_cells ? "cell" : "sequence"),
     note: [
       onlyPart(drawn, sequences, "sequences", "the folder trees/ has all"),
       `Identical sequences are one dot, in the colour of one of them; it grows with their ${copyName(study)}.`,
@@ -136,7 +138,7 @@ function lineUp(reads, ancestralJunction) {
   const [first] = reads;
   const anchor = junctionColumn(first);
   const germline = [...(first.germline_alignment_d_mask ?? first.germline_alignment)];
-  [...(ancestralJunction ?? "")].forEach((base, at) => (germline[anchor + at] = base));
+  germline.splice(anchor, ancestralJunction?.length ?? 0, ...(ancestralJunction ?? ""));
   const kept = [...germline.keys()].filter((column) => germline[column] !== "." && column >= anchor % 3);
   kept.length -= kept.length % 3;
   const regions = indexBy(alignedColumns(first), ({ column }) => column);
@@ -148,7 +150,7 @@ function lineUp(reads, ancestralJunction) {
   return { band, texts: [kept.map((column) => germline[column]).join(""), ...laid] };
 }
 
-function alignmentFigure(study, lineage, members) {
+function alignmentFigure(lineage, members) {
   const heading = { id: "alignment", title: "Alignment" };
   const usable = members.filter(
     (read) => read.is_picked && read.germline_alignment && junctionColumn(read) >= 0,
@@ -180,6 +182,7 @@ function alignmentFigure(study, lineage, members) {
   ];
   return figure({
     ...heading,
+    counts: counted(reads.length, "sequence"),
     note: [
       onlyPart(reads.length, lineage.sequences, "members", "those with most copies, and ties by lot"),
       `A dot is the ${name}'s letter. Insertions are left out.`,
@@ -240,6 +243,7 @@ function sizesFigure(study, lineage, sizes) {
   return figure({
     id: "sizes",
     title: "In each sample",
+    counts: copiesOf(study, lineage.copies),
     note: `Its ${copyName(study)} are on the right.`,
     half: true,
     rows,

@@ -3,11 +3,13 @@
 import { barPlot } from "../charts/bars.js";
 import { linear } from "../charts/scales.js";
 import { BLUE, GREY, PALETTE } from "../colours.js";
-import { alarm, button, card, facts, html } from "../dom.js";
+import { fold } from "../controls.js";
+import { alarm, card, facts, html, tag } from "../dom.js";
 import { figure } from "../figure.js";
 import { capital, counted, fixed, percent, roundPercent, whole } from "../format.js";
+import { MEANINGS } from "../glossary.js";
 import { distinct, groupBy, sum, totalsBy } from "../rows.js";
-import { saveFile } from "../save.js";
+import { saveButton } from "../save.js";
 import { copyName } from "../study.js";
 import { number, table, text } from "../table.js";
 import { cllAlarms } from "./cll.js";
@@ -75,7 +77,11 @@ function outcomeFigure(study, { rows, kind, unit, first, ...heading }) {
   });
   const draw = (width) =>
     barPlot(width, { rows: bars, key, x: linear(0, 1, roundPercent), xTitle: `Share of ${unit}` });
-  return figure({ ...heading, rows: rows.filter((row) => row[unit]), draw });
+  const counts = `${counted(
+    sum(rows, (row) => row[unit]),
+    unit.slice(0, -1),
+  )} in ${counted(bars.length, "sample")}`;
+  return figure({ ...heading, counts, rows: rows.filter((row) => row[unit]), draw });
 }
 
 function fatesFigure(study) {
@@ -115,15 +121,19 @@ function samplesTable(study) {
     title: "Samples",
     note: study.samples.some((row) => row.gini != null) && [
       "Lineages and Gini's index depend on depth; the view Clonality compares samples at equal depth.",
+      MEANINGS.gini,
       hasLightChains && "Light chains count here only in a sample without heavy chains.",
     ],
-    rows: study.samples,
+    rows: study.samples.map((row) => ({
+      ...row,
+      productive_share: row.reads && row.productive != null ? row.productive / row.reads : null,
+    })),
     columns: [
-      text("sample_id", "Sample"),
+      text("sample_id", "Sample", (name, row) => [name, row.is_shallow && tag("shallow", "warm")]),
       hasSubjects && text("subject_id", "Subject"),
       text("timepoint", "Time point"),
       number("reads", "Reads"),
-      number("productive", "Productive", (count, { reads }) => percent(count / reads)),
+      number("productive_share", "Productive", percent),
       hasCopies && number("copies", capital(copyName(study))),
       number("reads_per_umi", "Reads per UMI", fixed(1)),
       number("cells", "Cells"),
@@ -135,15 +145,12 @@ function samplesTable(study) {
 }
 
 function methodsCard({ methods, settings, inputs }) {
-  const save = button("Text", () => saveFile("methods.txt", "text/plain", `${methods}\n`), {
-    "aria-label": "Save the methods as text",
-  });
+  const save = saveButton({ kind: "Text", extension: "txt", title: "Methods" }, () => `${methods}\n`);
   const files = inputs.map(({ name, sha256 }) => [name, html("code", {}, sha256)]);
   return card(
     { id: "methods", title: "Methods", tools: save },
     html("p", { class: "prose" }, methods),
-    html("details", {}, html("summary", {}, "Versions and settings"), facts(settings, "pairs")),
-    files.length > 0 &&
-      html("details", {}, html("summary", {}, "Inputs and their SHA-256"), facts(files, "pairs")),
+    fold("settings", "Versions and settings", facts(settings, "pairs")),
+    files.length > 0 && fold("inputs", "Inputs and their SHA-256", facts(files, "pairs")),
   );
 }

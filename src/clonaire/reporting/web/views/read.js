@@ -4,22 +4,35 @@ import { alignmentPlot } from "../charts/alignment.js";
 import { barPlot } from "../charts/bars.js";
 import { linear } from "../charts/scales.js";
 import { BLUE, GREY, ORANGE } from "../colours.js";
-import { button, card, facts, html, notice } from "../dom.js";
+import { scope } from "../controls.js";
+import { card, facts, html, notice, tag } from "../dom.js";
 import { figure } from "../figure.js";
-import { alternatives, capital, identity, probability, rounded, signed, supports, whole } from "../format.js";
+import {
+  alternatives,
+  capital,
+  counted,
+  identity,
+  probability,
+  rounded,
+  signed,
+  supports,
+  whole,
+} from "../format.js";
 import { groupBy } from "../rows.js";
-import { saveFile } from "../save.js";
+import { saveButton } from "../save.js";
 import { alignedColumns, hasImgtGaps, isBase, translate } from "../sequences.js";
 import { letters, number, table, text } from "../table.js";
 
+const DOUBTFUL = 0.5; // Below this, a call is more likely wrong than right.
 const FAULTS = { stop_codon: "stop codon", v_frameshift: "frameshift in V", j_frameshift: "frameshift in J" };
 
-export function readView(read, { lineage, notes = [], candidates = [], sites = [] }) {
+export function readView(read, { lineage, partners, notes = [], candidates = [], sites = [] }) {
   return [
+    scope("id", `Read ${read.sequence_id}`),
     notes.map((note) => notice(note)),
-    readCard(read, lineage),
+    readCard(read, lineage, partners),
     read.sequence_alignment && readAlignment(read),
-    read.v_candidates && alternativesFigure(read),
+    alternativesFigure(read),
     candidates.length > 0 && candidatesTable(candidates),
     sites.length > 0 && sitesTable(sites, candidates),
   ];
@@ -34,25 +47,32 @@ function productivity(read) {
   return faults.length ? `No: ${faults.join(", ")}` : "No";
 }
 
-function readCard(read, lineage) {
+function readCard(read, lineage, partners) {
   const call = (segment) => {
     const [name, share] = [read[`${segment}_call`], read[`${segment}_identity`]];
+    const chance = read[`${segment}_probability`];
     const remarks = [
+      chance != null && `probability ${probability(chance)}`,
       share != null && `${identity(share)} identical`,
       read[`${segment}_inverted`] && "inverted",
     ];
-    return name && [alternatives(name), html("small", {}, ` ${remarks.filter(Boolean).join(", ")}`)];
+    const doubt = chance != null && chance < DOUBTFUL && tag("doubtful", "warm");
+    return name && [alternatives(name), html("small", {}, ` ${remarks.filter(Boolean).join(", ")}`), doubt];
   };
-  const save = () => saveFile("read.fasta", "text/plain", `>${read.sequence_id}\n${read.sequence}\n`);
+  const title = `Read ${read.sequence_id}`;
+  const fasta = () => `>${read.sequence_id}\n${read.sequence}\n`;
   return card(
     {
       id: "read",
-      title: `Read ${read.sequence_id}`,
-      tools: read.sequence && button("FASTA", save, { "aria-label": "Save as FASTA" }),
+      title,
+      tools: read.sequence && saveButton({ kind: "FASTA", extension: "fasta", title }, fasta),
     },
     facts([
       ["Failure", read.failure && capital(read.failure)],
+      ["Flags", read.flags?.split("; ").map((flag) => tag(flag, "warm"))],
       ["Sample", read.sample_id],
+      ["Cell", read.cell_id],
+      ["Its other chains", partners],
       ["Lineage", lineage],
       [
         "Bases",
@@ -122,6 +142,7 @@ function readAlignment(read) {
   return figure({
     id: "read-alignment",
     title: "Alignment",
+    counts: counted(columns.filter((one) => one.position).length, "aligned base"),
     note: "In the germline, a dot is the read's base and N is untemplated. A dash is a gap.",
     rows: columns.map(({ column, ...one }) => one),
     draw: (width) =>
@@ -136,12 +157,17 @@ function alternativesFigure(read) {
   const rows = ["v", "d", "j"].flatMap((segment) => {
     const alleles = supports(read[`${segment}_candidates`]);
     const broader = supports(read[`${segment}_placement`]).filter(({ label: name }) => !name.includes("*"));
-    return [...alleles, ...broader].map(({ label: name, support }) => ({
-      segment: segment.toUpperCase(),
-      name,
-      probability: support,
-    }));
+    const [call, chance] = [read[`${segment}_call`]?.split(",")[0], read[`${segment}_probability`]];
+    const isUnlisted = call && chance != null && !alleles.length;
+    return [...(isUnlisted ? [{ label: call, support: chance }] : alleles), ...broader].map(
+      ({ label: name, support }) => ({
+        segment: segment.toUpperCase(),
+        name,
+        probability: support,
+      }),
+    );
   });
+  if (!rows.length) return null;
   const key = [
     { name: "the call", colour: BLUE },
     { name: "another allele", colour: GREY },
@@ -166,7 +192,8 @@ function alternativesFigure(read) {
   return figure({
     id: "alternatives",
     title: "Alternatives",
-    note: "All with a probability of 0.01 or more.",
+    counts: counted(rows.length, "candidate"),
+    note: "The calls, and all else with a probability of 0.01 or more.",
     rows,
     draw,
   });
@@ -185,10 +212,7 @@ function candidatesTable(rows) {
     ],
     rows,
     columns: [
-      text("allele", "Allele", (name, row) => [
-        name,
-        calls.has(row) && html("span", { class: "tag" }, "call"),
-      ]),
+      text("allele", "Allele", (name, row) => [name, calls.has(row) && tag("call")]),
       number("probability", "Probability", probability),
       number("prior", "Prior", rounded),
       bits("prior_bits", "Prior bits"),

@@ -1,89 +1,141 @@
 // CDR3 length, isotype and mutation.
 
-import { barPlot } from "../charts/bars.js";
+import { barPlot, ridgePlot } from "../charts/bars.js";
 import { columnPlot } from "../charts/plots.js";
-import { linear } from "../charts/scales.js";
-import { BLUE, GREY, ORANGE, colourAt } from "../colours.js";
+import { columnScale, linear } from "../charts/scales.js";
+import { BLUE, GREY, isotypeKey, ORANGE } from "../colours.js";
+import { controlBar } from "../controls.js";
+import { html } from "../dom.js";
 import { figure } from "../figure.js";
-import { percent, roundPercent, rounded, whole } from "../format.js";
-import { controlBar } from "../route.js";
-import { distinct, groupBy, most, naturally, sum, totalsBy } from "../rows.js";
-import { pickLocus, pickSamples, pickUnit } from "../study.js";
-
-const ISOTYPES = ["IGHM", "IGHG", "IGHA", "IGHD", "IGHE"];
+import { fixed, percent, roundPercent, whole } from "../format.js";
+import { distinct, groupBy, most, sum, totalsBy } from "../rows.js";
+import { countsOf, pickLocus, pickSamples, pickUnit } from "../study.js";
 
 export function repertoireView(study) {
   const [locus, locusMenu] = pickLocus(study);
   const [samples, sampleMenu] = pickSamples(study, locus);
   const [unit, unitMenu] = pickUnit(study);
   const own = (rows) => rows.filter((row) => row.locus === locus && samples.has(row.sample_id));
-  const [mutation, levels, isotypes] = [study.mutation, study.mutation_levels, study.isotypes].map(own);
-  const byRegion = { id: "mutation-by-region", title: "Mutation by region", column: "region" };
-  const bySample = { id: "mutation-by-sample", title: "Mutation in each sample", column: "sample_id" };
+  const [cdr3, isotypes] = [study.cdr3, study.isotypes].map(own);
   return [
     controlBar(sampleMenu, locusMenu, unitMenu),
-    histogram(own(study.cdr3), unit, {
-      id: "cdr3-length",
-      title: "CDR3 length",
-      note: "Without the junction's two anchors.",
-      column: "length",
-      xTitle: "Residues",
-      describe: (length) => `${length} residues`,
-    }),
-    mutation.length > 0 && [
-      histogram(levels, unit, {
-        id: "mutation-levels",
-        title: "Mutation of V",
-        note: "Rounded up, so that 0 means no mutation.",
-        column: "percent",
-        xTitle: "Percent of bases mutated",
-        describe: (level) => (level ? `Over ${level - 1}% and up to ${level}% mutated` : "Unmutated"),
-      }),
-      mutationFigure(
-        mutation,
-        distinct(mutation, (row) => row.region),
-        byRegion,
-      ),
-      samples.size > 1 && mutationFigure(mutation, [...samples], bySample),
-    ],
-    isotypes.length > 0 && [
-      isotypeFigure(isotypes, [...samples], unit),
-      levels.length > 0 && isotypeMutation(levels, unit),
-    ],
+    lengthFigure(cdr3, [...samples], unit),
+    isotypes.length > 0 && isotypeFigure(isotypes, own(study.totals), unit),
+    own(study.mutation).length > 0 && mutationFigures(study, own, [...samples], unit),
   ];
 }
 
-function histogram(table, unit, { column, xTitle, describe, ...heading }) {
-  const total = sum(table, (row) => row[unit.column]);
-  const counts = [
-    ...totalsBy(
-      table,
-      (row) => row[column],
-      (row) => row[unit.column],
-    ),
-  ].filter(([, count]) => count);
-  counts.sort(([a], [b]) => a - b);
-  const rows = counts.map(([x, count]) => ({ [column]: x, [unit.column]: count, share: count / total }));
-  const columns = counts.map(([x, count]) => {
-    const tip = `${describe(x)}\n${whole(count)} ${unit.name} (${percent(count / total)})`;
-    return { x, y: count / total, tip };
-  });
-  const draw = (width) => {
-    const scale = linear(counts[0][0], Math.max(counts.at(-1)[0], counts[0][0] + 5), whole, {
-      count: 8,
-      finest: 1,
-    });
-    // Half a column of room at either end.
-    const span = scale.ticks.at(-1) - scale.ticks[0];
-    const x = { ...scale, at: (value) => (scale.at(value) * span + 0.6) / (span + 1.2) };
-    const y = linear(
-      0,
-      most(rows, (row) => row.share),
-      roundPercent,
-    );
-    return columnPlot(width, { columns, x, y, xTitle, yTitle: `Share of ${unit.name}` });
+function mutationFigures(study, own, samples, unit) {
+  const [mutation, levels] = [study.mutation, study.mutation_levels].map(own);
+  const counts = countsOf(levels, { column: "sequences", of: (count) => `${whole(count)} sequences` });
+  const byRegion = { id: "mutation-by-region", title: "Mutation by region", column: "region", counts };
+  const bySample = {
+    id: "mutation-by-sample",
+    title: "Mutation in each sample",
+    column: "sample_id",
+    counts,
   };
-  return figure({ ...heading, half: true, rows, draw });
+  return [
+    html("h2", { class: "part" }, "Mutation"),
+    levelsFigure(levels, unit),
+    mutationFigure(
+      mutation,
+      distinct(mutation, (row) => row.region),
+      byRegion,
+    ),
+    samples.length > 1 && mutationFigure(mutation, samples, bySample),
+    levels.some((row) => row.isotype) && isotypeMutation(levels, unit),
+  ];
+}
+
+/** A column for each value of `key` in these rows, with its share of them. */
+function histogram(table, key, unit, describe) {
+  const total = sum(table, (row) => row[unit.column]);
+  const counts = totalsBy(
+    table,
+    (row) => row[key],
+    (row) => row[unit.column],
+  );
+  return [...counts]
+    .filter(([, count]) => count)
+    .sort(([a], [b]) => a - b)
+    .map(([x, count]) => {
+      const tip = `${describe(x)}\n${unit.of(count)} (${percent(count / total)})`;
+      return { x, y: count / total, count, tip };
+    });
+}
+
+function scaleOf(columns) {
+  return columnScale(
+    -most(columns, ({ x }) => -x, -Infinity),
+    most(columns, ({ x }) => x),
+  );
+}
+
+function histogramPlot(width, columns, xTitle, unit) {
+  const y = linear(
+    0,
+    most(columns, (column) => column.y),
+    roundPercent,
+  );
+  return columnPlot(width, { columns, x: scaleOf(columns), y, xTitle, yTitle: `Share of ${unit.name}` });
+}
+
+function lengthFigure(cdr3, samples, unit) {
+  const bySample = groupBy(cdr3, (row) => row.sample_id);
+  const ridges = samples
+    .map((name) => {
+      const columns = histogram(bySample.get(name) ?? [], "length", unit, (x) => `${x} residues in ${name}`);
+      const mean = sum(columns, ({ x, y }) => x * y);
+      return {
+        name,
+        columns,
+        mean,
+        end: `${fixed(1)(mean)} (of ${whole(sum(columns, ({ count }) => count))})`,
+      };
+    })
+    .filter(({ columns }) => columns.length);
+  const all = ridges.flatMap(({ columns }) => columns);
+  const isOne = ridges.length === 1;
+  return figure({
+    id: "cdr3-length",
+    title: "CDR3 length",
+    counts: countsOf(cdr3, unit),
+    note: [
+      "The junction's two anchors are not counted.",
+      isOne
+        ? `The mean is ${fixed(1)(ridges[0].mean)} residues.`
+        : `Heights are shares of each sample. Its mean is the orange line, and stands on the right with its ${unit.name}.`,
+    ],
+    half: true,
+    rows: ridges.flatMap(({ name, columns, mean }) =>
+      columns.map(({ x, y, count }) => ({
+        sample_id: name,
+        length: x,
+        [unit.column]: count,
+        share: y,
+        mean_length: mean,
+      })),
+    ),
+    draw: (width) =>
+      isOne
+        ? histogramPlot(width, all, "Residues", unit)
+        : ridgePlot(width, { rows: ridges, x: scaleOf(all), xTitle: "Residues" }),
+  });
+}
+
+function levelsFigure(levels, unit) {
+  const describe = (level) => (level ? `Over ${level - 1}% and up to ${level}% mutated` : "Unmutated");
+  const columns = histogram(levels, "percent", unit, describe);
+  return figure({
+    id: "mutation-levels",
+    title: "Mutation of V",
+    counts: countsOf(levels, unit),
+    note: "Percentages are rounded up, so that 0 means no mutation.",
+    half: true,
+    rows: columns.map(({ x, y, count }) => ({ percent: x, [unit.column]: count, share: y })),
+    draw: (width) => histogramPlot(width, columns, "Percent of bases mutated", unit),
+  });
 }
 
 function mutationFigure(mutation, names, { column, ...heading }) {
@@ -118,17 +170,8 @@ function mutationFigure(mutation, names, { column, ...heading }) {
   return figure({ ...heading, note: "Each sequence counts once.", half: true, rows, draw });
 }
 
-/** The five classes always have the same colours. */
-function isotypeKey(rows, column) {
-  const names = distinct(rows, (row) => row[column])
-    .filter(Boolean)
-    .sort(naturally);
-  const order = [...ISOTYPES, ...names.filter((name) => !ISOTYPES.includes(name))];
-  return order.map((name, at) => ({ name, colour: colourAt(at) })).filter(({ name }) => names.includes(name));
-}
-
-function isotypeFigure(isotypes, samples, unit) {
-  const key = isotypeKey(isotypes, "name");
+function isotypeFigure(isotypes, sizes, unit) {
+  const key = isotypeKey(distinct(isotypes, (row) => row.name));
   const totals = totalsBy(
     isotypes,
     (row) => row.sample_id,
@@ -137,11 +180,12 @@ function isotypeFigure(isotypes, samples, unit) {
   const rows = isotypes.map(({ sample_id, name, [unit.column]: count }) => {
     return { sample_id, isotype: name, [unit.column]: count, share: count / totals.get(sample_id) || 0 };
   });
-  const bars = samples.map((sample) => ({
+  const bars = sizes.map(({ sample_id: sample, [unit.column]: size }) => ({
     name: sample,
+    end: `${whole(totals.get(sample) ?? 0)} of ${whole(size)}`,
     parts: key.map(({ name, colour }) => {
       const row = rows.find((one) => one.sample_id === sample && one.isotype === name);
-      const tip = `${name} in ${sample}\n${rounded(row?.[unit.column])} ${unit.name} (${percent(row?.share)})`;
+      const tip = `${name} in ${sample}\n${unit.of(row?.[unit.column])} (${percent(row?.share)})`;
       return { value: row?.share, colour, tip };
     }),
   }));
@@ -150,7 +194,8 @@ function isotypeFigure(isotypes, samples, unit) {
   return figure({
     id: "isotypes",
     title: "Isotypes",
-    note: "Among those with a constant region.",
+    counts: `${whole(sum(isotypes, (row) => row[unit.column]))} of ${countsOf(sizes, unit)}`,
+    note: "Only those that reach the constant region have an isotype. Their number is on the right.",
     half: true,
     rows,
     draw,
@@ -166,7 +211,7 @@ function isotypeMutation(levels, unit) {
     { name: "more", upTo: Infinity, colour: "#0c205c" },
   ];
   const groups = groupBy(levels, (row) => row.isotype);
-  const rows = isotypeKey(levels, "isotype").flatMap(({ name: isotype }) => {
+  const rows = isotypeKey([...groups.keys()].filter(Boolean)).flatMap(({ name: isotype }) => {
     const band = (row) => bands.find(({ upTo }) => row.percent <= upTo);
     const counts = totalsBy(groups.get(isotype), band, (row) => row[unit.column]);
     const total = sum(groups.get(isotype), (row) => row[unit.column]);
@@ -179,6 +224,7 @@ function isotypeMutation(levels, unit) {
   });
   const bars = [...groupBy(rows, (row) => row.isotype)].map(([name, own]) => ({
     name,
+    end: whole(sum(own, (row) => row[unit.column])),
     parts: own.map((row, at) => {
       const size = `${whole(row[unit.column])} ${unit.name} (${percent(row.share)})`;
       return {
@@ -198,7 +244,11 @@ function isotypeMutation(levels, unit) {
   return figure({
     id: "mutation-by-isotype",
     title: "Mutation by isotype",
-    note: "The share of V's bases that are mutated.",
+    counts: countsOf(
+      levels.filter((row) => row.isotype),
+      unit,
+    ),
+    note: `Colours are the share of V's bases that are mutated. Each isotype's ${unit.name} are on the right.`,
     half: true,
     rows,
     draw,
