@@ -9,8 +9,9 @@ import zlib
 from pathlib import PurePosixPath
 
 from clonaire.errors import InputError
+from clonaire.formats.delimited import parse_text
 from clonaire.formats.files import check_expansion
-from clonaire.formats.grids import Grid, parse_text, parse_workbook
+from clonaire.formats.grids import Grid, parse_workbook
 
 _SUMMARY, _ROW = "1_Summary", "Sequence number"
 # What the summary lacks, and the table that has it.

@@ -1,11 +1,11 @@
 """AIRR columns for the tables of other tools. docs/inputs.md says where each comes from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 
 import polars as pl
 
 from clonaire.errors import InputError
-from clonaire.formats.header_counts import counts_in, header_counts
+from clonaire.formats.header_counts import counts_in, header_counts, molecules
 from clonaire.formats.headers import AIRR, FLAGS, NEVER_NA, check_names, find_column, is_plain, key
 from clonaire.nomenclature.call_text import joined_alleles
 from clonaire.nomenclature.loci import any_of, in_words
@@ -17,6 +17,7 @@ _TRUTH = {
 }
 # MiXCR's cloneId names a row, not a lineage, and people's Quality is a grade.
 _FALSE_FRIENDS = ("cloneId", "Quality")
+_CHAINS = ("heavy", "light")
 _MIXCR = ("nSeqCDR3", "aaSeqCDR3", "targetSequences")
 _CHANGEO = {
     "sequence": "SEQUENCE_INPUT",
@@ -37,8 +38,8 @@ _CHANGEO = {
 class _Table:
     """A frame whose columns are found by any spelling of their names."""
 
-    def __init__(self, frame: pl.DataFrame) -> None:
-        self.frame = frame
+    def __init__(self, frame: pl.DataFrame, first_row: int = 1) -> None:
+        self.frame, self.first_row = frame, first_row
 
     def has(self, *names: str) -> bool:
         return find_column(self.frame.columns, *names) is not None
@@ -56,23 +57,35 @@ class _Table:
         return self.frame.with_columns(**new).select([*new, *self.frame.columns]) if new else self.frame
 
 
-def to_airr(frame: pl.DataFrame, name: str) -> pl.DataFrame:
-    """The table with AIRR's names, flags and nulls. Messages call it `name`."""
+def to_airr(frame: pl.DataFrame, name: str, first_row: int = 1) -> pl.DataFrame:
+    """Rows of a table, with AIRR's names, flags and nulls. Messages call the table `name`."""
     check_names(frame.columns, name)
     frame = _respell(_unpair(frame), name)
     for column, dtype in frame.schema.items():
         if column in (*AIRR, "original_id") and not is_plain(dtype):
             raise InputError(f"{name}: {column} is a {dtype}. Give it as text, with commas between names.")
     for dialect in (_changeo, _imgt, _mixcr, _contigs, _cell_ranger_airr, _oas, _tagged_ids):
-        frame = dialect(_Table(frame))
-    frame = _plain_values(frame)
-    _refuse_t_cells(frame, name)
-    return frame
+        frame = dialect(_Table(frame, first_row))
+    return _plain_values(frame)
 
 
-def row_numbers(frame: pl.DataFrame) -> pl.Series:
+def row_numbers(frame: pl.DataFrame, first_row: int = 1) -> pl.Series:
     """Ids for rows that have none."""
-    return pl.int_range(1, frame.height + 1, eager=True).cast(pl.String)
+    return pl.int_range(first_row, first_row + frame.height, eager=True).cast(pl.String)
+
+
+def is_paired(columns: list[str]) -> bool:
+    """Whether each row holds the two chains of a cell, as in paired OAS."""
+    return find_column(columns, "sequence", "v_call") is None and all(
+        find_column(columns, f"{name}_{chain}") for name in ("sequence", "v_call") for chain in _CHAINS
+    )
+
+
+def paired_cells(frame: pl.DataFrame) -> pl.Series:
+    """A cell for each row of a whole paired table: its barcode, or its number if barcodes repeat."""
+    ids = _Table(frame).text("sequence_id_heavy")
+    cells = row_numbers(frame) if ids is None else ids.str.extract(r"^(.+)_contig_\d+$")
+    return (cells if cells.drop_nulls().n_unique() == frame.height else row_numbers(frame)).alias("cell_id")
 
 
 def _respell(frame: pl.DataFrame, name: str) -> pl.DataFrame:
@@ -90,16 +103,9 @@ def _respell(frame: pl.DataFrame, name: str) -> pl.DataFrame:
 
 def _unpair(frame: pl.DataFrame) -> pl.DataFrame:
     """A row for each chain, where a row holds a cell's two chains as in paired OAS."""
-    table = _Table(frame)
-    if table.has("sequence", "v_call") or not all(
-        table.has(f"sequence_{chain}", f"v_call_{chain}") for chain in ("heavy", "light")
-    ):
+    if not is_paired(frame.columns):
         return frame
-    ids = table.text("sequence_id_heavy")
-    cells = row_numbers(frame) if ids is None else ids.str.extract(r"^(.+)_contig_\d+$")
-    if cells.drop_nulls().n_unique() < frame.height:
-        cells = row_numbers(frame)
-    frame = table.adding(cell_id=cells)
+    frame = _Table(frame).adding(cell_id=paired_cells(frame))
     shared = [column for column in frame.columns if not column.lower().endswith(("_heavy", "_light"))]
     chains = []
     for end in ("_heavy", "_light"):
@@ -185,7 +191,7 @@ def _mixcr(table: _Table) -> pl.DataFrame:
         )
 
     reads, clones, junction = text("descrR1", "descrsR1", "readId"), text("cloneId"), text("nSeqCDR3")
-    ids = row_numbers(table.frame) if clones is None else "clone." + clones
+    ids = row_numbers(table.frame, table.first_row) if clones is None else "clone." + clones
     targets = text("targetSequences", "clonalSequence", "readSequence", "nSeqVDJRegion")
     return table.adding(
         sequence_id=ids if reads is None else reads.str.extract(r"^(\S+)"),
@@ -240,7 +246,9 @@ def _cell_ranger_airr(table: _Table) -> pl.DataFrame:
 def _oas(table: _Table) -> pl.DataFrame:
     if not table.has("Redundancy", "ANARCI_status"):
         return table.frame
-    return table.adding(sequence_id=row_numbers(table.frame), duplicate_count=table.text("Redundancy"))
+    return table.adding(
+        sequence_id=row_numbers(table.frame, table.first_row), duplicate_count=table.text("Redundancy")
+    )
 
 
 def _tagged_ids(table: _Table) -> pl.DataFrame:
@@ -248,8 +256,13 @@ def _tagged_ids(table: _Table) -> pl.DataFrame:
     if table.frame.schema.get("sequence_id") != pl.String:
         return table.frame
     ids = table.frame["sequence_id"]
-    counts = header_counts(ids, [column for column in counts_in(ids) if column not in table.frame])
-    return table.frame.with_columns(count.cast(pl.String) for count in counts)
+    tagged = counts_in(ids)
+    counts = header_counts(ids, tagged) + (
+        molecules(ids, tagged) if "duplicate_count" not in table.frame else []
+    )
+    return table.frame.with_columns(
+        count.cast(pl.String) for count in counts if count.name not in table.frame
+    )
 
 
 def _plain_values(frame: pl.DataFrame) -> pl.DataFrame:
@@ -262,10 +275,13 @@ def _plain_values(frame: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _refuse_t_cells(frame: pl.DataFrame, name: str) -> None:
-    if frame.schema.get("v_call") != pl.String:
-        return
-    calls = frame["v_call"]
-    has_antibodies = any(part.str.contains(any_of()).any() for part in (calls.head(100), calls))
-    if not has_antibodies and (genes := calls.str.extract(r"(TR[ABGD]V[\w-]*)").drop_nulls()).len():
-        raise InputError(f"{name} holds T-cell receptors ({genes[0]}). Give antibody ({in_words()}) data.")
+def refusing_t_cells(batches: Iterable[pl.DataFrame], name: str) -> Iterator[pl.DataFrame]:
+    """The batches, and then an error if they held T-cell receptors and no antibody."""
+    has_antibodies, gene = False, None
+    for batch in batches:
+        if not has_antibodies and batch.schema.get("v_call") == pl.String:
+            has_antibodies = batch["v_call"].str.contains(any_of()).any()
+            gene = gene or batch["v_call"].str.extract(r"(TR[ABGD]V[\w-]*)").drop_nulls().first()
+        yield batch
+    if gene and not has_antibodies:
+        raise InputError(f"{name} holds T-cell receptors ({gene!s}). Give antibody ({in_words()}) data.")

@@ -28,3 +28,10 @@ def header_counts(headers: pl.Series, columns: Iterable[str]) -> list[pl.Series]
     cells = {name: pl.coalesce(headers.str.extract(form) for form in _PATTERNS[name]) for name in columns}
     lists = [cell.str.split(",").cast(pl.List(pl.Int64)).alias(name) for name, cell in cells.items()]
     return [pl.select(counts.list.min()).to_series() for counts in lists]
+
+
+def molecules(headers: pl.Series, columns: list[str]) -> list[pl.Series]:
+    """A `umi_count` of 1 where the only kind of count is that of a consensus, which is one molecule."""
+    if columns != ["consensus_count"]:
+        return []
+    return [header_counts(headers, columns)[0].clip(1, 1).alias("umi_count")]

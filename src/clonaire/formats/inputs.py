@@ -66,11 +66,11 @@ def resolve_inputs(inputs: Iterable[PathLike]) -> list[SampleInput]:
     found: list[SampleInput | Input] = []
     for path in inputs:
         source = open_source(path)
-        grid = table_in(source)
-        if grid and is_sheet(grid.cells.columns):
-            found += _read_sheet(source, grid)
+        table = table_in(source)
+        if table and is_sheet(table.names):
+            found += _read_sheet(source, table.grid())
         else:
-            found.append(open_input(source, grid))
+            found.append(open_input(source, table))
     if not found:
         raise UsageError("There is no input. Name reads, a table, a Cell Ranger folder or a sample sheet.")
     samples = _name_apart(list(_own_samples(found)))
@@ -113,10 +113,13 @@ def _cells_apart(sources: Sequence[Input]) -> list[Batches]:
 
 
 def _is_lane(source: Input) -> bool:
-    if source.kind == "contigs" or not {"cell_id", "v_call"} <= set(next(source.batches()).columns):
-        return source.kind == "contigs"
-    calls = pl.concat(batch["v_call"].cast(pl.String) for batch in source.batches())
-    return all(calls.str.contains(any_of(loci)).any() for loci in (HEAVY, LIGHT))
+    """Whether a file holds whole cells: heavy chains and light ones."""
+    lacking = [any_of(HEAVY), any_of(LIGHT)]
+    for batch in source.batches():
+        if not lacking or not {"cell_id", "v_call"} <= set(batch.columns):
+            break
+        lacking = [loci for loci in lacking if not batch["v_call"].cast(pl.String).str.contains(loci).any()]
+    return source.kind == "contigs" or not lacking
 
 
 def _read_sheet(sheet: Source, grid: Grid) -> list[SampleInput]:

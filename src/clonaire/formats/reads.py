@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -11,23 +11,24 @@ import numpy as np
 import polars as pl
 
 from clonaire.errors import InputError
-from clonaire.formats.dialects import row_numbers, to_airr
+from clonaire.formats.dialects import row_numbers
 from clonaire.formats.fastx import INVALID, SKIP, spelling
 from clonaire.formats.fastx_stream import record_batches, refuse_protein
 from clonaire.formats.files import MAX_SETTINGS_BYTES, PathLike, Source
-from clonaire.formats.grids import HEAD_BYTES, Grid
-from clonaire.formats.header_counts import counts_in, header_counts
+from clonaire.formats.grids import HEAD_BYTES
+from clonaire.formats.header_counts import counts_in, header_counts, molecules
 from clonaire.formats.headers import COUNTS
-from clonaire.formats.tables import is_table, read_grid
+from clonaire.formats.scanning import BATCH_SIZE as BATCH_SIZE
+from clonaire.formats.scanning import Batches as Batches
+from clonaire.formats.scanning import Scanner, is_table
 from clonaire.formats.tenx import contig_files, is_contig_id, main_file, read_contigs
 from clonaire.formats.values import number_cells
 from clonaire.kernels.packed import Packed, pack, to_series
 
 ReadsLike: TypeAlias = PathLike | pl.DataFrame
-Batches: TypeAlias = Callable[[], Iterator[pl.DataFrame]]
 Kind: TypeAlias = Literal["reads", "contigs", "table", "calls", "empty"]
 
-BATCH_SIZE = 8192
+_BASES = ("sequence", "sequence_alignment")
 _NO_READS = pl.DataFrame(schema={"sequence_id": pl.String, "sequence": pl.String})
 _FIRST_HEADER = re.compile(rb"(?:\s|;[^\r\n]*+)*+[>@][ \t]*(\S*)")
 
@@ -46,10 +47,10 @@ def open_reads(reads: ReadsLike) -> Batches:
     """A function that starts a pass over the reads: `sequence_id`, `sequence` and what else there is."""
     if isinstance(reads, pl.DataFrame):
         name = "The frame of reads"
-        frame = to_airr(reads, name)
-        if "sequence" not in frame and "sequence_alignment" not in frame:
+        table = Scanner(reads, name)
+        if not set(_BASES) & set(table.first().columns):
             raise InputError(f"{name} has no column named sequence. Put the bases in one.")
-        return _slices(_as_reads(frame, name))
+        return _as_reads(table.batches, name)
     opened = open_input(open_source(reads))
     if opened.kind == "empty":
         raise InputError(f"{opened.source.name} holds no sequences. Check that it is the file you meant.")
@@ -66,30 +67,29 @@ def open_source(path: PathLike) -> Source:
     return Source(main_file(Path(path)) if Path(path).is_dir() else path)
 
 
-def open_input(source: Source, grid: Grid | None = None) -> Input:
-    """Tell by its content what a file is. `grid` is what `table_in` gave, if it has been called."""
+def open_input(source: Source, table: Scanner | None = None) -> Input:
+    """Tell by its content what a file is. `table` is what `table_in` gave, if it has been called."""
     paths = (source.path,)
-    if grid := grid or table_in(source):
-        table = to_airr(grid.cells, source.name)
-        if "contig_id" in table and "sequence" not in table and (files := contig_files(source.path)):
+    if table := table or table_in(source):
+        columns = table.first().columns
+        if "contig_id" in columns and "sequence" not in columns and (files := contig_files(source.path)):
             return _table_input("contigs", source, files, read_contigs(Source(files[0]), table))
-        return _table_input("table", source, paths, table)
+        return _table_input("table", source, paths, table.batches)
     head = _head(source)
     if not head.strip():
-        return Input("empty", source, paths, _slices(_NO_READS))
+        return Input("empty", source, paths, lambda: iter([_NO_READS]))
     if (first := _FIRST_HEADER.match(head)) and (files := contig_files(source.path)):
-        annotations = to_airr(read_grid(Source(files[1])).cells, str(files[1]))
-        return _table_input("contigs", source, files, read_contigs(source, annotations))
+        return _table_input("contigs", source, files, read_contigs(source, Scanner(files[1])))
     if first and head[first.start(1) - 1 : first.start(1)] == b">" and is_contig_id(first[1]):
         return _table_input("contigs", source, paths, read_contigs(source, None))
     columns = _counts_of(source)
     return Input("reads", source, paths, lambda: _read_batches(source, BATCH_SIZE, columns))
 
 
-def table_in(source: Source) -> Grid | None:
-    """The cells of a file, unless it holds reads or nothing that we know."""
+def table_in(source: Source) -> Scanner | None:
+    """The table in a file, unless it holds reads or nothing that we know."""
     head = _head(source)
-    return read_grid(source) if not _FIRST_HEADER.match(head) and is_table(head) else None
+    return Scanner(source) if not _FIRST_HEADER.match(head) and is_table(head) else None
 
 
 def read_batches(source: Source, batch_size: int = BATCH_SIZE) -> Iterator[pl.DataFrame]:
@@ -161,39 +161,44 @@ def _read_batches(source: Source, batch_size: int, counts: list[str]) -> Iterato
             "sequence",
             "quality",
             *header_counts(batch["header"], counts),
+            *molecules(batch["header"], counts),
         )
 
 
-def _table_input(kind: Kind, source: Source, paths: tuple[Path, ...], table: pl.DataFrame) -> Input:
-    name, has_calls = source.name, "v_call" in table and "j_call" in table
-    if not has_calls and "sequence" not in table and "sequence_alignment" not in table:
+def _table_input(kind: Kind, source: Source, paths: tuple[Path, ...], rows: Batches) -> Input:
+    name, first = source.name, next(rows())
+    has_calls = "v_call" in first and "j_call" in first
+    if not has_calls and "sequence" not in first and "sequence_alignment" not in first:
         raise InputError(f"{name} has no column named sequence, nor v_call and j_call. Give an AIRR table.")
-    reads = _as_reads(table, name)
+    reads = _as_reads(rows, name)
     # MiXCR's `sequence` is the stretch that it assembled by, which is often the junction alone.
-    junctions = pl.col("junction").cast(pl.String).str.len_bytes().fill_null(0) if "junction" in reads else 0
-    if reads.is_empty():
+    junctions = pl.col("junction").cast(pl.String).str.len_bytes().fill_null(0) if "junction" in first else 0
+    is_longer = (pl.col("sequence").str.len_bytes() > junctions).any()
+    if first.is_empty():
         kind = "empty"
-    elif has_calls and not reads.select((pl.col("sequence").str.len_bytes() > junctions).any()).item():
+    elif not any(not has_calls or batch.select(is_longer).item() for batch in reads()):
         kind = "calls"
-    return Input(kind, source, paths, _slices(reads))
+    return Input(kind, source, paths, reads)
 
 
-def _as_reads(table: pl.DataFrame, name: str) -> pl.DataFrame:
-    given = [
-        table[column].cast(pl.String) for column in ("sequence", "sequence_alignment") if column in table
-    ]
-    bases = table.with_columns(sequence=pl.coalesce(*given, pl.lit(None, pl.String)))["sequence"]
-    starts = range(0, bases.len() + 1, BATCH_SIZE)  # Cleaning takes several times the memory of its input.
-    sequences = pl.concat(
-        clean_sequences(bases.slice(at, BATCH_SIZE), name, first_row=at + 1) for at in starts
-    )
-    refuse_protein(name, sequences)
-    ids = table["sequence_id"].cast(pl.String).fill_null("") if "sequence_id" in table else row_numbers(table)
-    counts = [
-        number_cells(table[column], name, most=10**12, whole=True) for column in COUNTS if column in table
-    ]
-    return table.with_columns(sequences, *counts, sequence_id=ids)
+def _as_reads(rows: Batches, name: str) -> Batches:
+    """The rows with clean sequences, ids, and counts that are numbers."""
 
+    def start() -> Iterator[pl.DataFrame]:
+        done = 0
+        for batch in rows():
+            given = [batch[column].cast(pl.String) for column in _BASES if column in batch]
+            bases = batch.with_columns(sequence=pl.coalesce(*given, pl.lit(None, pl.String)))["sequence"]
+            sequences = clean_sequences(bases, name, first_row=done + 1)
+            if not done:
+                refuse_protein(name, sequences)
+            ids = batch["sequence_id"] if "sequence_id" in batch else row_numbers(batch, done + 1)
+            counts = [
+                number_cells(batch[column], name, most=10**12, whole=True, first_row=done)
+                for column in COUNTS
+                if column in batch
+            ]
+            yield batch.with_columns(sequences, *counts, sequence_id=ids.cast(pl.String).fill_null(""))
+            done += batch.height
 
-def _slices(frame: pl.DataFrame) -> Batches:
-    return lambda: frame.iter_slices(BATCH_SIZE) if frame.height else iter([frame])
+    return start

@@ -1,152 +1,155 @@
-"""A few columns of a table that may be far too large to read whole."""
+"""Tables of any kind and any size, in batches, with AIRR's columns."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+import csv
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property, partial
+from itertools import chain
+from typing import TypeAlias
 
-import numpy as np
 import polars as pl
 
 from clonaire.errors import InputError
-from clonaire.formats.dialects import to_airr
-from clonaire.formats.files import MAX_RECORD_BYTES, Source
-from clonaire.formats.grids import HEAD_BYTES, Header, find_header, is_quoted_text
-from clonaire.formats.tables import PARQUET, TableLike, read_grid, table_name
+from clonaire.formats.archives import is_archive, parse_archive
+from clonaire.formats.delimited import Delimited
+from clonaire.formats.dialects import is_paired, paired_cells, refusing_t_cells, to_airr
+from clonaire.formats.files import PathLike, Source, check_expansion
+from clonaire.formats.grids import HEAD_BYTES, Grid, find_header, joined
+from clonaire.formats.headers import COUNTS, count_known, find_column
 
-BATCH_ROWS = 1 << 16
-_BLOCK_BYTES = 1 << 24
+Batches: TypeAlias = Callable[[], Iterator[pl.DataFrame]]
+_Grids: TypeAlias = Callable[[Collection[str] | None], Iterator[Grid]]
+
+BATCH_SIZE = 1 << 13  # Whole rows in a batch.
+BATCH_ROWS = 1 << 16  # Rows in a batch of a few columns.
+_PARQUET = b"PAR1"
 # What `to_airr` looks at in a table that has AIRR's names already.
-_CONSULTED = (
-    *("sequence_id", "v_call", "is_cell", "cell_id"),
-    *("duplicate_count", "consensus_count", "umi_count"),
-)
+_CONSULTED = ("sequence_id", "v_call", "is_cell", "cell_id", *COUNTS)
+# What the ids of a table may add to its columns, from any row on.
+_FROM_IDS = (*COUNTS, "sequence_description")
 
 
-class _UntidyError(Exception):
-    """The reader of whole tables must mend this, or name the fault."""
-
-
-_FAULTS = (_UntidyError, InputError, pl.exceptions.PolarsError, pl.exceptions.PanicException)
+def is_table(head: bytes) -> bool:
+    """Whether a file that starts so is a table with columns that we know."""
+    return head.startswith(_PARQUET) or is_archive(head) or count_known(find_header(head).names) > 0
 
 
 class Scanner:
-    """Gives what `read_table` does, in parts. Parquet and tidy AIRR files are never held whole."""
+    """A table that can be read again and again. Only a workbook or an archive is held in memory."""
 
-    def __init__(self, table: TableLike) -> None:
-        self.name = table_name(table)
-        self._table = to_airr(table, self.name) if isinstance(table, pl.DataFrame) else Source(table)
+    def __init__(self, table: PathLike | Source | pl.DataFrame, name: str = "the table") -> None:
+        if isinstance(table, pl.DataFrame):
+            self.name = name
+            self.names, self._read = _held(_numbered(table, 0))
+        else:
+            source = table if isinstance(table, Source) else Source(table)
+            self.name = source.name
+            with self._explaining():
+                self.names, self._read = _opened(source)
 
-    def batches(self, wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
-        """Those of the wanted columns that the table has, as text, in one batch or more."""
+    def batches(
+        self, wanted: Sequence[str] | None = None, *, is_chosen: pl.Series | None = None
+    ) -> Iterator[pl.DataFrame]:
+        """One batch or more, with one schema: the wanted columns that the table has, as text, or else all."""
+        batches = self._batches(wanted)
+        first = next(batches)
+        is_open = wanted is None or any(
+            name in _FROM_IDS or "" in self.names for name in {*wanted} - {*first.columns}
+        )
+        late = self._late_columns if is_open and first.height >= self._size(wanted) else []
         done = 0
-        if isinstance(self._table, Source):
-            with suppress(*_FAULTS):
-                for cells in _in_batches(_parts(self._table, {*wanted, *_CONSULTED})):
-                    yield _as_text(to_airr(cells, self.name), wanted)
-                    done += cells.height
-                if done:
-                    return
-        rest = _as_text(self._whole(), wanted).slice(done)
-        yield from rest.iter_slices(BATCH_ROWS) if rest.height else [rest]
+        for batch in chain([first], batches):
+            if late:
+                lacking = (pl.lit(None, pl.String).alias(name) for name in late if name not in batch)
+                batch = batch.with_columns(lacking)
+                batch = (
+                    batch.select(*dict.fromkeys([*first.columns, *late]))
+                    if wanted is None
+                    else _as_text(batch, wanted)
+                )
+            yield batch if is_chosen is None else batch.filter(is_chosen.slice(done, batch.height))
+            done += batch.height
+
+    def first(self) -> pl.DataFrame:
+        """The first batch, which may lack a column that only later rows fill."""
+        return next(self._batches(None))
 
     def columns(self, wanted: Sequence[str]) -> pl.DataFrame:
-        return _as_text(pl.concat(self.batches(wanted), how="diagonal"), wanted)
+        """Those of the wanted columns that the table has, as text."""
+        return _as_text(pl.concat(self._batches(wanted), how="diagonal"), wanted)
 
     def rows(self, is_chosen: pl.Series) -> pl.DataFrame:
-        """All columns of some rows. Call `columns` first, which finds out whether the file is tidy."""
-        if isinstance(self._table, Source):
-            with suppress(*_FAULTS):
-                return to_airr(_chosen_rows(self._table, is_chosen), self.name)
-        return self._whole().filter(is_chosen)
+        """All columns of some rows."""
+        return pl.concat(self.batches(is_chosen=is_chosen))
 
-    def _whole(self) -> pl.DataFrame:
-        if isinstance(self._table, Source):
-            self._table = to_airr(read_grid(self._table).cells, self.name)
-        return self._table
+    def whole(self) -> pl.DataFrame:
+        return pl.concat(self._batches(None), how="diagonal", rechunk=False)
+
+    def grid(self) -> Grid:
+        """All cells, under the names that the file gives them."""
+        return joined(self._grids(None))
+
+    def _batches(self, wanted: Sequence[str] | None) -> Iterator[pl.DataFrame]:
+        for batch in refusing_t_cells(self._in_airr(wanted), self.name):
+            yield batch if wanted is None else _as_text(batch, wanted)
+
+    def _in_airr(self, wanted: Sequence[str] | None) -> Iterator[pl.DataFrame]:
+        kept = {*wanted, *_CONSULTED} if wanted is not None and self._is_airr else None
+        parts = (grid.cells for grid in self._grids(kept))
+        if kept:
+            parts = (cells[[name for name in cells.columns if name in kept]] for cells in parts)
+        done = 0
+        for cells in _in_batches(parts, self._size(wanted)):
+            if self._paired_cells is not None:
+                cells = cells.select(self._paired_cells.slice(done, cells.height), pl.all())
+            yield to_airr(cells, self.name, done + 1)
+            done += cells.height
+
+    def _size(self, wanted: Sequence[str] | None) -> int:
+        return BATCH_ROWS if wanted is not None and self._is_airr else BATCH_SIZE
+
+    def _grids(self, kept: Collection[str] | None) -> Iterator[Grid]:
+        with self._explaining():
+            yield from self._read(kept)
+
+    @cached_property
+    def _is_airr(self) -> bool:
+        """Whether columns can be read by themselves. In another tool's table, any of them may matter."""
+        names = set(self.names)
+        if "sequence_id" not in names or "" in names:
+            return False
+        read_as = to_airr(pl.DataFrame(schema=dict.fromkeys(self.names, pl.String)), self.name).columns
+        return names <= set(read_as) <= {*names, "umi_count"}
+
+    @cached_property
+    def _late_columns(self) -> list[str]:
+        """The columns that some batches have and others may lack. Finding them takes a pass of its own."""
+        batches = self._in_airr([] if self._is_airr else None)
+        return list(
+            dict.fromkeys(name for batch in batches for name in batch.columns if name not in self.names)
+        )
+
+    @cached_property
+    def _paired_cells(self) -> pl.Series | None:
+        """The cells of a table with two chains in a row, since no batch can tell whether barcodes repeat."""
+        if not is_paired(self.names) or "cell_id" in self.names:
+            return None
+        ids = find_column(self.names, "sequence_id_heavy") or next(filter(None, self.names))
+        return paired_cells(pl.concat(grid.cells.select(ids) for grid in self._grids([ids])))
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, csv.Error) as error:
+            cause = str(error).splitlines()[0]
+            raise InputError(
+                f"{self.name} cannot be read ({cause}). Give it as UTF-8 TSV, CSV or Parquet."
+            ) from error
 
 
-def scan_table(table: TableLike, wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
+def scan_table(table: PathLike | pl.DataFrame, wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
     return Scanner(table).batches(wanted)
-
-
-def _as_text(frame: pl.DataFrame, wanted: Sequence[str]) -> pl.DataFrame:
-    present = [name for name in wanted if name in frame]
-    return frame[present].cast(pl.String) if present else pl.DataFrame(height=frame.height)
-
-
-def _in_batches(parts: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    held: list[pl.DataFrame] = []
-    for part in parts:
-        held.append(part)
-        if sum(one.height for one in held) >= BATCH_ROWS:
-            yield pl.concat(held, rechunk=True)
-            held = []
-    if held:
-        yield pl.concat(held, rechunk=True)
-
-
-def _head(source: Source) -> bytes:
-    with source.open() as read:
-        return read(HEAD_BYTES)
-
-
-def _parts(source: Source, needed: set[str]) -> Iterator[pl.DataFrame]:
-    if (head := _head(source)).startswith(PARQUET):
-        rows = pl.scan_parquet(source.path, glob=False)
-        yield from rows.select(_kept(rows.collect_schema().names(), needed)).collect_batches()
-        return
-    header = find_header(head)
-    if (
-        header.separator != "\t"
-        or header.line
-        or b'"' in head.partition(b"\n")[0]
-        or re.search(rb"\r[^\n]", head)
-    ):
-        raise _UntidyError
-    yield from _text_parts(source, header, _kept(header.names, needed))
-
-
-def _kept(names: list[str], needed: set[str]) -> list[str]:
-    """The needed columns, unless the header is in a dialect: then any column may matter."""
-    is_tidy = len(set(names)) == len(names) and all(re.fullmatch(r"[^\s\ufffd]+", name) for name in names)
-    if not is_tidy or "sequence_id" not in names:
-        raise _UntidyError
-    read_as = to_airr(pl.DataFrame(schema=dict.fromkeys(names, pl.String)), "").columns
-    if not set(names) <= set(read_as) <= {*names, "umi_count"}:
-        raise _UntidyError
-    return [name for name in names if name in needed]
-
-
-def _text_parts(source: Source, header: Header, kept: list[str]) -> Iterator[pl.DataFrame]:
-    may_be_quoted = True
-    for block in _line_blocks(source):
-        if may_be_quoted and b'"' in block:
-            if is_quoted_text(source.name, block, header._replace(start=0)):
-                raise _UntidyError
-            may_be_quoted = False
-        cells = parse_block(block, header.names, kept)
-        # Polars pads short rows, and does not look past the last column that it reads.
-        tabs = np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\t"))
-        is_idle = cells["sequence_id"].str.strip_chars().fill_null("").is_in(["", "sequence_id"])
-        if tabs != cells.height * (len(header.names) - 1) or is_idle.any():
-            raise _UntidyError
-        yield cells
-
-
-def _chosen_rows(source: Source, is_chosen: pl.Series) -> pl.DataFrame:
-    """Only the chosen lines are split into cells."""
-    if (head := _head(source)).startswith(PARQUET):
-        rows = pl.scan_parquet(source.path, glob=False)
-        return rows.filter(pl.row_index().is_in(is_chosen.arg_true().implode())).collect(engine="streaming")
-    names, start = find_header(head).names, 0
-    parts = [pl.DataFrame(schema=dict.fromkeys(names, pl.String))]
-    for block in _line_blocks(source):
-        lines = pl.read_lines(block).to_series()
-        if (flags := is_chosen.slice(start, lines.len())).any():
-            text = block if flags.all() else lines.filter(flags).str.join("\n").cast(pl.Binary).item()
-            parts.append(parse_block(text, names, names))
-        start += lines.len()
-    return pl.concat(parts)
 
 
 def parse_block(block: bytes, names: list[str], kept: Sequence[str]) -> pl.DataFrame:
@@ -157,16 +160,57 @@ def parse_block(block: bytes, names: list[str], kept: Sequence[str]) -> pl.DataF
     )
 
 
-def _line_blocks(source: Source) -> Iterator[bytes]:
-    """Whole lines, after the header."""
+def _opened(source: Source) -> tuple[list[str], _Grids]:
+    """The names of a file's columns, and how to read its cells."""
     with source.open() as read:
-        rest = read(HEAD_BYTES).partition(b"\n")[2]
-        while more := read(_BLOCK_BYTES):
-            if end := more.rfind(b"\n") + 1:
-                yield b"".join((rest, memoryview(more)[:end]))
-                rest = b""
-            rest += more[end:]
-            if len(rest) > MAX_RECORD_BYTES:
-                raise _UntidyError
-        if rest:
-            yield rest
+        head = read(HEAD_BYTES)
+    if is_archive(head):
+        return _held(parse_archive(source.name, source.content()))
+    if not head.startswith(_PARQUET):
+        text = Delimited(source.name, head)
+        return text.names, partial(_text_grids, source, text)
+    with source.path.open("rb") as raw:
+        is_packed = raw.read(len(_PARQUET)) != _PARQUET
+    rows = pl.scan_parquet(source.content() if is_packed else source.path, glob=False)
+    names, height = rows.collect_schema().names(), rows.select(pl.len()).collect().item()
+    check_expansion(source.name, source.path.stat().st_size, 8 * height * len(names))
+    return names, partial(_parquet_grids, rows)
+
+
+def _held(grid: Grid) -> tuple[list[str], _Grids]:
+    return grid.cells.columns, lambda _: iter([grid])
+
+
+def _text_grids(source: Source, text: Delimited, kept: Collection[str] | None) -> Iterator[Grid]:
+    with source.open() as read:
+        yield from text.grids(read, kept)
+
+
+def _parquet_grids(rows: pl.LazyFrame, kept: Collection[str] | None) -> Iterator[Grid]:
+    if kept:
+        rows = rows.select(name for name in rows.collect_schema() if name in kept)
+    done = 0
+    for cells in chain([pl.DataFrame(schema=rows.collect_schema())], rows.collect_batches()):
+        yield _numbered(cells, done)
+        done += cells.height
+
+
+def _numbered(cells: pl.DataFrame, done: int) -> Grid:
+    return Grid(cells, pl.int_range(done + 1, done + 1 + cells.height, eager=True))
+
+
+def _as_text(frame: pl.DataFrame, wanted: Sequence[str]) -> pl.DataFrame:
+    present = [name for name in wanted if name in frame]
+    return frame[present].cast(pl.String) if present else pl.DataFrame(height=frame.height)
+
+
+def _in_batches(parts: Iterable[pl.DataFrame], size: int) -> Iterator[pl.DataFrame]:
+    """Batches of `size` rows, and then the rest. A table without rows is one empty batch."""
+    held, is_first = pl.DataFrame(), True
+    for part in parts:
+        held = pl.concat([held, part], how="diagonal", rechunk=False) if held.height else part
+        while held.height >= size:
+            yield held.head(size).rechunk()
+            held, is_first = held.slice(size), False
+    if held.height or is_first:
+        yield held.rechunk()

@@ -1,6 +1,5 @@
 """Reading tables of any kind, and writing them as TSV, gzipped TSV or Parquet."""
 
-import csv
 import io
 import tempfile
 from collections.abc import Iterable, Sequence
@@ -14,18 +13,16 @@ import polars.selectors as cs
 from xopen import xopen
 
 from clonaire.errors import InputError, UsageError
-from clonaire.formats.archives import is_archive, parse_archive
-from clonaire.formats.dialects import to_airr
-from clonaire.formats.files import PathLike, Source, check_expansion, finished_file
-from clonaire.formats.grids import Grid, find_header, on_one_line, parse_text
-from clonaire.formats.headers import count_known, is_plain
+from clonaire.formats.files import PathLike, Source, finished_file
+from clonaire.formats.grids import Grid, on_one_line
+from clonaire.formats.headers import is_plain
+from clonaire.formats.scanning import Scanner
 
 TableFormat: TypeAlias = Literal["tsv", "tsv.gz", "parquet"]
 TableLike: TypeAlias = PathLike | pl.DataFrame
 Encoded: TypeAlias = list[bytes]  # In pieces, since joining them takes a third as long as making them.
 
 _IN_CACHE = 1 << 17
-PARQUET = b"PAR1"
 
 
 def table_name(table: TableLike) -> str:
@@ -35,8 +32,12 @@ def table_name(table: TableLike) -> str:
 
 def read_table(table: TableLike, needed: Sequence[str] = ()) -> pl.DataFrame:
     """A frame with the needed AIRR columns, whichever tool wrote it. Text stays text, to pass through."""
-    cells = table if isinstance(table, pl.DataFrame) else read_grid(Source(table)).cells
-    return with_needed(to_airr(cells, table_name(table)), needed, table_name(table))
+    return with_needed(Scanner(table).whole(), needed, table_name(table))
+
+
+def read_grid(source: Source) -> Grid:
+    """The cells of a small file, under the names that it gives them."""
+    return Scanner(source).grid()
 
 
 def with_needed(frame: pl.DataFrame, needed: Sequence[str], name: str) -> pl.DataFrame:
@@ -135,26 +136,3 @@ def write_parts(parts: Iterable[Encoded], path: PathLike) -> None:
                 pl.scan_ipc(files, glob=False).sink_parquet(stream, row_group_size=1 << 15)
             except pl.exceptions.ComputeError as error:  # How Polars tells of a full disk.
                 raise OSError(f"{path} could not be written ({error})") from error
-
-
-def is_table(head: bytes) -> bool:
-    """Whether a file that starts so is a table with columns that we know."""
-    return head.startswith(PARQUET) or is_archive(head) or count_known(find_header(head).names) > 0
-
-
-def read_grid(source: Source) -> Grid:
-    """The cells of a file, under the names that it gives them."""
-    content = source.content()
-    try:
-        if content.startswith(PARQUET):
-            rows = pl.scan_parquet(content)
-            cells = rows.select(pl.len()).collect().item() * rows.collect_schema().len()
-            check_expansion(source.name, len(content), 8 * cells)
-            frame = rows.collect()
-            return Grid(frame, pl.int_range(1, frame.height + 1, eager=True))
-        return (parse_archive if is_archive(content) else parse_text)(source.name, content)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, csv.Error) as error:
-        cause = str(error).splitlines()[0]
-        raise InputError(
-            f"{source.name} cannot be read ({cause}). Give it as UTF-8 TSV, CSV or Parquet."
-        ) from error

@@ -1,6 +1,8 @@
 """Cell Ranger's folders and contig files."""
 
 import re
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import polars as pl
@@ -8,6 +10,7 @@ import polars as pl
 from clonaire.errors import InputError
 from clonaire.formats.fastx_stream import record_batches
 from clonaire.formats.files import Source
+from clonaire.formats.scanning import BATCH_SIZE, Batches, Scanner
 
 # Where `cellranger vdj` and `cellranger multi` put B cells, seen from any folder above them.
 _PLACES = ("", "vdj_b/", "outs/", "outs/vdj_b/", "per_sample_outs/*/vdj_b/", "outs/per_sample_outs/*/vdj_b/")
@@ -53,23 +56,40 @@ def is_contig_id(name: bytes) -> bool:
     return re.match(_CONTIG_ID.encode(), name) is not None
 
 
-def read_contigs(fasta: Source, annotations: pl.DataFrame | None) -> pl.DataFrame:
+def read_contigs(fasta: Source, annotations: Scanner | None) -> Batches:
     """A row for each contig of either file, with its `cell_id`."""
-    contigs = pl.concat(record_batches(fasta, 1 << 14, keep_gaps=False)).select(
-        pl.col("header").str.extract(r"^(\S+)").alias("sequence_id"), "sequence"
-    )
     barcodes = pl.col("sequence_id").str.extract(_CONTIG_ID)
     if annotations is None:
-        return contigs.with_columns(cell_id=barcodes)
-    if (
-        "sequence_id" not in annotations
-        or not contigs["sequence_id"].is_in(annotations["sequence_id"].implode()).any()
-    ):
+        return lambda: (batch.with_columns(cell_id=barcodes) for batch in _contigs(fasta))
+    known = pl.concat(
+        batch.select(pl.col("^sequence_id$").hash()) for batch in annotations.batches(["sequence_id"])
+    ).get_column("sequence_id", default=pl.Series(dtype=pl.UInt64))
+    if not any(batch["sequence_id"].hash().is_in(known.implode()).any() for batch in _contigs(fasta)):
         raise InputError(
             f"{fasta.name} shares no contig_id with the annotations beside it. Give two files of one run."
         )
-    annotations = annotations.drop("sequence", strict=False).unique(
-        "sequence_id", keep="first", maintain_order=True
-    )
-    joined = contigs.join(annotations, "sequence_id", "full", coalesce=True, maintain_order="left_right")
-    return joined.with_columns(cell_id=pl.coalesce("^cell_id$", barcodes))
+    cells = pl.coalesce("^cell_id$", barcodes)
+    return lambda: (batch.with_columns(cell_id=cells) for batch in _joined(fasta, annotations, known))
+
+
+def _contigs(fasta: Source) -> Iterator[pl.DataFrame]:
+    for batch in record_batches(fasta, BATCH_SIZE, keep_gaps=False):
+        yield batch.select(pl.col("header").str.extract(r"^(\S+)").alias("sequence_id"), "sequence")
+
+
+def _joined(fasta: Source, annotations: Scanner, known: pl.Series) -> Iterator[pl.DataFrame]:
+    """Cell Ranger writes both files in one order, and then few annotations wait for their contigs."""
+    firsts = annotations.batches(is_chosen=known.is_first_distinct())
+    coming = (batch.drop("sequence", strict=False) for batch in firsts)
+    waiting = next(coming)
+    for contigs in _contigs(fasta):
+        due = contigs.filter(pl.col("sequence_id").hash().is_in(known.implode()))
+        due = due.join(waiting, "sequence_id", "anti")
+        while due.height and (more := next(coming, None)) is not None:
+            waiting, due = pl.concat([waiting, more]), due.join(more, "sequence_id", "anti")
+        joined = contigs.join(waiting, "sequence_id", "left", maintain_order="left")
+        waiting = waiting.join(contigs, "sequence_id", "anti", maintain_order="left")
+        yield joined
+    for rest in chain(waiting.iter_slices(BATCH_SIZE), coming):
+        if rest.height:
+            yield pl.concat([joined.clear(), rest], how="diagonal")
