@@ -192,7 +192,7 @@ def test_contig_annotations_agree_with_cell_rangers_airr_table(data):
 
 
 def test_every_sample_table_is_grouped_or_refused_for_a_true_reason(data):
-    refused = {"mixcr": "T-cell", "airr_extra": "17 cells stand under 15 names"}
+    refused = {"mixcr": "T-cell", "airr_extra": "two columns are named junction"}
     for path in sorted((data / "formats").iterdir()):
         if reason := next((text for start, text in refused.items() if path.name.startswith(start)), None):
             with pytest.raises(InputError, match=reason):

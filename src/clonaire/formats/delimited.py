@@ -23,7 +23,7 @@ from clonaire.formats.grids import (
     under_header,
 )
 
-BLOCK_BYTES = 1 << 23
+BLOCK_BYTES = 1 << 22
 _LONE_CR = re.compile(rb"\r[^\n]")
 _LINE_END = re.compile(rb"\r+\n|\r")
 

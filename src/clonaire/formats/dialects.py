@@ -6,15 +6,11 @@ import polars as pl
 
 from clonaire.errors import InputError
 from clonaire.formats.header_counts import counts_in, header_counts, molecules
-from clonaire.formats.headers import AIRR, FLAGS, NEVER_NA, check_names, find_column, is_plain, key
+from clonaire.formats.headers import AIRR, NEVER_NA, check_names, find_column, is_plain, key
+from clonaire.formats.row import spell
 from clonaire.nomenclature.call_text import joined_alleles
 from clonaire.nomenclature.loci import any_of, in_words
 
-_TRUTH = {
-    spelled: flag
-    for flag, word in (("T", "true"), ("F", "false"))
-    for spelled in (word, word.upper(), word.title(), word[0])
-}
 # MiXCR's cloneId names a row, not a lineage, and people's Quality is a grade.
 _FALSE_FRIENDS = ("cloneId", "Quality")
 _CHAINS = ("heavy", "light")
@@ -66,7 +62,7 @@ def to_airr(frame: pl.DataFrame, name: str, first_row: int = 1) -> pl.DataFrame:
             raise InputError(f"{name}: {column} is a {dtype}. Give it as text, with commas between names.")
     for dialect in (_changeo, _imgt, _mixcr, _contigs, _cell_ranger_airr, _oas, _tagged_ids):
         frame = dialect(_Table(frame, first_row))
-    return _plain_values(frame)
+    return spell(frame)
 
 
 def row_numbers(frame: pl.DataFrame, first_row: int = 1) -> pl.Series:
@@ -262,16 +258,6 @@ def _tagged_ids(table: _Table) -> pl.DataFrame:
     )
     return table.frame.with_columns(
         count.cast(pl.String) for count in counts if count.name not in table.frame
-    )
-
-
-def _plain_values(frame: pl.DataFrame) -> pl.DataFrame:
-    """R's NA and TRUE as AIRR has them. Looking is far cheaper than replacing, and most tables have none."""
-    texts = [cells for cells in frame if cells.name in NEVER_NA and cells.dtype == pl.String]
-    frame = frame.with_columns(cells.replace("NA", None) for cells in texts if (cells == "NA").any())
-    flags = [frame[cells.name] for cells in texts if cells.name in FLAGS]
-    return frame.with_columns(
-        cells.str.strip_chars().replace(_TRUTH) for cells in flags if not cells.is_in(["T", "F"]).all()
     )
 
 

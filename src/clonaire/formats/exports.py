@@ -7,8 +7,8 @@ import polars as pl
 
 from clonaire.errors import UsageError
 from clonaire.formats.files import PathLike, finished_file
-from clonaire.formats.headers import COUNTS, FLAGS
 from clonaire.formats.reads import fasta_text
+from clonaire.formats.row import typed
 from clonaire.formats.tables import check_plain, compress, write_table
 
 ExportFormat: TypeAlias = Literal["table", "csv", "json", "dna", "protein"]
@@ -21,8 +21,6 @@ _ENDINGS: dict[str, ExportFormat] = {
     ".fna": "dna",
     ".faa": "protein",
 }
-_WHOLE = ("_start", "_end", "_length", *COUNTS)
-_REAL = ("_identity", "_probability", "_score", "_support")
 
 
 def export_format(path: PathLike) -> ExportFormat:
@@ -43,7 +41,7 @@ def export(rows: pl.DataFrame, path: PathLike) -> None:
         check_plain(rows)
         content = rows.with_columns(_as_text(pl.col(pl.String))).write_csv().encode("utf-8-sig")
     elif kind == "json":
-        content = rows.with_columns(map(_typed, rows)).write_json().encode() + b"\n"
+        content = rows.with_columns(map(typed, rows)).write_json().encode() + b"\n"
     else:
         content = fasta_text(rows)
     with finished_file(path) as stream:
@@ -54,16 +52,3 @@ def _as_text(cells: pl.Expr) -> pl.Expr:
     """A spreadsheet takes a cell that starts with one of these for a formula, unless an apostrophe leads."""
     is_formula = cells.str.contains(r"^\s*[=+@-]") & cells.cast(pl.Float64, strict=False).is_null()
     return pl.when(~is_formula).then(cells).otherwise(cells.str.replace("^", "'"))
-
-
-def _typed(cells: pl.Series) -> pl.Series:
-    """AIRR's flags and numbers, which were read as text. A column that holds anything else stays text."""
-    if cells.dtype != pl.String:
-        return cells
-    if cells.name in (*FLAGS, "j_frameshift"):
-        typed = cells.replace_strict({"T": True, "F": False}, default=None)
-    elif cells.name.endswith(_WHOLE + _REAL):
-        typed = cells.cast(pl.Int64 if cells.name.endswith(_WHOLE) else pl.Float64, strict=False)
-    else:
-        return cells
-    return typed if typed.count() == cells.count() else cells

@@ -16,6 +16,7 @@ from clonaire.formats.dialects import is_paired, paired_cells, refusing_t_cells,
 from clonaire.formats.files import PathLike, Source, check_expansion
 from clonaire.formats.grids import HEAD_BYTES, Grid, find_header, joined
 from clonaire.formats.headers import COUNTS, count_known, find_column
+from clonaire.formats.row import filled
 
 Batches: TypeAlias = Callable[[], Iterator[pl.DataFrame]]
 _Grids: TypeAlias = Callable[[Collection[str] | None], Iterator[Grid]]
@@ -47,28 +48,14 @@ class Scanner:
             with self._explaining():
                 self.names, self._read = _opened(source)
 
-    def batches(
-        self, wanted: Sequence[str] | None = None, *, is_chosen: pl.Series | None = None
-    ) -> Iterator[pl.DataFrame]:
+    def batches(self, wanted: Sequence[str] | None = None) -> Iterator[pl.DataFrame]:
         """One batch or more, with one schema: the wanted columns that the table has, as text, or else all."""
-        batches = self._batches(wanted)
-        first = next(batches)
-        is_open = wanted is None or any(
-            name in _FROM_IDS or "" in self.names for name in {*wanted} - {*first.columns}
-        )
-        late = self._late_columns if is_open and first.height >= self._size(wanted) else []
-        done = 0
-        for batch in chain([first], batches):
-            if late:
-                lacking = (pl.lit(None, pl.String).alias(name) for name in late if name not in batch)
-                batch = batch.with_columns(lacking)
-                batch = (
-                    batch.select(*dict.fromkeys([*first.columns, *late]))
-                    if wanted is None
-                    else _as_text(batch, wanted)
-                )
-            yield batch if is_chosen is None else batch.filter(is_chosen.slice(done, batch.height))
-            done += batch.height
+        names: list[str] = []
+        for number, batch in enumerate(self._batches(wanted)):
+            if number == 0 and batch.height >= self._size(wanted):
+                late = self._late_columns(set(wanted or _FROM_IDS) - set(batch.columns))
+                names = [name for name in wanted or [*batch.columns, *late] if name in batch or name in late]
+            yield filled(batch, names)[list(dict.fromkeys(names))] if names else batch
 
     def first(self) -> pl.DataFrame:
         """The first batch, which may lack a column that only later rows fill."""
@@ -80,7 +67,7 @@ class Scanner:
 
     def rows(self, is_chosen: pl.Series) -> pl.DataFrame:
         """All columns of some rows."""
-        return pl.concat(self.batches(is_chosen=is_chosen))
+        return pl.concat(chosen_rows(self._batches(None), is_chosen), how="diagonal")
 
     def whole(self) -> pl.DataFrame:
         return pl.concat(self._batches(None), how="diagonal", rechunk=False)
@@ -121,13 +108,14 @@ class Scanner:
         read_as = to_airr(pl.DataFrame(schema=dict.fromkeys(self.names, pl.String)), self.name).columns
         return names <= set(read_as) <= {*names, "umi_count"}
 
+    def _late_columns(self, lacking: set[str]) -> list[str]:
+        """Columns that the first batch may lack. Finding them takes a pass of its own."""
+        return self._all_columns if "" in self.names or not lacking.isdisjoint(_FROM_IDS) else []
+
     @cached_property
-    def _late_columns(self) -> list[str]:
-        """The columns that some batches have and others may lack. Finding them takes a pass of its own."""
+    def _all_columns(self) -> list[str]:
         batches = self._in_airr([] if self._is_airr else None)
-        return list(
-            dict.fromkeys(name for batch in batches for name in batch.columns if name not in self.names)
-        )
+        return list(dict.fromkeys(name for batch in batches for name in batch.columns))
 
     @cached_property
     def _paired_cells(self) -> pl.Series | None:
@@ -197,6 +185,14 @@ def _parquet_grids(rows: pl.LazyFrame, kept: Collection[str] | None) -> Iterator
 
 def _numbered(cells: pl.DataFrame, done: int) -> Grid:
     return Grid(cells, pl.int_range(done + 1, done + 1 + cells.height, eager=True))
+
+
+def chosen_rows(batches: Iterable[pl.DataFrame], is_chosen: pl.Series) -> Iterator[pl.DataFrame]:
+    """Some rows of each batch. They are copied, since they would keep all the text of their batch alive."""
+    for batch in batches:
+        rows, is_chosen = batch.filter(is_chosen.head(batch.height)), is_chosen.slice(batch.height)
+        is_copied = rows.height < batch.height and pl.Object not in rows.dtypes
+        yield pl.read_ipc(rows.write_ipc(None).getvalue()) if is_copied else rows
 
 
 def _as_text(frame: pl.DataFrame, wanted: Sequence[str]) -> pl.DataFrame:

@@ -10,7 +10,7 @@ import polars as pl
 from clonaire.errors import InputError
 from clonaire.formats.fastx_stream import record_batches
 from clonaire.formats.files import Source
-from clonaire.formats.scanning import BATCH_SIZE, Batches, Scanner
+from clonaire.formats.scanning import BATCH_SIZE, Batches, Scanner, chosen_rows
 
 # Where `cellranger vdj` and `cellranger multi` put B cells, seen from any folder above them.
 _PLACES = ("", "vdj_b/", "outs/", "outs/vdj_b/", "per_sample_outs/*/vdj_b/", "outs/per_sample_outs/*/vdj_b/")
@@ -79,7 +79,7 @@ def _contigs(fasta: Source) -> Iterator[pl.DataFrame]:
 
 def _joined(fasta: Source, annotations: Scanner, known: pl.Series) -> Iterator[pl.DataFrame]:
     """Cell Ranger writes both files in one order, and then few annotations wait for their contigs."""
-    firsts = annotations.batches(is_chosen=known.is_first_distinct())
+    firsts = chosen_rows(annotations.batches(), known.is_first_distinct())
     coming = (batch.drop("sequence", strict=False) for batch in firsts)
     waiting = next(coming)
     for contigs in _contigs(fasta):
