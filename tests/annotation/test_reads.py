@@ -149,5 +149,6 @@ def test_t_cell_receptors_get_no_call(data):
 
 @pytest.mark.parametrize("model", ["default", "igscueal"])
 def test_each_germline_v_is_called_as_itself(model):
-    calls = annotate(*(allele.sequence for allele in HUMAN.v), model=model)["v_call"]
-    assert [a.name for a, call in zip(HUMAN.v, calls, strict=True) if a.name not in call.split(",")] == []
+    common = [allele for allele in HUMAN.v if not allele.rare]
+    calls = annotate(*(allele.sequence for allele in common), model=model)["v_call"]
+    assert [a.name for a, call in zip(common, calls, strict=True) if a.name not in call.split(",")] == []

@@ -267,7 +267,7 @@ def test_every_model_warns_of_another_species(caplog, model, species):
 
 def test_advises_building_a_reference_for_another_species():
     sample = Repertoire()
-    for allele in HUMAN.alleles("V", "IGH")[::24]:
+    for allele in [one for one in HUMAN.alleles("V", "IGH") if not one.rare][::24]:
         sample.add(20, allele, set(sample.rng.integers(280, size=18).tolist()))
     assert "germlines build" in sample.fit().warnings[0]
 

@@ -2,6 +2,7 @@ import json
 import random
 import shutil
 import subprocess
+from dataclasses import replace
 
 import pytest
 
@@ -95,7 +96,7 @@ def test_names_come_from_imgt_headers_and_are_made_safe(build):
 
 
 def test_one_germline_set_serves_every_segment(tmp_path):
-    alleles = (V, HUMAN.d[0], J)
+    alleles = tuple(replace(allele, functionality="") for allele in (V, HUMAN.d[0], J))
     described = [
         {"label": a.name, "locus": "IGH", "sequence_type": a.segment, "coding_sequence": a.sequence}
         for a in alleles
@@ -173,8 +174,8 @@ def test_the_commands(fasta, tmp_path, capfd):
     out, err = capfd.readouterr()
     assert "left out: stub has 4 bases" in err
     assert f"IGHV3-23*01\tV\tIGH\tIGHV3-23\t\t296\tF\t286\t{V.gapped}\n" in out
-    assert "\nhuman\t342\t31\t23\t" in out
-    assert list_germlines()["name"].to_list() == ["human", "mouse", "mouse-balbc"]
+    assert f"\nhuman\t{len(HUMAN.v)}\t{len(HUMAN.d)}\t{len(HUMAN.j)}\t" in out
+    assert {"human", "mouse", "mouse-balbc"} <= set(list_germlines()["name"])
     assert show_germlines("human").height == len(HUMAN.v + HUMAN.d + HUMAN.j + HUMAN.c)
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from clonaire.errors import InputError
 from clonaire.germlines.store import bundled_names, load_reference, save_reference
-from clonaire.nomenclature.loci import LOCI
+from clonaire.nomenclature.loci import ANTIBODY_LOCI
 
 
 @pytest.fixture
@@ -17,8 +17,12 @@ def folder(tmp_path):
 
 def test_the_human_set_is_whole():
     human = load_reference("human")
-    assert [len(human.alleles("V", locus)) for locus in LOCI] == [198, 64, 80]
-    assert (len(human.d), len(human.j)) == (31, 23)
+    common = [[a for a in human.v + human.d + human.j if a.locus == n and not a.rare] for n in ANTIBODY_LOCI]
+    assert list(map(len, common)) == [198 + 31 + 7, 64 + 7, 80 + 9]
+    assert [(a.rare, a.is_pseudogene) for a in map(human.by_name.get, ("IGKV1-37*01", "IGHV3-30*05"))] == [
+        (True, True),
+        (True, False),
+    ]
     assert {"IGHM", "IGHD", "IGHG1", "IGHG4", "IGHA2", "IGHE", "IGKC", "IGLC2"} <= {c.gene for c in human.c}
 
 
@@ -40,9 +44,10 @@ def test_the_best_known_name_comes_first(alias, name):
 @pytest.mark.parametrize("name", bundled_names())
 def test_bundled_anchors_are_the_conserved_residues(name):
     reference = load_reference(name)
-    assert {j.sequence[j.anchor : j.anchor + 3] for j in reference.j} == {"TGG", "TTC", "TTT"}
-    assert sum(v.completed[v.anchor : v.anchor + 3] not in ("TGT", "TGC") for v in reference.v) <= 2
-    assert all(v.gapped[max(309, v.anchor) :] == v.completed[v.anchor :] for v in reference.v)
+    vs, js = ([allele for allele in alleles if not allele.rare] for alleles in (reference.v, reference.j))
+    assert {j.sequence[j.anchor : j.anchor + 3] for j in js} == {"TGG", "TTC", "TTT"}
+    assert sum(v.completed[v.anchor : v.anchor + 3] not in ("TGT", "TGC") for v in vs) <= 2
+    assert all(v.gapped[max(309, v.anchor) :] == v.completed[v.anchor :] for v in vs)
     assert all(len({alias.partition("*")[0] for alias in c.names}) == 1 for c in reference.c)
 
 
@@ -51,6 +56,22 @@ def test_a_saved_reference_loads_the_same_and_lists_every_alias(folder):
     assert load_reference(folder) == mouse
     listed = [line[1:] for path in folder.glob("*.fasta") for line in path.read_text().split() if ">" in line]
     assert sorted(listed) == sorted(mouse.by_name)
+
+
+def test_a_folder_of_the_first_format_still_opens(folder):
+    index = json.loads((folder / "reference.json").read_text())
+    for key in ("checksum", "species", "gene_conversion"):
+        del index[key]
+    for allele in (allele for segment in "VDJC" for allele in index[segment]["alleles"]):
+        allele.pop("functionality", None)
+        allele.pop("rare", None)
+    (folder / "reference.json").write_text(json.dumps({**index, "format_version": 1}))
+    assert [v.gapped for v in load_reference(folder).v] == [v.gapped for v in load_reference("mouse").v]
+
+
+def test_a_call_leaves_out_stand_in_labels_but_not_twin_genes():
+    assert load_reference("mouse").by_name["IGKV0-ZLYT*00"].call == "IGKV10-96*01"
+    assert load_reference("human").by_name["IGHV3-23*01"].call == "IGHV3-23*01,IGHV3-23D*01"
 
 
 def test_loading_needs_neither_numba_nor_polars():

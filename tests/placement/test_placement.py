@@ -47,7 +47,8 @@ def test_a_known_allele_is_placed_on_its_tip():
 def test_an_ancestor_of_several_genes_is_placed_between_them():
     germlines = HUMAN.trees["IGH", "V"]
     tip = [allele.name for allele in germlines.alleles].index("IGHV3-74*01")
-    node = next(n for n in _ancestors(germlines.tree, tip) if germlines.tree.labels[n] == "IGHV3")
+    # The first such ancestor joins it only to orphons, which are nearly the same.
+    node = [n for n in _ancestors(germlines.tree, tip) if germlines.tree.labels[n] == "IGHV3"][1]
     ancestor = germlines.partials().profile(node).argmax(axis=1)[germlines.columns[tip]]
     found = row("".join("ACGT"[base] for base in ancestor) + "CCCCC" + TAIL)
     assert supports(found["v_placement"])["IGHV3"] > 0.9

@@ -146,7 +146,7 @@ def test_recombination_follows_the_model():
 
 
 def test_plain_rearrangements_are_each_combination_once():
-    reference = replace(HUMAN, v=HUMAN.v[:12], d=HUMAN.d[:4])
+    reference = replace(HUMAN, v=tuple(a for a in HUMAN.v if not a.rare)[:12], d=HUMAN.d[:4])
     genes = [{a.gene for a in part if a.locus == "IGH"} for part in (reference.v, reference.d, reference.j)]
     genes[0] = {gene for gene in genes[0] if f"{gene}*01" in reference.by_name}
     found = rows(protocol="igscueal-plain", germlines=reference)

@@ -11,6 +11,7 @@ from clonaire.formats.reads import read_fasta
 
 # IMGT lists each exon of a constant region under the allele's name. Reads reach only the first.
 _LATER_EXON = re.compile(r"H\d*(-CH2)?|CH[2-9].*|CH-?[SX].*|M\d?")
+FUNCTIONALITIES = ("F", "ORF", "P")  # From the best.
 
 
 class Entry(NamedTuple):
@@ -21,6 +22,14 @@ class Entry(NamedTuple):
     gapped: str
     segment: str | None = None
     locus: str | None = None
+    functionality: str = ""
+    rare: bool = False
+
+
+def functionality_of(label: str | None) -> str:
+    """F, ORF or P, without the brackets by which IMGT marks a sequence from cDNA. Other text gives none."""
+    label = (label or "").strip("()[] ")
+    return label if label in FUNCTIONALITIES else ""
 
 
 def read_germlines(path: PathLike) -> list[Entry]:
@@ -34,8 +43,10 @@ def read_germlines(path: PathLike) -> list[Entry]:
         is_imgt = len(fields) > 4
         if not (words := fields[1 if is_imgt else 0].split()):
             raise InputError(f"{source.name}: sequence {number} has no name. Write one after its >.")
-        if not (is_imgt and _LATER_EXON.fullmatch(fields[4])):
-            entries.append(Entry(source.name, words[0] if is_imgt else header.split()[0], gapped))
+        if not is_imgt:
+            entries.append(Entry(source.name, header.split()[0], gapped))
+        elif not _LATER_EXON.fullmatch(fields[4]):
+            entries.append(Entry(source.name, words[0], gapped, functionality=functionality_of(fields[3])))
     return entries
 
 

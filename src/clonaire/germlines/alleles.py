@@ -41,7 +41,8 @@ def plain_allele(entry: Entry, segment: Segment) -> Allele:
         raise UnusableError(f"has {len(sequence)} bases, where a {segment} needs {shortest} to {longest}")
     if strange := set(sequence) - set("ACGTRYKMBVDHSWN"):
         raise UnusableError(f"holds {min(strange)!r}, which is no base")
-    return Allele(entry.name, segment, entry.locus or "", gene_of(entry.name), sequence)
+    allele = Allele(entry.name, segment, entry.locus or "", gene_of(entry.name), sequence)
+    return replace(allele, functionality=entry.functionality, rare=entry.rare)
 
 
 def recognise_v(allele: Allele, guide: Guide) -> tuple[str, Numbered]:

@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 
 from clonaire.errors import InputError
-from clonaire.formats.germlines import Entry
+from clonaire.formats.germlines import FUNCTIONALITIES, Entry
 from clonaire.germlines.alleles import UnusableError, finish_c, finish_j, finish_v, plain_allele, recognise_v
 from clonaire.germlines.guide import Guide
 from clonaire.germlines.numbering import Numbered
@@ -66,7 +66,7 @@ class _Build:
                 recognised.append((replace(allele, locus=locus), numbered))
                 if leader := len(allele.sequence) - len(numbered.sequence):
                     self._remark(allele.name, "V", f"lost the {leader} bases before its first codon")
-                if not (numbered.lacks_start or numbered.lacks_anchor):
+                if not (numbered.lacks_start or numbered.lacks_anchor or allele.rare):
                     whole[locus].append(numbered)
         for allele, numbered in recognised:
             with self._trying(allele.name, "V"):
@@ -174,7 +174,17 @@ def _check_kind(entry: Entry, segment: Segment) -> None:
 def _merged(alleles: Sequence[Allele]) -> tuple[Allele, ...]:
     """One allele for each sequence. Constant genes stay apart, since they may differ beyond what we keep."""
     groups = defaultdict(list)
-    for allele in sorted(alleles, key=lambda allele: obscurity(allele.name)):
+    for allele in sorted(alleles, key=lambda allele: (allele.rare, obscurity(allele.name))):
         groups[allele.locus, allele.sequence, allele.gene if allele.segment == "C" else ""].append(allele)
-    merged = (replace(first, aliases=tuple(other.name for other in rest)) for first, *rest in groups.values())
-    return tuple(sorted(merged, key=lambda allele: (allele.locus, allele.name)))
+    return tuple(sorted(map(_as_one, groups.values()), key=lambda allele: (allele.locus, allele.name)))
+
+
+def _as_one(twins: Sequence[Allele]) -> Allele:
+    """No read tells twins apart, so their sequence is as functional and as common as the best of them."""
+    labels = {twin.functionality for twin in twins}
+    return replace(
+        twins[0],
+        aliases=tuple(twin.name for twin in twins[1:]),
+        functionality=next((label for label in FUNCTIONALITIES if label in labels), ""),
+        rare=all(twin.rare for twin in twins),
+    )

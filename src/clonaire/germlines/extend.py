@@ -23,7 +23,11 @@ def substitute(parent: Allele, changes: Mapping[int, str], *, cut: int = 0, adde
     """Put new bases at 0-based IMGT-gapped positions. The name is TIgGER's, such as IGHV1-8*02_G234T."""
     marks = "".join(f"_{parent.gapped[at]}{at + 1}{base}" for at, base in sorted(changes.items()))
     gapped = "".join(changes.get(at, base) for at, base in enumerate(parent.gapped[: -cut or None])) + added
-    return Variant(replace(parent, name=parent.name + marks, gapped=gapped, aliases=()), parent)
+    # A substitution may mend a pseudogene, so the parent's label does not carry over.
+    allele = replace(
+        parent, name=parent.name + marks, gapped=gapped, aliases=(), functionality="", rare=False
+    )
+    return Variant(allele, parent)
 
 
 def add_variants(reference: Reference, variants: Sequence[Variant]) -> Reference:

@@ -8,8 +8,11 @@ import numpy as np
 from clonaire.germlines.motifs import CYS, j_profile, v_profile
 from clonaire.germlines.numbering import Numbered
 from clonaire.germlines.reference import Allele
-from clonaire.germlines.store import bundled_names, load_reference
+from clonaire.germlines.store import load_reference
 from clonaire.nomenclature.loci import LOCI
+
+# Only the common alleles of these sets guide a build, so that bundling more changes nobody's own reference.
+_GUIDE_SETS = ("human", "mouse", "mouse-balbc")
 
 
 class Guide:
@@ -27,8 +30,8 @@ class Guide:
 
 @cache
 def bundled_guide() -> Guide:
-    references = [load_reference(name) for name in bundled_names()]
-    return Guide([allele for known in references for allele in known.v + known.j + known.c])
+    alleles = (allele for known in map(load_reference, _GUIDE_SETS) for allele in known.v + known.j + known.c)
+    return Guide([allele for allele in alleles if not allele.rare])
 
 
 def _whole(gapped: Iterable[str]) -> list[Numbered]:

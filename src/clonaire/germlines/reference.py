@@ -9,6 +9,7 @@ import numpy as np
 
 from clonaire.kernels.alphabet import N, encode
 from clonaire.kernels.arrays import Bytes, Ints
+from clonaire.nomenclature.names import is_stand_in
 from clonaire.phylo.gtr import Gtr
 from clonaire.phylo.likelihood import Partials, partials
 from clonaire.phylo.tree import Tree
@@ -39,6 +40,13 @@ class Allele:
     # A partial V borrows what it lacks, from codon 1 up to the end of the anchor, from its closest relative.
     borrowed_start: str = ""
     borrowed_end: str = ""
+    functionality: str = ""  # IMGT's label: F, ORF or P. It is empty where no source gives one.
+    rare: bool = False  # Seldom or never seen in a repertoire, so it is called only on clear evidence.
+
+    @property
+    def is_pseudogene(self) -> bool:
+        """IMGT's ORFs count too: their frame is whole, but a signal or a conserved residue is not."""
+        return self.functionality in ("ORF", "P")
 
     @property
     def sequence(self) -> str:
@@ -51,6 +59,11 @@ class Allele:
     @property
     def names(self) -> tuple[str, ...]:
         return (self.name, *self.aliases)
+
+    @property
+    def call(self) -> str:
+        """What a call column holds. Other programs take a list for a tie, so stand-in labels are left out."""
+        return ",".join([self.name, *(alias for alias in self.aliases if not is_stand_in(alias))])
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +109,9 @@ class Reference:
     remarks: tuple[Remark, ...] = ()
     # By locus, and "V" or "J".
     trees: Mapping[tuple[str, str], GermlineTree] = field(default_factory=dict, compare=False, repr=False)
+    species: str = ""  # The Latin name, which the sets of several strains share.
+    # Whether the species diversifies V by copying stretches of other V genes, which looks like a chimera.
+    gene_conversion: bool = False
 
     def alleles(self, segment: Segment, locus: str | None = None) -> tuple[Allele, ...]:
         every = {"V": self.v, "D": self.d, "J": self.j, "C": self.c}[segment]

@@ -19,7 +19,7 @@ from clonaire.formats.files import (
 from clonaire.germlines.reference import SEGMENTS, Allele, Reference, Remark, Segment
 from clonaire.germlines.stored_trees import StoredTrees, tree_to_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Version 1 lacks functionality, rare alleles, the species and gene conversion.
 BUNDLED = Path(__file__).with_name("bundled")
 INDEX = "reference.json"
 
@@ -48,7 +48,8 @@ def load_reference(name_or_folder: PathLike | Reference = "human") -> Reference:
         v, d, j, c = (_load_segment(folder, segment, index[segment]) for segment in SEGMENTS)
         remarks = tuple(Remark(*remark) for remark in index["remarks"])
         trees = StoredTrees(index["trees"], {allele.name: allele for allele in v + j})
-        return Reference(index["name"], v, d, j, c, index["source"], remarks, trees)
+        species, converts = index.get("species", ""), index.get("gene_conversion", False)
+        return Reference(index["name"], v, d, j, c, index["source"], remarks, trees, species, converts)
     except (ValueError, KeyError, TypeError, RecursionError, FileNotFoundError) as error:
         raise InputError(f"{folder} is damaged ({error!r}). Copy or build it again.") from error
 
@@ -69,6 +70,8 @@ def save_reference(reference: Reference, folder: PathLike) -> None:
         "format_version": FORMAT_VERSION,
         "name": reference.name,
         "source": reference.source,
+        "species": reference.species,
+        "gene_conversion": reference.gene_conversion,
         "remarks": reference.remarks,
     }
     for segment in SEGMENTS:

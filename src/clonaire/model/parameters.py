@@ -18,6 +18,8 @@ TRIMS = 64  # Trims of 0 to 63 bases; a longer one is as likely as the last.
 INSERTS = 128  # Likewise for the lengths of N regions.
 CONTEXTS = 4**5
 V_CODONS = 104
+# The prior of a rare allele against a common one. One base outweighs it in a read with no other mutation.
+RARE = 0.003
 
 
 @dataclass(frozen=True)
@@ -56,8 +58,12 @@ class Model:
 
     def for_genes(self, alleles: Sequence[Allele]) -> "Model":
         """Species reuse each other's gene names, so what is known of a gene holds only if most are known."""
-        known = sum(allele.gene in self.gene_trims for allele in alleles)
-        return self if 2 * known > len(alleles) or not self.gene_trims else Model(self.mutation, self.loci)
+        is_known = [allele.gene in self.gene_trims for allele in alleles if not allele.rare]
+        return (
+            self
+            if 2 * sum(is_known) > len(is_known) or not self.gene_trims
+            else Model(self.mutation, self.loci)
+        )
 
     def trim(self, allele: Allele, end: End) -> Floats:
         """The chance of each number of bases being cut from one end of an allele."""
@@ -65,10 +71,14 @@ class Model:
 
     def usage(self, alleles: Sequence[Allele]) -> Floats:
         """The prior of each allele of one segment. The priors of a locus add up to 1."""
-        sizes = Counter(allele.gene for allele in alleles)
-        weights = np.array(
-            [self.allele_usage.get(a.name, self.gene_usage.get(a.gene, 1.0) / sizes[a.gene]) for a in alleles]
-        )
+        common = Counter(allele.gene for allele in alleles if not allele.rare)
+
+        def unlearned(allele: Allele) -> float:
+            share = (RARE if allele.rare else 1.0) / max(common[allele.gene], 1)
+            return share * self.gene_usage.get(allele.gene, 1.0)
+
+        learned = self.allele_usage
+        weights = np.array([learned[a.name] if a.name in learned else unlearned(a) for a in alleles])
         loci = np.unique([allele.locus for allele in alleles], return_inverse=True)[1]
         return weights / np.bincount(loci, weights)[loci] if alleles else weights
 

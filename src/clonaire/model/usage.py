@@ -41,9 +41,12 @@ def fit_usage(
         totals = sum_by(reads, weights)[reads]
         counts = sum_by(alleles, weights / totals, genes.size)
         gene_reads = sum_by(genes, counts) + _GENE_READS * gene_default / gene_default.mean()
-        even = gene_reads[genes] * within / (1 + sum_by(genes, present)[genes] - present)
-        options = np.column_stack([np.minimum(_FLOOR, _FLOOR * even), np.outer(even, _MULTIPLES)])
+        even = gene_reads[genes] / (1 + sum_by(genes, present)[genes] - present)
+        options = np.column_stack(
+            [np.minimum(_FLOOR, _FLOOR * even) * np.minimum(within, 1), np.outer(even, _MULTIPLES)]
+        )
         posterior = cases * _fits(alleles, np.maximum(totals - weights, 0) / likelihoods, options)
+        posterior[:, 1:] *= np.minimum(within, 1)[:, None]
         posterior /= posterior.sum(axis=1, keepdims=True)
         is_telling = (sizes[genes] > 1) & (gene_reads[genes] > 3)
         cases = posterior[is_telling].sum(axis=0) + _CASES_STRENGTH * _CASES

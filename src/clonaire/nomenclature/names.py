@@ -10,6 +10,7 @@ _SEGMENT = re.compile(rf"(?<![A-Z]){any_of()}(V|J|D(?=[\d(]))", re.IGNORECASE)
 _FAMILY = re.compile(rf"{any_of()}[VDJ](?:[1-9]\d*|\([IVX]+\))", re.IGNORECASE)
 _T_CELL = re.compile(r"(?<![A-Z])TR[ABGD][VDJC]", re.IGNORECASE)
 _NO_NAME = re.compile(r"|N/?A|None|\(.*\)")
+_STAND_IN = re.compile(r"[VDJ]0-[A-Z0-9]{4}\*|\*i\d")
 # From the most obscure: OGRDB's temporary labels, orphons, unlocated genes, provisional alleles, duplicates.
 _OBSCURE = [re.compile(mark) for mark in (r"[VDJ]0-", r"/OR", r"-NL", r"\*i|\*\d+_", r"\dD", r"-\d+-")]
 # Nothing in these names says that they are the ones in common use.
@@ -49,6 +50,11 @@ def segment_of(name: str) -> str | None:
 
 def is_t_cell_gene(name: str) -> bool:
     return bool(_T_CELL.search(name))
+
+
+def is_stand_in(name: str) -> bool:
+    """Whether this is a label that OGRDB gives to a sequence until IMGT has named it."""
+    return bool(_STAND_IN.search(name))
 
 
 def obscurity(name: str) -> tuple[list[bool], bool, str]:

@@ -54,7 +54,7 @@ def _usage(reference: Reference, model: Model) -> Usage:
     usage: Usage = {}
     for segment in SEGMENTS:
         alleles = reference.alleles(segment)
-        usage[segment] = model.usage(alleles) * np.array([_can_work(allele) for allele in alleles])
+        usage[segment] = model.usage(alleles) * np.array([_can_work(one) and not one.rare for one in alleles])
     classes = [allele.gene[:4] for allele in reference.c]
     for name, share in _CLASSES.items():
         members = np.array([found == name for found in classes], bool)

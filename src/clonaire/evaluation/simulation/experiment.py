@@ -190,7 +190,7 @@ def _look_up(values: Sequence[str | None], column: str) -> pl.Expr:
 
 def _calls(alleles: Sequence[Allele], column: str) -> pl.Expr:
     """All the names of each allele, since no read can tell them apart."""
-    return _look_up([*(",".join(allele.names) for allele in alleles), None], column).alias(f"{column}_call")
+    return _look_up([*(allele.call for allele in alleles), None], column).alias(f"{column}_call")
 
 
 def _lengths(alleles: Sequence[Allele], column: str) -> pl.Expr:

@@ -114,7 +114,8 @@ class Recombiner:
 
 
 def _first_alleles(alleles: Sequence[Allele], locus: str) -> list[int]:
-    firsts = {allele.gene: row for row, allele in reversed(list(enumerate(alleles))) if allele.locus == locus}
+    rows = reversed(list(enumerate(alleles)))
+    firsts = {allele.gene: row for row, allele in rows if allele.locus == locus and not allele.rare}
     return sorted(firsts.values())
 
 
