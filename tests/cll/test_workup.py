@@ -211,6 +211,16 @@ def test_a_failed_control_voids_its_own_assay(tmp_path, control, reads):
     assert (found["amplicon"]["status"], found["amplicon"]["identity_1"]) == ("not evaluable", None)
     assert control in found["amplicon"]["reason"]
     assert found["sanger"]["status"] == "unmutated"
+    grounds = {
+        "blank": "Assigned reads: 1,001, where a blank may have up to 1,000.",
+        "positive": "No sequence has a heavy-chain V gene, a junction and a J gene.",
+        "polyclonal": "It is monoclonal, and should be polyclonal.",
+    }
+    assert found["control"]["reason"] == grounds[control]
+    for name, outcome in (("amplicon", "Failed"), ("sanger", "Not run")):
+        page = (tmp_path / "out" / found[name]["page"]).read_text(encoding="utf-8")
+        assert f"<dt>{control.capitalize()} control</dt><dd>{outcome}</dd>" in page
+        assert re.search(r"<dt>Analysed</dt><dd>\d{4}-\d\d-\d\d</dd>", page)
 
 
 def test_molecules_outrank_reads(tmp_path):

@@ -151,6 +151,22 @@ def test_mutations_match_plain_python():
     ]
 
 
+def test_mutation_is_counted_in_each_unit():
+    germline = "..." + "GCT" * 100
+    mutated = [germline.replace("GCT", "GCC", count) for count in (10, 20, 1)]
+    rows = table(sequence_alignment=mutated, clone_id=[1, 1, 2], duplicate_count=[5, 2, 1])
+    rows = rows.with_columns(germline_alignment=pl.lit(germline), consensus_count=pl.Series([9, 2, 3]))
+    first = clonaire.stats(rows).mutation.row(0, named=True)
+    for unit, silent, sequences in (
+        ("", 31, 3),
+        ("_lineages", 11, 2),
+        ("_copies", 91, 8),
+        ("_reads", 133, 14),
+    ):
+        assert (first[f"silent{unit}"], first[f"bases{unit}"]) == (silent, 75 * sequences)
+        assert first[f"mutation_rate{unit}"] == pytest.approx(silent / 75 / sequences)
+
+
 def test_overlap_stays_within_a_subject():
     result = clonaire.stats(
         table(

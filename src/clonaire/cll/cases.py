@@ -33,6 +33,7 @@ class Case:
     verdict: Verdict
     notes: list[tuple[int | None, Note]] = field(default_factory=list)  # With the rank that each is about.
     shared_with: list[str] = field(default_factory=list)
+    controls: dict[str, bool] = field(default_factory=dict)  # Whether all of each kind that was run passed.
 
     @property
     def control(self) -> str | None:
@@ -84,16 +85,30 @@ def passes(control: Case, settings: Settings) -> bool:
 
 def under_controls(cases: Sequence[Case], settings: Settings) -> list[Case]:
     """A failed control voids the patients of its own assay, amplicon or Sanger."""
-    failed = [case for case in cases if case.control and not passes(case, settings)]
+    outcomes = [(case, passes(case, settings)) for case in cases if case.control]
 
     def checked(case: Case) -> Case:
-        kinds = sorted({one.control or "" for one in failed if one.is_sanger == case.is_sanger})
-        if case.control or not kinds:
+        if case.control:
+            return replace(case, verdict=case.verdict._replace(reason=_control_grounds(case, settings)))
+        own = [(one.control or "", passed) for one, passed in outcomes if one.is_sanger == case.is_sanger]
+        case = replace(case, controls={kind: (kind, False) not in own for kind, _ in own})
+        if not (failed := sorted(kind for kind, passed in case.controls.items() if not passed)):
             return case
-        refused = case.refused(f"A control of this run failed: {', '.join(kinds)}.")
+        refused = case.refused(f"A control of this run failed: {', '.join(failed)}.")
         return replace(refused, notes=[entry for entry in case.notes if entry[1].flag in SHARING])
 
     return [checked(case) for case in cases]
+
+
+def _control_grounds(control: Case, settings: Settings) -> str:
+    """A control is judged by what it should have shown, and not as a patient is."""
+    if control.control == "blank":
+        limit = "none" if control.is_sanger else f"up to {settings.max_blank_reads:,}"
+        return f"Assigned reads: {control.assigned:,}, where a blank may have {limit}."
+    if passes(control, settings) or control.clonality in (None, NOT_EVALUABLE):
+        return control.verdict.reason
+    expected = "clonal" if control.control == "positive" else rules.POLYCLONAL
+    return f"It is {control.clonality}, and should be {expected}."
 
 
 def with_sharing(cases: Sequence[Case], rows: pl.LazyFrame, settings: Settings) -> list[Case]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import asdict
+from datetime import UTC, datetime
 from functools import cache
 from itertools import count
 from typing import NamedTuple
@@ -43,6 +44,7 @@ def page_names(sample_ids: Iterable[str]) -> list[str]:
 def render_page(case: Case, reference: Reference, settings: Settings) -> str:
     return _template().render(
         case=case,
+        date=datetime.now(UTC).date(),
         listed=case.ranked[: max(LISTED, len(case.dominant))],
         passed=passes(case, settings) if case.control else None,
         reference=reference,

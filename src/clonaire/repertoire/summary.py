@@ -12,7 +12,6 @@ from clonaire.formats.files import STANDARD_STREAM, check_output
 from clonaire.formats.tables import write_table
 from clonaire.repertoire.clonal import expansion_tables, overlap_table, spread_tables
 from clonaire.repertoire.facts import STRATUM
-from clonaire.repertoire.mutations import KINDS
 from clonaire.repertoire.tally import ROW_UNITS, Tally, add_up, merge
 from clonaire.repertoire.usage import unit_tables
 
@@ -62,7 +61,11 @@ def summarise(
     sizes = {one: tally.lineages[one].select("clone", "copies") for one in strata if one in tally.lineages}
     notes: list[str] = []
     places = totals.select(STRATUM).with_row_index("place")
-    by_stratum = {**unit_tables(tally), **_means(tally), **spread_tables(sizes, depth, notes)}
+    by_stratum = {
+        **unit_tables(tally),
+        "placement": _mean_supports(tally),
+        **spread_tables(sizes, depth, notes),
+    }
     tables = {name: _in_order(table, places) for name, table in by_stratum.items()}
     tables["overlap"] = overlap_table(sizes)
     tables |= expansion_tables(sizes, totals, tally.names, fdr, notes)
@@ -124,13 +127,6 @@ def _in_order(table: pl.DataFrame, places: pl.DataFrame) -> pl.DataFrame:
     return table.sort("place", maintain_order=True).select(*STRATUM, pl.exclude(*STRATUM, "place"))
 
 
-def _means(tally: Tally) -> dict[str, pl.DataFrame]:
+def _mean_supports(tally: Tally) -> pl.DataFrame:
     support = pl.col("support") / pl.sum("support").over(*STRATUM, "segment")
-    rates = {
-        f"{kind.replace('mutations', 'mutation')}_rate": pl.col(kind) / pl.col("bases") for kind in KINDS[1:]
-    }
-    mutation = tally.sums["mutation"].sort("region").select(*STRATUM, "region", *KINDS, **rates)
-    return {
-        "placement": tally.sums["placement"].with_columns(support).sort("segment", "label"),
-        "mutation": mutation.fill_nan(None),
-    }
+    return tally.sums["placement"].with_columns(support).sort("segment", "label")

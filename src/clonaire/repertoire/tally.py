@@ -14,6 +14,7 @@ from clonaire.repertoire.shares import ONE, shared_out
 ROW_UNITS = ("sequences", "reads", "copies")
 Stratum: TypeAlias = tuple[str | None, str, str]
 _SUMMED = (*ROW_UNITS, *KINDS, "support", "lineages")
+_MUTATIONS = [name for names in MUTATION_COLUMNS.values() for name in names]
 _LEAST_PILE = 50_000
 
 
@@ -81,10 +82,9 @@ def _summed(facts: pl.DataFrame) -> Tally:
         "totals": add_up([facts.select(*STRATUM, "timepoint", *ROW_UNITS)]),
         **count_traits(rows, ROW_UNITS),
         "placement": _placements(rows),
-        "mutation": _mutations(rows),
     }
     members = rows.filter(pl.col("clone_id").is_not_null(), pl.col("copies") > 0).with_columns(_clone_code())
-    parts = members.select(*STRATUM, "clone", "copies", "rank", *TRAITS).partition_by(
+    parts = members.select(*STRATUM, "clone", "copies", "rank", *TRAITS, *_MUTATIONS).partition_by(
         STRATUM, as_dict=True, include_key=False
     )
     names = members.select("clone", "clone_id").filter(pl.col("clone") < 0).unique("clone")
@@ -121,6 +121,7 @@ def count_traits(rows: pl.DataFrame, units: Sequence[str]) -> dict[str, pl.DataF
         "usage": pl.concat(usage),
         "vj": weighed(pairs.with_columns(share=product).drop("of_v")),
         "cdr3": weighed(summed("length").drop_nulls("length").with_columns(share=ONE)),
+        "mutation": _mutations(rows, units),
         "mutation_levels": weighed(shared_out(levels, "C")),
     }
 
@@ -135,13 +136,19 @@ def _placements(rows: pl.DataFrame) -> pl.DataFrame:
     return add_up(parts)
 
 
-def _mutations(rows: pl.DataFrame) -> pl.DataFrame:
-    lists = {
-        kind: pl.concat_list(pl.col(columns).cast(pl.Int64).sum())
-        for kind, columns in MUTATION_COLUMNS.items()
-    }
-    sums = rows.filter(pl.col("percent").is_not_null()).group_by(STRATUM).agg(**lists)
-    return sums.with_columns(region=pl.lit(REGIONS, pl.List(pl.Enum(REGIONS)))).explode("region", *KINDS)
+def _mutations(rows: pl.DataFrame, units: Sequence[str]) -> pl.DataFrame:
+    """A row for each stratum, `unit` and region, in which every row counts as often as the unit says."""
+    measured = rows.lazy().drop_nulls("percent").group_by(STRATUM)
+    regions = pl.lit(REGIONS, pl.List(pl.Enum(REGIONS)))
+
+    def weighed(unit: str) -> pl.LazyFrame:
+        lists = {
+            kind: pl.concat_list((pl.col(columns) * pl.col(unit)).sum())
+            for kind, columns in MUTATION_COLUMNS.items()
+        }
+        return measured.agg(**lists).with_columns(unit=pl.lit(unit), region=regions)
+
+    return pl.concat(map(weighed, units)).explode("region", *KINDS).collect()
 
 
 def _clone_code() -> pl.Expr:

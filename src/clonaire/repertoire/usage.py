@@ -1,4 +1,4 @@
-"""The tables that count in units: totals, genes, pairs, CDR3 lengths and levels of mutation."""
+"""The tables that count in units: totals, genes, pairs, CDR3 lengths and mutation."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -8,6 +8,7 @@ import polars as pl
 from clonaire.nomenclature.loci import LIGHT, any_of
 from clonaire.nomenclature.names import family_of, gene_of
 from clonaire.repertoire.facts import STRATUM
+from clonaire.repertoire.mutations import KINDS
 from clonaire.repertoire.shares import ONE
 from clonaire.repertoire.tally import ROW_UNITS, Tally, add_up, count_traits
 
@@ -47,8 +48,20 @@ def unit_tables(tally: Tally) -> dict[str, pl.DataFrame]:
         "usage": table(usage, ["name"], ["segment", "level"]),
         "vj": table(pairs.with_columns(**names), list(names)),
         "cdr3": table(sums["cdr3"], ["length"]),
+        "mutation": _mutation_table(sums["mutation"]),
         "mutation_levels": table(levels.with_columns(isotype=isotypes), ["isotype", "percent"]),
     }
+
+
+def _mutation_table(sums: pl.DataFrame) -> pl.DataFrame:
+    """The plain columns count each sequence once. Those of another unit end in its name."""
+    keys = (*STRATUM, "region")
+    rates = {f"{kind.removesuffix('s')}_rate": pl.col(kind) / pl.col("bases") for kind in KINDS[1:]}
+    table = sums.filter(unit="sequences").select(*keys, *KINDS, **rates)
+    for unit in ("lineages", "copies", "reads"):
+        own = sums.filter(unit=unit).select(*keys, *KINDS, mutation_rate=rates["mutation_rate"])
+        table = table.join(own, keys, "left", suffix=f"_{unit}", nulls_equal=True)
+    return table.sort("region").fill_nan(None)
 
 
 def _with_lineages(tally: Tally) -> dict[str, pl.DataFrame]:
