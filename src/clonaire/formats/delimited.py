@@ -21,6 +21,7 @@ from clonaire.formats.grids import (
     joined,
     on_one_line,
     under_header,
+    without_total,
 )
 
 BLOCK_BYTES = 1 << 22
@@ -32,6 +33,7 @@ class _Block(NamedTuple):
     text: bytes  # The end of the line before, and then whole rows.
     line: int  # The number of the line before.
     is_quoted: bool
+    is_last: bool
 
 
 class Delimited:
@@ -41,6 +43,7 @@ class Delimited:
         if b"\0" in head:
             raise InputError(f"{name} is not UTF-8 text. Save it as UTF-8 TSV or CSV.")
         self._name, self._has_lone_cr = name, bool(_LONE_CR.search(head))
+        self._was_read = False
         text = self._with_line_feeds(head)
         self._header = header = find_header(text)
         if not header.names:
@@ -73,7 +76,10 @@ class Delimited:
                 cells = cells.select(on_one_line(pl.all()))
             if any(name != name.strip() for name in self._given):
                 cells = cells.select(pl.all().str.strip_chars().replace("", None))
-            yield under_header(names, row, cells)
+            grid = under_header(names, row, cells)
+            if block.is_last:
+                grid, self._was_read = without_total(self._name, grid, is_quiet=self._was_read), True
+            yield grid
             row += cells.height
 
     def _blocks(self, read: Callable[[int], bytes]) -> Iterator[_Block]:
@@ -99,7 +105,7 @@ class Delimited:
                         "Put the whole cell in quotes, and double those inside it."
                     )
                 is_quoted = may_be_quoted = False
-            block, rest = _Block(text[:end], line, is_quoted), text[end - 1 :]
+            block, rest = _Block(text[:end], line, is_quoted, has_ended), text[end - 1 :]
             del text, more
             line += _count(block.text, "\n") - 1
             yield block
@@ -129,8 +135,8 @@ class Delimited:
         return are_numbered and any(row[-1] for row in rows)
 
     def _some_cells(self, block: _Block, places: list[int]) -> pl.DataFrame | None:
-        """Only some columns, unless it takes the others to tell whether a row is idle or too long."""
-        if not 0 < len(places) < len(self.names):
+        """Only some columns, unless it takes the others to tell an idle row, a long one or a total."""
+        if block.is_last or not 0 < len(places) < len(self.names):
             return None
         try:
             cells = self._split(block, columns=places)

@@ -1,56 +1,20 @@
-"""AIRR columns for the tables of other tools. docs/inputs.md says where each comes from."""
+"""AIRR columns for the tables of other tools, whose dialects `makers` declares."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 import polars as pl
 
 from clonaire.errors import InputError
 from clonaire.formats.header_counts import counts_in, header_counts, molecules
-from clonaire.formats.headers import AIRR, NEVER_NA, check_names, find_column, is_plain, key
+from clonaire.formats.headers import AIRR, check_names, find_column, is_plain, key
+from clonaire.formats.makers import DIALECTS, MIXCR_SIGNS, OLD_CHANGEO, ROW_NUMBER, Dialect, Reading
 from clonaire.formats.row import spell
-from clonaire.nomenclature.call_text import joined_alleles
 from clonaire.nomenclature.loci import any_of, in_words
 
-# MiXCR's cloneId names a row, not a lineage, and people's Quality is a grade.
-_FALSE_FRIENDS = ("cloneId", "Quality")
+# MiXCR's cloneId names a row, not a lineage, people's Quality is a grade, and TRUST4's CDR3aa is a junction.
+_FALSE_FRIENDS = ("cloneId", "Quality", "CDR3aa")
 _CHAINS = ("heavy", "light")
-_MIXCR = ("nSeqCDR3", "aaSeqCDR3", "targetSequences")
-_CHANGEO = {
-    "sequence": "SEQUENCE_INPUT",
-    "sequence_alignment": "SEQUENCE_IMGT",
-    "germline_alignment": "GERMLINE_IMGT",
-    "germline_alignment_d_mask": "GERMLINE_IMGT_D_MASK",
-    "productive": "FUNCTIONAL",
-    "vj_in_frame": "IN_FRAME",
-    "stop_codon": "STOP",
-    "duplicate_count": "DUPCOUNT",
-    "consensus_count": "CONSCOUNT",
-    "umi_count": "UMICOUNT",
-    "clone_id": "CLONE",
-    "cell_id": "CELL",
-}
-
-
-class _Table:
-    """A frame whose columns are found by any spelling of their names."""
-
-    def __init__(self, frame: pl.DataFrame, first_row: int = 1) -> None:
-        self.frame, self.first_row = frame, first_row
-
-    def has(self, *names: str) -> bool:
-        return find_column(self.frame.columns, *names) is not None
-
-    def text(self, *names: str, blank: tuple[str, ...] = ()) -> pl.Series | None:
-        """The first of these columns that is there."""
-        column = find_column(self.frame.columns, *names)
-        if column is None:
-            return None
-        return self.frame[column].cast(pl.String).str.strip_chars().replace(["NA", *blank], None)
-
-    def adding(self, **columns: pl.Series | None) -> pl.DataFrame:
-        """The frame, with those of these columns in front that it does not have yet."""
-        new = {name: cells for name, cells in columns.items() if cells is not None and name not in self.frame}
-        return self.frame.with_columns(**new).select([*new, *self.frame.columns]) if new else self.frame
+_FEWEST_JUNCTIONS = 10  # To judge a column by.
 
 
 def to_airr(frame: pl.DataFrame, name: str, first_row: int = 1) -> pl.DataFrame:
@@ -60,9 +24,55 @@ def to_airr(frame: pl.DataFrame, name: str, first_row: int = 1) -> pl.DataFrame:
     for column, dtype in frame.schema.items():
         if column in (*AIRR, "original_id") and not is_plain(dtype):
             raise InputError(f"{name}: {column} is a {dtype}. Give it as text, with commas between names.")
-    for dialect in (_changeo, _imgt, _mixcr, _contigs, _cell_ranger_airr, _oas, _tagged_ids):
-        frame = dialect(_Table(frame, first_row))
-    return spell(frame)
+    for dialect in DIALECTS.values():
+        # Only in capitals is CLONE a sign. People have columns named clone of their own.
+        if dialect.fits(frame.columns) or (dialect is OLD_CHANGEO and "CLONE" in frame):
+            frame = _translated(frame, dialect, first_row)
+    if "junction" in frame and "sequence" not in frame and "sequence_alignment" not in frame:
+        refuse_bare_cdr3s(frame["junction"], name)
+    return spell(_with_tagged_counts(frame))
+
+
+def refuse_bare_cdr3s(junctions: pl.Series, name: str) -> None:
+    """A junction starts with a cysteine. Most CDR3s start with an alanine or a glutamine."""
+    starts = junctions.head(100 * _FEWEST_JUNCTIONS).cast(pl.String).drop_nulls().str.to_uppercase()
+    cysteines, others = (starts.str.contains(codon).sum() for codon in ("^TG[TC]", "^(GC|CA)"))
+    if starts.len() >= _FEWEST_JUNCTIONS and 10 * cysteines < starts.len() < 2.5 * others:
+        raise InputError(
+            f"{name}: the column junction holds CDR3s, such as {starts[0][:12]}... A junction also has the "
+            "conserved codon on each side. Add those, or give the reads."
+        )
+
+
+def _translated(frame: pl.DataFrame, dialect: Dialect, first_row: int) -> pl.DataFrame:
+    frame = dialect.reshape(frame) if dialect.reshape else frame
+
+    def cells(names: str) -> pl.Series | None:
+        if names == ROW_NUMBER:
+            return row_numbers(frame, first_row)
+        return _text(frame, *names.split("|"), blanks=dialect.blanks)
+
+    def read(reading: Reading) -> pl.Series | None:
+        if isinstance(reading, str):
+            return cells(reading)
+        given = [cells(names) for names in reading[1:]]
+        return None if given[0] is None else reading[0](*given)
+
+    return _adding(frame, {name: read(how) for name, how in dialect.columns.items() if name not in frame})
+
+
+def _text(frame: pl.DataFrame, *names: str, blanks: tuple[str, ...] = ()) -> pl.Series | None:
+    """The first of these columns that is there, under any spelling of its name."""
+    column = find_column(frame.columns, *names)
+    if column is None:
+        return None
+    return frame[column].cast(pl.String).str.strip_chars().replace(["NA", *blanks], None)
+
+
+def _adding(frame: pl.DataFrame, columns: dict[str, pl.Series | None]) -> pl.DataFrame:
+    """The frame, with those of these columns in front that it does not have yet."""
+    new = {name: cells for name, cells in columns.items() if cells is not None and name not in frame}
+    return frame.with_columns(**new).select([*new, *frame.columns]) if new else frame
 
 
 def row_numbers(frame: pl.DataFrame, first_row: int = 1) -> pl.Series:
@@ -79,7 +89,7 @@ def is_paired(columns: list[str]) -> bool:
 
 def paired_cells(frame: pl.DataFrame) -> pl.Series:
     """A cell for each row of a whole paired table: its barcode, or its number if barcodes repeat."""
-    ids = _Table(frame).text("sequence_id_heavy")
+    ids = _text(frame, "sequence_id_heavy")
     cells = row_numbers(frame) if ids is None else ids.str.extract(r"^(.+)_contig_\d+$")
     return (cells if cells.drop_nulls().n_unique() == frame.height else row_numbers(frame)).alias("cell_id")
 
@@ -87,8 +97,9 @@ def paired_cells(frame: pl.DataFrame) -> pl.Series:
 def _respell(frame: pl.DataFrame, name: str) -> pl.DataFrame:
     absent = {key(column): column for column in AIRR if column not in frame}
     given: dict[str, str] = {}
+    is_mixcr = find_column(frame.columns, *MIXCR_SIGNS.split("|"))
     for column in frame.columns:
-        if column in _FALSE_FRIENDS or (key(column) == "cloneid" and _Table(frame).has(*_MIXCR)):
+        if column in _FALSE_FRIENDS or (key(column) == "cloneid" and is_mixcr):
             continue
         if (airr := absent.get(key(column))) and given.setdefault(airr, column) != column:
             raise InputError(
@@ -101,7 +112,7 @@ def _unpair(frame: pl.DataFrame) -> pl.DataFrame:
     """A row for each chain, where a row holds a cell's two chains as in paired OAS."""
     if not is_paired(frame.columns):
         return frame
-    frame = _Table(frame).adding(cell_id=paired_cells(frame))
+    frame = _adding(frame, {"cell_id": paired_cells(frame)})
     shared = [column for column in frame.columns if not column.lower().endswith(("_heavy", "_light"))]
     chains = []
     for end in ("_heavy", "_light"):
@@ -111,154 +122,20 @@ def _unpair(frame: pl.DataFrame) -> pl.DataFrame:
             chain.with_row_index("\0").filter(pl.any_horizontal(pl.col(list(own)).is_not_null())).rename(own)
         )
         names = chain["cell_id"].cast(pl.String) + end
-        chains.append(chain if _Table(chain).has("sequence_id") else _Table(chain).adding(sequence_id=names))
+        chains.append(
+            chain if find_column(chain.columns, "sequence_id") else _adding(chain, {"sequence_id": names})
+        )
     return pl.concat(chains, how="diagonal_relaxed").sort("\0", maintain_order=True).drop("\0")
 
 
-def _changeo(table: _Table) -> pl.DataFrame:
-    """Change-O before it took up AIRR's names."""
-    if (
-        not table.has("SEQUENCE_INPUT", "SEQUENCE_IMGT", "DUPCOUNT", "CONSCOUNT")
-        and "CLONE" not in table.frame
-    ):
-        return table.frame
-    return table.adding(**{airr: table.text(old) for airr, old in _CHANGEO.items()})
-
-
-def _imgt(table: _Table) -> pl.DataFrame:
-    """HighV-QUEST's summary, alone or with what `archives` joins to it."""
-    if not table.has("V-GENE and allele"):
-        return table.frame
-
-    def read(convert: Callable[[pl.Series], pl.Series], *names: str) -> pl.Series | None:
-        cells = table.text(*names)
-        return None if cells is None else convert(cells)
-
-    def flag(true: str, false: str, *names: str) -> pl.Series | None:
-        words = read(lambda cells: cells.str.extract(r"^(\S+)"), *names)
-        return None if words is None else words.replace_strict({true: "T", false: "F"}, default=None)
-
-    if (headers := table.text("sequence_id")) is not None:
-        # As from FASTA, so that the two can be joined.
-        ids, rest = headers.str.replace(r"\s", " ").str.splitn(" ", 2).struct.unnest()
-        described = {"sequence_description": rest} if rest.count() else {}
-        table = _Table(
-            table.frame.with_columns(sequence_id=ids.fill_null(table.frame["sequence_id"]), **described)
-        )
-    with_d, without_d = table.text("V-D-J-REGION"), table.text("V-J-REGION")
-    return table.adding(
-        **{f"{segment}_call": read(joined_alleles, f"{segment}-GENE and allele") for segment in "vdj"},
-        productive=flag("productive", "unproductive", "V-DOMAIN Functionality", "Functionality"),
-        vj_in_frame=flag("in-frame", "out-of-frame", "JUNCTION frame"),
-        rev_comp=flag("-", "+", "Orientation"),
-        junction_aa=read(lambda cells: cells.str.extract(r"^([A-Z*#.]+)"), "AA JUNCTION"),
-        sequence_alignment=None if with_d is None or without_d is None else with_d.fill_null(without_d),
-        v_sequence_alignment=table.text("V-REGION"),
-        j_sequence_alignment=table.text("J-REGION"),
-    )
-
-
-def _mixcr(table: _Table) -> pl.DataFrame:
-    """exportClones and exportAlignments, whose CDR3 is the junction."""
-    if not table.has(*_MIXCR):
-        return table.frame
-
-    def text(*names: str) -> pl.Series | None:
-        return table.text(*names, blank=("region_not_covered",))
-
-    def best_hit(segment: str) -> pl.Series | None:
-        hits = text(
-            *(form.format(segment) for form in ("best{}Hit", "all{}HitsWithScore", "all{}Hits", "best{}Gene"))
-        )
-        return None if hits is None else hits.str.replace(r"(\([\d.,]+\))?(,.*)?$", "")
-
-    def count(*names: str) -> pl.Series | None:
-        """A clone that was split shares out its reads, and so counts come as 12.0 or 11.5."""
-        if (cells := text(*names)) is None:
-            return None
-        if cells.filter(cells.str.contains(".", literal=True)).str.contains(r"^\d{1,3}\.\d{3}$").all():
-            return cells  # Any points may mark thousands, and are refused as in other tables.
-        return (
-            cells.cast(pl.Float64, strict=False)
-            .ceil()
-            .cast(pl.Int64, strict=False)
-            .cast(pl.String)
-            .fill_null(cells)
-        )
-
-    reads, clones, junction = text("descrR1", "descrsR1", "readId"), text("cloneId"), text("nSeqCDR3")
-    ids = row_numbers(table.frame, table.first_row) if clones is None else "clone." + clones
-    targets = text("targetSequences", "clonalSequence", "readSequence", "nSeqVDJRegion")
-    return table.adding(
-        sequence_id=ids if reads is None else reads.str.extract(r"^(\S+)"),
-        sequence=None if targets is None else _target_with_junction(targets, junction),
-        **{f"{segment}_call": best_hit(segment) for segment in "vdjc"},
-        junction=junction,
-        junction_aa=text("aaSeqCDR3"),
-        duplicate_count=count("readCount", "cloneCount"),
-        umi_count=count("uniqueMoleculeCount", "uniqueUMICount"),
-        cell_id=text("cellId", "tagValueCELL"),
-    )
-
-
-def _target_with_junction(targets: pl.Series, junctions: pl.Series | None) -> pl.Series:
-    """MiXCR lists stretches that it could not join, with commas and no word of the gaps between them."""
-    cells = pl.lit(targets)
-    at = pl.lit(0) if junctions is None else cells.str.find(pl.lit(junctions), literal=True).fill_null(0)
-    before, after = cells.str.head(at).str.extract("([^,]*)$"), cells.str.slice(at).str.extract("^([^,]*)")
-    return pl.select(before + after).to_series()
-
-
-def _contigs(table: _Table) -> pl.DataFrame:
-    """Cell Ranger's contig annotations. Its `cdr3` is a junction, and its `fwr1` and the like are protein."""
-    if not (table.has("contig_id") and table.has("cdr3_nt")) or table.has("junction"):
-        return table.frame
-    names: dict[str, str] = {}
-    for region in ("fwr1", "cdr1", "fwr2", "cdr2", "fwr3", "cdr3", "fwr4"):
-        airr = "junction" if region == "cdr3" else region
-        if (bases := find_column(table.frame.columns, f"{region}_nt")) and f"{airr}_aa" not in table.frame:
-            names |= {region: f"{airr}_aa", bases: airr}
-    table = _Table(table.frame.rename(names, strict=False))
-    chain = table.text("chain")
-    frame = table.adding(
-        sequence_id=table.text("contig_id"),
-        cell_id=table.text("barcode"),
-        locus=None if chain is None else chain.str.extract(f"^({any_of()}|TR[ABGD])$"),
-        **{f"{segment}_call": table.text(f"{segment}_gene") for segment in "vdjc"},
-        consensus_count=table.text("reads"),
-        umi_count=table.text("umis"),
-    )
-    # Before version 4 it wrote None for nothing.
-    texts = [cells.name for cells in frame if cells.name in NEVER_NA and cells.dtype == pl.String]
-    return frame.with_columns(pl.col(texts).replace("None", None))
-
-
-def _cell_ranger_airr(table: _Table) -> pl.DataFrame:
-    """Its duplicate_count holds UMIs."""
-    is_cell_ranger = table.has("is_cell") and table.has("cell_id")
-    return table.adding(umi_count=table.text("duplicate_count")) if is_cell_ranger else table.frame
-
-
-def _oas(table: _Table) -> pl.DataFrame:
-    if not table.has("Redundancy", "ANARCI_status"):
-        return table.frame
-    return table.adding(
-        sequence_id=row_numbers(table.frame, table.first_row), duplicate_count=table.text("Redundancy")
-    )
-
-
-def _tagged_ids(table: _Table) -> pl.DataFrame:
+def _with_tagged_counts(frame: pl.DataFrame) -> pl.DataFrame:
     """Aligners pass on pRESTO's headers as ids."""
-    if table.frame.schema.get("sequence_id") != pl.String:
-        return table.frame
-    ids = table.frame["sequence_id"]
+    if frame.schema.get("sequence_id") != pl.String:
+        return frame
+    ids = frame["sequence_id"]
     tagged = counts_in(ids)
-    counts = header_counts(ids, tagged) + (
-        molecules(ids, tagged) if "duplicate_count" not in table.frame else []
-    )
-    return table.frame.with_columns(
-        count.cast(pl.String) for count in counts if count.name not in table.frame
-    )
+    counts = header_counts(ids, tagged) + ([] if "duplicate_count" in frame else molecules(ids, tagged))
+    return frame.with_columns(count.cast(pl.String) for count in counts if count.name not in frame)
 
 
 def refusing_t_cells(batches: Iterable[pl.DataFrame], name: str) -> Iterator[pl.DataFrame]:

@@ -2,6 +2,8 @@
 
 import codecs
 import csv
+import logging
+import re
 from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -14,6 +16,8 @@ from clonaire.formats.headers import check_names, count_known
 HEAD_BYTES = 1 << 16
 NOT_UTF8 = "this is not UTF-8. Save the file as UTF-8."
 _TITLE_ROWS = 50
+_TOTAL = re.compile(r"(?i)(grand )?(total|sum)s?:?( [\d.,%+eE-]+)*")
+_log = logging.getLogger("clonaire")
 
 
 class Grid(NamedTuple):
@@ -78,7 +82,18 @@ def parse_workbook(name: str, content: bytes) -> Grid:
         raise InputError(f"{name} is empty. Check that it is the file you meant.")
     sheet, line, names = max(headers, key=lambda header: count_known(header[2]))
     dates = pl.all().str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1")
-    return under_header(column_names(name, names, line), line, sheet.slice(line).select(on_one_line(dates)))
+    cells = sheet.slice(line).select(on_one_line(dates))
+    return without_total(name, under_header(column_names(name, names, line), line, cells))
+
+
+def without_total(name: str, grid: Grid, *, is_quiet: bool = False) -> Grid:
+    """A spreadsheet's last row may hold nothing but the word Total and numbers."""
+    last = grid.cells.row(-1) if grid.cells.height else ()
+    if not _TOTAL.fullmatch(" ".join(" ".join(filter(None, last)).split())):
+        return grid
+    if not is_quiet:
+        _log.warning(f"{name}, row {grid.rows[-1]}: this row is a total, and was left out.")
+    return Grid(grid.cells.head(-1), grid.rows.head(-1))
 
 
 def on_one_line(cells: pl.Expr) -> pl.Expr:

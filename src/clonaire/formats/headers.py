@@ -8,7 +8,7 @@ import polars as pl
 
 from clonaire.errors import InputError
 
-_REGIONS = ("fwr1", "cdr1", "fwr2", "cdr2", "fwr3", "cdr3", "fwr4")
+REGIONS = ("fwr1", "cdr1", "fwr2", "cdr2", "fwr3", "cdr3", "fwr4")
 _OF_A_SEGMENT = (
     *("call", "score", "identity", "support", "cigar", "sequence_alignment", "germline_alignment"),
     *(f"{place}_{end}" for place in ("sequence", "germline", "alignment") for end in ("start", "end")),
@@ -24,7 +24,7 @@ NEVER_NA = (
     *("sequence", "sequence_aa", "sequence_alignment", "germline_alignment", "germline_alignment_d_mask"),
     *("junction", "junction_aa", "junction_length", "junction_aa_length", "cdr3_aa"),
     *("locus", "cell_id", "clone_id", "np1_length", "np2_length", *COUNTS, *FLAGS),
-    *(f"{region}{end}" for region in _REGIONS for end in ("", "_start", "_end")),
+    *(f"{region}{end}" for region in REGIONS for end in ("", "_start", "_end")),
     *(f"{segment}_{field}" for segment in "vdjc" for field in _OF_A_SEGMENT),
     *(f"{segment}_{field}" for segment in "vdj" for field in ("probability", "candidates")),
 )
@@ -44,6 +44,7 @@ _FOREIGN = (
     *("Sequence number", "V-GENE and allele", "SEQUENCE_INPUT", "barcode", "contig_id", "v_gene"),
     *("nSeqCDR3", "aaSeqCDR3", "targetSequences", "allVHitsWithScore", "bestVHit", "bestVGene"),
     *("sequence_heavy", "sequence_light", "v_call_heavy", "v_call_light"),
+    *("Cell_Index", "Chain_Type", "CDR3nt", "chain1", "v_resolved", "vMaxResolved"),
     *("Fivemer", "Mutability"),
 )
 

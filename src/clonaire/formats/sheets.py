@@ -8,17 +8,10 @@ import polars as pl
 
 from clonaire.formats.grids import Grid
 from clonaire.formats.headers import AIRR, SHEET, find_column
+from clonaire.formats.makers import dialect_of
 
 _FILES = ("file", "r1", "r2")
-_RECORDS = (
-    "sequence",
-    "sequence_alignment",
-    "sequence_heavy",
-    "v_call",
-    "v_call_heavy",
-    "nSeqCDR3",
-    "contig_id",
-)
+_RECORDS = ("sequence", "sequence_alignment", "sequence_heavy", "v_call", "v_call_heavy", "contig_id")
 
 
 class Row(NamedTuple):
@@ -38,7 +31,8 @@ class Fault(NamedTuple):
 def is_sheet(columns: list[str]) -> bool:
     """A table may name samples and files too, but a sheet has no sequences or calls."""
     names = [name for column in ("sample", *_FILES) for name in SHEET[column]]
-    return find_column(columns, *_RECORDS) is None and find_column(columns, *names) is not None
+    has_records = find_column(columns, *_RECORDS) or dialect_of(columns)
+    return not has_records and find_column(columns, *names) is not None
 
 
 def parse_sheet(grid: Grid, folder: Path) -> tuple[list[Row], list[Fault]]:
