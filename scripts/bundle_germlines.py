@@ -24,7 +24,7 @@ from clonaire.germlines.assemble import build_reference
 from clonaire.germlines.guide import Guide
 from clonaire.germlines.reference import SEGMENTS, Allele
 from clonaire.germlines.store import BUNDLED, save_reference
-from clonaire.nomenclature.loci import ANTIBODY_LOCI
+from clonaire.nomenclature.loci import ANTIBODY_LOCI, LOCI
 from clonaire.nomenclature.names import gene_of, locus_of, segment_of
 
 IMGT_RELEASE = "202632-7"
@@ -58,10 +58,15 @@ MOUSE = "Mus musculus"
 MOUSE_RELEASE = "IGH rev 3 (2022-06-02), IGKV rev 1 (2022-05-03), IGLV {}, IGKJ and IGLJ rev 1 (2022-05-31)"
 SETS = {
     "human": Set(
-        "Human", "Homo sapiens", "human", "IGH rev 9, IGK rev 4 and IGL rev 3 (2024-10-12)", adds_imgt=True
+        "Human",
+        "Homo sapiens",
+        "human",
+        "IGH rev 9, IGK rev 4 and IGL rev 3 (2024-10-12)",
+        adds_imgt=True,
+        loci=LOCI,
     ),
-    "mouse": Set("Mouse C57BL/6", MOUSE, "c57bl6", MOUSE_RELEASE.format("rev 1 (2022-05-03)")),
-    "mouse-balbc": Set("Mouse BALB/c", MOUSE, "balbc", MOUSE_RELEASE.format("rev 2 (2024-04-20)")),
+    "mouse": Set("Mouse C57BL/6", MOUSE, "c57bl6", MOUSE_RELEASE.format("rev 1 (2022-05-03)"), loci=LOCI),
+    "mouse-balbc": Set("Mouse BALB/c", MOUSE, "balbc", MOUSE_RELEASE.format("rev 2 (2024-04-20)"), loci=LOCI),
 }
 ABSTAR_FOLDERS = {"human": "human", "c57bl6": "mouse", "balbc": "mouse"}  # With sadie's name of the species.
 
@@ -101,10 +106,10 @@ class Sources:
                 by_name.setdefault(name, entry._replace(name=name))
         return list(by_name.values())
 
-    def from_abstar(self, folder, segments):
+    def from_abstar(self, folder, segments, receptor="bcr"):
         entries = []
         for segment in segments:
-            path = f"abstar/germline_dbs/bcr/{folder}/imgt_gapped/{segment.lower()}.fasta"
+            path = f"abstar/germline_dbs/{receptor}/{folder}/imgt_gapped/{segment.lower()}.fasta"
             records = re.findall(r">(\S+)\s+([^>\s]+)", self.abstar.read(path).decode())
             entries += [placed(Entry(path, header.partition("__")[0], gapped)) for header, gapped in records]
         return entries
@@ -163,7 +168,8 @@ def credit(row):
 
 def make_guide(sources):
     """abstar's alleles have IMGT's gaps, so they can number all others."""
-    entries = (entry for folder in ABSTAR_FOLDERS for entry in sources.from_abstar(folder, "VJ"))
+    entries = [entry for folder in ABSTAR_FOLDERS for entry in sources.from_abstar(folder, "VJ")]
+    entries += sources.from_abstar("human", "VJ", "tcr")
     return Guide([Allele(entry.name, entry.segment, entry.locus, "", entry.gapped) for entry in entries])
 
 

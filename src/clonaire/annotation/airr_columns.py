@@ -12,6 +12,7 @@ from clonaire.annotation.batch import Batch, oriented, written
 from clonaire.annotation.calls import Calls
 from clonaire.annotation.domain_columns import Domain
 from clonaire.annotation.earlier import over_earlier
+from clonaire.annotation.incomplete import name_incomplete_joins
 from clonaire.annotation.index import constant_genes
 from clonaire.annotation.text_kernels import write_calls, write_candidates
 from clonaire.formats.flags import FLAGS, LOST_ANCHOR, PARTLY_ALIGNED, flags_where
@@ -43,7 +44,8 @@ def rearrangements(
     columns = over_earlier(reads, {column.name: column for column in new})
     if reads.schema.get("quality") == pl.String and reads["quality"].count():
         columns["quality"] = _oriented_qualities(reads["quality"], sequences, frames)
-    return pl.DataFrame([*(columns.pop(name) for name in _FIRST_COLUMNS), *columns.values()])
+    table = pl.DataFrame([*(columns.pop(name) for name in _FIRST_COLUMNS), *columns.values()])
+    return table.with_columns(name_incomplete_joins(table, annotator.reference))
 
 
 def support_column(name: str, rankings: Records, labels: Packed) -> pl.Series:

@@ -70,9 +70,18 @@ class Alignments:
         yield from self._segment("v", paths.v_start, paths.v_end, paths.v_start - index.v.own_start[paths.v])
         yield from self._segment("d", paths.d_start, paths.d_end, d_skipped)
         yield from self._segment("j", paths.j_start, paths.j_end, j_skipped)
+        second = batch.second_ds
+        has_second, names = (
+            second.d >= 0,
+            pl.Series([*(d.call for d in batch.reference.d), None], dtype=pl.String),
+        )
+        yield names.gather(second.d).alias("d2_call")
+        yield masked_series("d2_sequence_start", batch.in_read(second.start) + 1, has_second)
+        yield masked_series("d2_sequence_end", batch.in_read(second.end), has_second)
         for name, start, end, is_present in (
             ("np1", paths.v_end, paths.d_start, batch.has_j),
-            ("np2", paths.d_end, paths.j_start, batch.has_d),
+            ("np2", paths.d_end, second.start, batch.has_d),
+            ("np3", second.end, paths.j_start, has_second),
         ):
             first, last = batch.in_read(start), batch.in_read(end)
             yield to_series(cut(batch.reads, first, last), name)

@@ -8,6 +8,7 @@ import polars as pl
 
 from clonaire.annotation.annotator import Annotator
 from clonaire.annotation.calls import Calls
+from clonaire.annotation.second_d import add_second_ds
 from clonaire.annotation.text_kernels import find_in_reads, orient
 from clonaire.kernels.alphabet import COMPLEMENTS
 from clonaire.kernels.arrays import Bytes, Flags, Ints
@@ -19,6 +20,7 @@ class Batch:
     def __init__(self, sequences: Packed, frames: Records, calls: Calls, annotator: Annotator) -> None:
         self.frames, self.calls, self.paths = frames, calls, calls.paths
         self.reference, self.index = annotator.reference, annotator.index
+        self.second_ds = add_second_ds(frames, calls, self.index)
         self.reads = oriented(sequences, frames.reversed, COMPLEMENTS.copy())
         self.has_v, self.has_d, self.has_j = self.paths.v >= 0, self.paths.d >= 0, self.paths.j >= 0
 

@@ -7,11 +7,10 @@ import polars as pl
 # AIRR's columns, and ours, that describe an alignment and that a new annotation may not write.
 _STALE = re.compile(
     r"[vdjc]_support|"
-    r"d2_(call|score|identity|support|cigar|frame)|"
-    r"d2_sequence_(start|end)|"
+    r"d2_(score|identity|support|cigar|frame)|"
     r"(d2|c)_((germline|alignment)_(start|end)|(sequence|germline)_alignment(_aa)?)|"
     r"c_(score|cigar)|"
-    r"np[12]_aa|np3(_aa|_length)?|"
+    r"np[123]_aa|"
     r"(n[123]|p3v|p[35]d2?|p5j)_length|"
     r"d_frame|quality_alignment|germline_database|"
     r"(clone_)?(v|j|vj)_placement"

@@ -18,7 +18,7 @@ from clonaire.germlines.reference import (
 )
 from clonaire.kernels.align import Scoring, align
 from clonaire.kernels.alphabet import encode
-from clonaire.nomenclature.loci import LOCI, TABLE, in_words
+from clonaire.nomenclature.loci import LOCI, T_CELL_LOCI, TABLE, in_words
 from clonaire.nomenclature.names import gene_of
 
 C_LENGTH = 300  # More than a read reaches, and enough to tell the subclasses apart.
@@ -26,6 +26,7 @@ _LENGTHS = {"V": (90, 2000), "D": (5, MAX_D_LENGTH), "J": (20, 200), "C": (15, 1
 # Random sequence stays below these. Those of V and J are in nats.
 _MIN_V_SCORE, _MIN_J_SCORE, _MIN_C_SCORE = 20.0, 7.0, 40
 _MIN_NAMED_J_SCORE = 2.0  # Its name vouches for it.
+_J_ANCHORS = ("TGG", "TTT", "TTC")
 _C_SCORING = Scoring(match=2, mismatch=3, gap_open=8, gap_extend=2, start_bonus=0)
 
 
@@ -51,7 +52,7 @@ def recognise_v(allele: Allele, guide: Guide) -> tuple[str, Numbered]:
     numbered = {locus: number(allele.sequence, guide.v[locus]) for locus in loci}
     locus = max(loci, key=lambda locus: numbered[locus].score)
     if numbered[locus].score < _MIN_V_SCORE or len(numbered[locus].sequence) < _LENGTHS["V"][0]:
-        raise UnusableError(f"does not look like {allele.locus or 'IG'}V on the forward strand")
+        raise UnusableError(f"does not look like {allele.locus or 'a '}V on the forward strand")
     return locus, numbered[locus]
 
 
@@ -86,11 +87,14 @@ def finish_j(allele: Allele, loci: Sequence[str], guide: Guide) -> Allele:
     """The allele with its anchor, and with the likeliest of these loci if it has none."""
     loci = [allele.locus] if allele.locus else loci
     (score, anchor), locus = max((match_j(allele.sequence, guide.j[locus]), locus) for locus in loci)
-    if score < (_MIN_NAMED_J_SCORE if allele.locus else _MIN_J_SCORE):
+    is_worn = score < _MIN_J_SCORE and not allele.sequence.startswith(_J_ANCHORS, anchor)
+    if is_worn and allele.locus in T_CELL_LOCI:  # Some that have lost the whole motif are still joined.
+        anchor = max(len(allele.sequence) - TABLE[locus].j_from_anchor, 0)
+    elif score < (_MIN_NAMED_J_SCORE if allele.locus else _MIN_J_SCORE):
         # A pseudogene may have lost the rest of the motif, and still have its Trp or Phe in the usual place.
         anchor = len(allele.sequence) - TABLE[locus].j_from_anchor
-        if not allele.locus or anchor < 0 or not allele.sequence.startswith(("TGG", "TTT", "TTC"), anchor):
-            raise UnusableError(f"does not look like {allele.locus or 'IG'}J on the forward strand")
+        if not allele.locus or anchor < 0 or not allele.sequence.startswith(_J_ANCHORS, anchor):
+            raise UnusableError(f"does not look like {allele.locus or 'a '}J on the forward strand")
     _check_ends(allele.sequence, anchor, "Trp or Phe", MAX_J_BEFORE_ANCHOR, MAX_J_FROM_ANCHOR)
     return replace(allele, locus=locus, anchor=anchor)
 

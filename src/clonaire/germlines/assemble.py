@@ -1,7 +1,7 @@
 """A Reference from named sequences."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import product
@@ -17,7 +17,7 @@ from clonaire.germlines.reference import SEGMENTS, Allele, Reference, Remark, Se
 from clonaire.germlines.stored_trees import StoredTrees, tree_to_json
 from clonaire.germlines.trees import germline_tree
 from clonaire.kernels.arrays import Ints
-from clonaire.nomenclature.loci import ANTIBODY_HEAVY, LOCI, in_words
+from clonaire.nomenclature.loci import ANTIBODY_HEAVY, HEAVY, LOCI, TABLE, in_words
 from clonaire.nomenclature.names import is_t_cell_gene, locus_of, obscurity, safe_name, segment_of
 
 MAX_ALLELES = 5000  # Of one segment. The time for a tree grows faster than their number.
@@ -38,7 +38,7 @@ def build_reference(
     v = build.v()
     j = build.j(sorted({allele.locus for allele in v}))
     v, j = build.paired(v, j), build.paired(j, v)
-    d, c = build.d(), build.c()
+    d, c = build.d({allele.locus for allele in j}), build.c()
     reference = Reference(name, _merged(v), _merged(d), _merged(j), _merged(c), source, build.remarks())
     trees = []
     for locus, segment in product(LOCI, _WITH_TREES):
@@ -76,8 +76,10 @@ class _Build:
                 self._numbering[allele.name] = numbering
         return self._some("V", alleles)
 
-    def d(self) -> list[Allele]:
-        return self._some("D", [replace(allele, locus=ANTIBODY_HEAVY) for allele in self._plain["D"]])
+    def d(self, loci: Collection[str]) -> list[Allele]:
+        """A D is too short to recognise. Unless its name tells, it is of the first of these loci with Ds."""
+        usual = next((name for name in (ANTIBODY_HEAVY, *HEAVY) if name in loci), ANTIBODY_HEAVY)
+        return self._some("D", [d if d.locus in HEAVY else replace(d, locus=usual) for d in self._plain["D"]])
 
     def j(self, loci: Sequence[str]) -> list[Allele]:
         alleles = []
@@ -95,7 +97,8 @@ class _Build:
 
     def paired(self, alleles: list[Allele], partners: list[Allele]) -> list[Allele]:
         """The V alleles whose locus has a J, or the other way round."""
-        loci, segment = {partner.locus for partner in partners}, alleles[0].segment
+        loci = {locus for partner in partners for locus in TABLE[partner.locus].joins}
+        segment = alleles[0].segment
         for allele in alleles:
             if allele.locus not in loci:
                 reason = f"has no {allele.locus}{partners[0].segment} to join"

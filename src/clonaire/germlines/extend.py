@@ -1,12 +1,12 @@
-"""Adding newly found alleles to a reference, without building it again."""
+"""Adding newly found alleles to a reference, or leaving loci out, without building it again."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from clonaire.germlines.reference import Allele, GermlineTree, Reference
+from clonaire.germlines.reference import SEGMENTS, Allele, GermlineTree, Reference
 from clonaire.phylo.tree import Tree
 
 _SHORTEST_BRANCH = 1e-6
@@ -41,6 +41,14 @@ def add_variants(reference: Reference, variants: Sequence[Variant]) -> Reference
         key=lambda allele: (allele.locus, allele.name),
     )
     return replace(reference, v=tuple(alleles), trees=trees)
+
+
+def of_loci(reference: Reference, loci: Collection[str]) -> Reference:
+    """The reference with the alleles of these loci alone."""
+    v, d, j, c = (
+        tuple(allele for allele in reference.alleles(segment) if allele.locus in loci) for segment in SEGMENTS
+    )
+    return replace(reference, v=v, d=d, j=j, c=c)
 
 
 def _graft(germline: GermlineTree, variant: Variant) -> GermlineTree:

@@ -5,14 +5,16 @@ from functools import cache
 
 import numpy as np
 
-from clonaire.germlines.motifs import CYS, j_profile, v_profile
+from clonaire.germlines.motifs import CYS, Profile, j_profile, v_profile
 from clonaire.germlines.numbering import Numbered
 from clonaire.germlines.reference import Allele
 from clonaire.germlines.store import load_reference
-from clonaire.nomenclature.loci import LOCI
+from clonaire.nomenclature.loci import LOCI, T_CELL_LOCI
 
 # Only the common alleles of these sets guide a build, so that bundling more changes nobody's own reference.
 _GUIDE_SETS = ("human", "mouse", "mouse-balbc")
+# A T-cell locus with so few V alleles learns from the others too. Its own count so many times as much.
+_FEW, _OWN_WEIGHT = 50, 10
 
 
 class Guide:
@@ -22,7 +24,14 @@ class Guide:
         def gapped(segment: str, locus: str) -> list[str]:
             return [allele.gapped for allele in alleles if (allele.segment, allele.locus) == (segment, locus)]
 
-        self.v = {locus: v_profile(gapped("V", locus)) for locus in LOCI}
+        def profile(locus: str) -> Profile:
+            own = gapped("V", locus)
+            if locus not in T_CELL_LOCI or len(own) > _FEW:
+                return v_profile(own)
+            kin = [row for other in T_CELL_LOCI for row in gapped("V", other)]
+            return v_profile(own * (_OWN_WEIGHT * len(kin) // len(own)) + kin)
+
+        self.v = {locus: profile(locus) for locus in LOCI}
         self.j = {locus: j_profile(gapped("J", locus)) for locus in LOCI}
         self.whole_v = {locus: _whole(gapped("V", locus)) for locus in LOCI}
         self.c = [allele for allele in alleles if allele.segment == "C"]

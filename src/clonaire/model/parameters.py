@@ -11,6 +11,7 @@ from numba.extending import register_jitable
 from clonaire.germlines.reference import Allele
 from clonaire.kernels.alphabet import N
 from clonaire.kernels.arrays import Bytes, Floats, Ints
+from clonaire.nomenclature.loci import ANTIBODY_LOCI
 
 End: TypeAlias = Literal["v3", "d5", "d3", "j5"]
 
@@ -58,7 +59,8 @@ class Model:
 
     def for_genes(self, alleles: Sequence[Allele]) -> "Model":
         """Species reuse each other's gene names, so what is known of a gene holds only if most are known."""
-        is_known = [allele.gene in self.gene_trims for allele in alleles if not allele.rare]
+        telling = (allele for allele in alleles if allele.locus in ANTIBODY_LOCI and not allele.rare)
+        is_known = [allele.gene in self.gene_trims for allele in telling]
         return (
             self
             if 2 * sum(is_known) > len(is_known) or not self.gene_trims

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from clonaire.annotation.explanation.reasons import TELLING, Explanation
+from clonaire.annotation.incomplete import INCOMPLETE
 
 _NARROWEST = 40
 _MARGIN = 10
@@ -15,8 +16,9 @@ _MOST_ALLELES, _MOST_SITES = 5, 12  # In a table of sites.
 _FAILURES = {
     "empty sequence": "It has no bases.",
     "too long": "It is longer than any read that we align.",
-    "no V gene": "No V gene fits either strand. It may be no antibody, too short, or of another species.",
+    "no V gene": "No V gene fits either strand. It may be no receptor, too short, or of another species.",
     "no J gene": "No J gene fits after its V, so it has no junction. It may end too early.",
+    **dict.fromkeys(INCOMPLETE, "Its rearrangement stopped half way, so it has no junction."),
     "no V anchor": "Its V ends well before the conserved Cys, so it has no junction.",
     "no J anchor": "It ends before the conserved Trp or Phe of its J, so it has no junction.",
 }

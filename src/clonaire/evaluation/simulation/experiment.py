@@ -22,6 +22,7 @@ from clonaire.evaluation.simulation.sequencing import (
 )
 from clonaire.evaluation.simulation.settings import Settings
 from clonaire.evaluation.simulation.trees import NAIVE
+from clonaire.germlines.extend import of_loci
 from clonaire.germlines.reference import Allele, Reference
 from clonaire.model.parameters import Model
 
@@ -30,6 +31,7 @@ _CONSTANT_BASES = 80
 
 
 def run_experiment(settings: Settings, reference: Reference, model: Model) -> Simulation:
+    reference = of_loci(reference, settings.kindred_loci)  # So that other genes do not shift the draws.
     tables = _Tables(settings, reference, draw_repertoire(settings, reference, model))
     primers = tables.primers.table() if settings.raw else None
     return Simulation(tables.samples, tables.batches, tables.genealogy, tables.genotypes(), primers)

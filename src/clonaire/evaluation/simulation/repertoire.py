@@ -25,7 +25,7 @@ from clonaire.kernels.alphabet import CODES
 from clonaire.kernels.arrays import Flags, Floats, Ints
 from clonaire.kernels.packed import pack
 from clonaire.model.parameters import Model, contexts
-from clonaire.nomenclature.loci import ANTIBODY_HEAVY, TABLE
+from clonaire.nomenclature.loci import ANTIBODY_HEAVY, ANTIBODY_LOCI, TABLE
 
 NO_C = -1
 _HIGHEST_RATE = 0.15
@@ -81,7 +81,8 @@ def draw_repertoire(settings: Settings, reference: Reference, model: Model) -> R
         steps = np.where(is_trunk, means + rng.random(means.size), rng.poisson(means)).astype(np.int64)
     selected = lineages["works"].to_numpy() & (protocol not in IGSCUEAL)
     indels = rng.poisson(settings.indel_rate * spans)
-    history = mutate(rng, history, reference, model.mutation, steps, indels, selected)
+    mutates = lineages["locus"].is_in(ANTIBODY_LOCI).to_numpy()[forest.lineage]
+    history = mutate(rng, history, reference, model.mutation, steps * mutates, indels * mutates, selected)
 
     isotypes = np.full(tips.height, NO_C)
     if reference.c and (protocol == "study" or settings.raw):
@@ -119,9 +120,8 @@ def _lineages(
         }
     )
     if settings.layout == "cells":
-        light = pl.Series(TABLE[ANTIBODY_HEAVY].partners).gather(
-            (rng.random(count) >= _KAPPA_SHARE).astype(int)
-        )
+        partners = plan["locus"].replace_strict({name: list(row.partners) for name, row in TABLE.items()})
+        light = partners.list.get(pl.Series(np.where(rng.random(count) < _KAPPA_SHARE, 0, -1)))
         plan = pl.concat([plan, plan.with_columns(locus=light, is_partner=True)])
     parts = []
     for (subject, locus, productive), group in plan.group_by(

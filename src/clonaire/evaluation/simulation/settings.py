@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias, get_args
 
 from clonaire.errors import UsageError
-from clonaire.nomenclature.loci import ANTIBODY_HEAVY
+from clonaire.nomenclature.loci import ANTIBODY_HEAVY, ANTIBODY_LOCI, HEAVY, T_CELL_LOCI, in_words
 
 Protocol: TypeAlias = Literal[
     "repertoire",
@@ -24,6 +24,7 @@ Layout: TypeAlias = Literal["bulk", "cells", "pairs", "umi-pairs", "race-umi"]
 
 MOBILLE = ("monoclonal", "biallelic", "oligoclonal", "polyclonal")
 IGSCUEAL = ("igscueal-plain", "igscueal", "igscueal-clones")
+_MUTATING = ("mutation_rate", "mutations", "lambda0", "indel_rate")
 _RAW = ("pairs", "umi-pairs", "race-umi")
 
 
@@ -46,6 +47,12 @@ class Settings:
     @property
     def loci(self) -> list[str]:
         return sorted({name.strip().upper() for name in self.locus.split(",")})
+
+    @property
+    def kindred_loci(self) -> tuple[str, ...]:
+        """All loci of the kinds of cell that were asked for."""
+        kinds = (kind for kind in (ANTIBODY_LOCI, T_CELL_LOCI) if set(kind) & set(self.loci))
+        return sum(kinds, ()) or ANTIBODY_LOCI
 
     @property
     def raw(self) -> bool:
@@ -100,8 +107,15 @@ def settle(protocol: Protocol, **options: Any) -> Settings:
     if given.get("layout") in _RAW:
         defaults["error_rate"] = 0.005
     settings = Settings(protocol, **(defaults | given))
-    if settings.layout == "cells" and settings.loci != [ANTIBODY_HEAVY]:
-        raise UsageError("Every cell has a heavy and a light chain. Leave out --locus, or --layout cells.")
+    if settings.layout == "cells" and not set(settings.loci) <= set(HEAVY):
+        raise UsageError(
+            f"Every cell has two chains, and --locus names the one with a D. Give {in_words(HEAVY)}, "
+            "or leave out --layout cells."
+        )
+    if settings.kindred_loci == T_CELL_LOCI and (asked := [name for name in _MUTATING if given.get(name)]):
+        raise UsageError(
+            f"T cells do not hypermutate. Leave out {_flag(asked[0])}; --error-rate adds sequencing errors."
+        )
     return settings
 
 
