@@ -10,12 +10,13 @@ from harness import DATA, own_germlines, print_table, score
 
 import clonaire
 from clonaire.annotation.genotype.table import count_alleles, genotype_table
-from clonaire.annotation.passes import annotate_batch, get_ready
-from clonaire.annotation.placement.callers import load_method
+from clonaire.annotation.passes import annotate_batch
+from clonaire.annotation.placement.callers import fit_caller, load_method
 from clonaire.formats.reads import open_reads
 from clonaire.formats.tables import read_table, write_table
 from clonaire.germlines.store import load_reference
 from clonaire.runtime.executors import Workers
+from clonaire.study.learning import subsample_of
 
 DONORS = ("simulated/donor", "simulated/heterozygous")
 LEAST_READS = 20
@@ -32,19 +33,19 @@ SPECIES = [
 
 def learn(name, reference):
     with Workers() as workers:
-        reads = open_reads(DATA / f"{name}.fasta.gz")
-        return get_ready(reads, reference, load_method("default"), workers, progress=False)
+        sample = subsample_of(batch["sequence"] for batch in open_reads(DATA / f"{name}.fasta.gz")())
+        return fit_caller(sample, reference, load_method("default"), workers)
 
 
 def annotate(name, reference):
     """The calls and the genotype."""
     found = learn(name, reference)
-    tables = [annotate_batch(reads, found.caller)[0] for reads in found.batches]
-    return pl.concat(tables), genotype_table(map(count_alleles, tables), found.caller.annotator)
+    tables = [annotate_batch(reads, found)[0] for reads in open_reads(DATA / f"{name}.fasta.gz")()]
+    return pl.concat(tables), genotype_table(map(count_alleles, tables), found.annotator)
 
 
 def new_alleles(name, reference):
-    return [new.variant.allele for new in learn(name, reference).caller.annotator.new_alleles]
+    return [new.variant.allele for new in learn(name, reference).annotator.new_alleles]
 
 
 def without(reference, names):
@@ -141,7 +142,7 @@ def invented_rows():
 
 def species_rows():
     for name, germlines in SPECIES:
-        warnings = learn(name, load_reference(germlines)).caller.annotator.warnings
+        warnings = learn(name, load_reference(germlines)).annotator.warnings
         advice = re.findall(r"--germlines [\w-]+|germlines build", " ".join(warnings))
         yield f"`{name}` against `{germlines}`: advice", code(advice)
 

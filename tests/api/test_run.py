@@ -7,7 +7,6 @@ from reads import HEAVY, KAPPA, mutate
 import clonaire
 from clonaire.cli.main import main
 from clonaire.formats.tables import read_table
-from clonaire.germlines.store import load_reference
 
 
 def fasta(path, *reads):
@@ -46,8 +45,11 @@ def test_the_tables_agree(demo):
 
 def test_the_folder_records_its_making(demo):
     record = json.loads((demo.folder / "run.json").read_text())
-    assert (record["format_version"], len(record["inputs"])) == (1, 5)
-    assert len(load_reference(demo.folder / "germlines").v) >= len(load_reference("human").v)
+    assert (record["format_version"], len(record["inputs"])) == (2, 5)
+    written = {path.relative_to(demo.folder).as_posix() for path in demo.folder.rglob("*") if path.is_file()}
+    assert {name for name in written if not name.startswith(("store/", "input/"))} == set(record["files"]) - {
+        "store"
+    }
     assert not list(demo.folder.glob(".*"))
 
 

@@ -1,5 +1,7 @@
 """Whatever a large study sends to disk, or does in slices, gives what a small one gets in memory."""
 
+import shutil
+
 import numpy as np
 import polars as pl
 import pytest
@@ -24,14 +26,15 @@ def sheet(tmp_path_factory):
 def test_small_slices_change_nothing(sheet, tmp_path, monkeypatch):
     for name, size in {
         "formats.reads.BATCH_SIZE": 150,
-        "study.buckets.PARTS_A_BLOCK": 3,
+        "store.rows._LEAST_BLOCK": 200,
+        "study.shards._SUBJECTS": 1,
+        "study.learning._PARTS_A_TASK": 2,
         "study.buckets._BUCKET_ROWS": 200,
-        "study.tables._CELLS_A_SLICE": 160,
-        "grouping.likelihood.merging._CHUNK": 50,
-        "grouping.likelihood.candidates._SLICE": 70,
-        "reporting.row_index._ROWS_A_BATCH": 400,
-        "grouping.likelihood.candidates._PAIRED": 90,
-        "shelf._FETCH": 100,
+        "study.exporting._CELLS_A_TASK": 160,
+        "clonality.grouping.likelihood.merging._CHUNK": 50,
+        "clonality.grouping.likelihood.candidates._SLICE": 70,
+        "clonality.grouping.likelihood.candidates._PAIRED": 90,
+        "runtime.shelf._FETCH": 100,
         "api.run._LINEAGES_HELD": 0,
     }.items():
         monkeypatch.setattr(f"clonaire.{name}", size)
@@ -43,15 +46,18 @@ def test_small_slices_change_nothing(sheet, tmp_path, monkeypatch):
 @pytest.mark.parametrize("layout", ["bulk", "cells"])
 def test_the_report_of_a_run_is_that_of_its_folder(layout, tmp_path, monkeypatch):
     monkeypatch.setattr("clonaire.formats.reads.BATCH_SIZE", 150)
-    monkeypatch.setattr("clonaire.reporting.row_index._ROWS_A_BATCH", 400)
+    monkeypatch.setattr("clonaire.store.rows._LEAST_BLOCK", 400)
     clonaire.simulate(tmp_path / "s", protocol="study", layout=layout, reads=1500, seed=3)
     out = clonaire.run(tmp_path / "s.samples.tsv", tmp_path / "out").folder
     clonaire.report(out, out / "again.html")
     assert (out / "again.html").read_bytes() == (out / "report.html").read_bytes()
+    shutil.rmtree(out / "store")
+    clonaire.report(out, out / "from_tables.html")
+    assert (out / "from_tables.html").read_bytes() == (out / "report.html").read_bytes()
 
 
 def test_a_count_past_the_limit_is_refused_before_any_work(tmp_path, monkeypatch):
-    monkeypatch.delattr("clonaire.study.annotating.fit_caller")
+    monkeypatch.delattr("clonaire.study.learning.fit_caller")
     (tmp_path / "a.fasta").write_text(f">a|DUPCOUNT=2\n{HEAVY}\n>b|DUPCOUNT=2000000000\n{HEAVY}\n")
     with pytest.raises(clonaire.InputError, match=r"a\.fasta, row 2: duplicate_count is '2000000000'"):
         clonaire.run(tmp_path / "a.fasta", tmp_path / "out")

@@ -7,7 +7,7 @@ from reads import HEAVY, KAPPA
 
 import clonaire
 from clonaire.formats.tables import read_table
-from clonaire.study import annotating
+from clonaire.study import learning
 
 CALLS = {"v_call": "IGHV3-23*01", "j_call": "IGHJ4*02", "junction": "TGTGCGAGAGATCGGGGCTACTTTGACTACTGG"}
 
@@ -29,7 +29,7 @@ def parquet(path, **columns):
     ],
 )
 def test_faults_show_before_any_work(tmp_path, monkeypatch, columns, message):
-    monkeypatch.setattr(annotating, "fit_caller", lambda *_: pytest.fail("The work has begun."))
+    monkeypatch.setattr(learning, "fit_caller", lambda *_: pytest.fail("The work has begun."))
     with pytest.raises(clonaire.InputError, match=message):
         clonaire.run(parquet(tmp_path / "t.parquet", **columns), tmp_path / "out")
 

@@ -12,9 +12,9 @@ from reads import HEAVY, KAPPA
 
 import clonaire
 from clonaire.formats.reads import open_reads
-from clonaire.study import annotating, tables
+from clonaire.runtime.parts import Parts
+from clonaire.study import annotating, grouping, stages
 from clonaire.study.folder import locked
-from clonaire.study.spool import Spool
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +47,7 @@ def test_a_stopped_run_resumes(reads, tmp_path, monkeypatch, stop, code):
     with subprocess.Popen(
         command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     ) as process:
-        while process.poll() is None and not (tmp_path / ".partial/steps/batch-1").exists():
+        while process.poll() is None and not (tmp_path / ".partial/work/alleles/1.parquet").exists():
             time.sleep(0.01)
         process.send_signal(stop)
     assert (process.returncode, visible(tmp_path)) == (code, [])
@@ -67,12 +67,10 @@ def test_a_run_resumes_when_there_is_room_again(reads, tmp_path, monkeypatch):
     resume(reads, tmp_path, monkeypatch)
 
 
-@pytest.mark.parametrize("is_short", [False, True])
-def test_written_batches_are_kept_unless_room_is_short(reads, tmp_path, monkeypatch, is_short):
-    monkeypatch.setattr("clonaire.study.spool._SPARE_ROOM", is_short << 62)
-    interrupt(monkeypatch, tables, "write_stats", reads, tmp_path)
-    batches = len(list(open_reads(reads)()))
-    assert resume(reads, tmp_path, monkeypatch) == batches * is_short
+def test_subjects_that_were_finished_are_kept(reads, tmp_path, monkeypatch):
+    interrupt(monkeypatch, stages, "write_stats", reads, tmp_path)
+    monkeypatch.delattr(grouping, "find_clones")
+    assert resume(reads, tmp_path, monkeypatch) == 0
 
 
 def interrupt(monkeypatch, owner, name, *arguments, after=0, **options):
@@ -105,17 +103,17 @@ def test_a_run_stopped_while_publishing_has_no_record_and_needs_no_force(one, tm
 def test_a_stopped_run_leaves_earlier_results_whole_and_protected(one, tmp_path, monkeypatch):
     clonaire.run(one, tmp_path / "out")
     before = results(tmp_path / "out")
-    interrupt(monkeypatch, Spool, "save", one, tmp_path / "out", force=True)
+    interrupt(monkeypatch, Parts, "write", one, tmp_path / "out", force=True)
     assert before.items() <= results(tmp_path / "out").items()
     with pytest.raises(clonaire.UsageError, match="--force"):
         clonaire.run(one, tmp_path / "out")
 
 
 def test_other_input_or_settings_reuse_nothing(one, tmp_path, monkeypatch):
-    interrupt(monkeypatch, Spool, "save", one, tmp_path / "a")
+    interrupt(monkeypatch, Parts, "write", one, tmp_path / "a")
     one.write_text(f">a\n{KAPPA}\n")
     assert clonaire.run(one, tmp_path / "a").lineages["locus"].to_list() == ["IGK"]
-    interrupt(monkeypatch, Spool, "save", one, tmp_path / "b", germlines="mouse")
+    interrupt(monkeypatch, Parts, "write", one, tmp_path / "b", germlines="mouse")
     clonaire.run(one, tmp_path / "b")
     assert results(tmp_path / "b") == results(tmp_path / "a")
 

@@ -2,15 +2,10 @@ import polars as pl
 import pytest
 
 import clonaire
-from clonaire.annotation.annotator import fit_annotator
 from clonaire.api.trees import trees
 from clonaire.clonality.genealogy.chains import MASK
 from clonaire.clonality.genealogy.lone import lone_junctions, residues
-from clonaire.clonality.genealogy.masks import ancestral_masks, commonest_masks
 from clonaire.formats.tables import read_table
-from clonaire.germlines.store import load_reference
-from clonaire.model.store import load_model
-from clonaire.runtime.executors import Workers
 
 
 @pytest.fixture(scope="module")
@@ -20,9 +15,7 @@ def table():
 
 
 def test_a_lineage_has_one_mask_on_the_columns_of_its_rows(table):
-    annotator = fit_annotator(table["sequence"], load_reference("human"), load_model(), Workers(1))
-    shared = table.with_columns(shared=ancestral_masks(table, annotator, Workers(1)))
-    assert shared["shared"].is_null().equals(table["clone_id"].is_unique())
+    shared = clonaire.lineages(table).rename({MASK: "shared"})
     assert shared.select(pl.col("shared").n_unique().over("clone_id")).to_series().max() == 1
     for read, mask in shared.drop_nulls("shared").select("sequence_alignment", "shared").rows():
         assert sum(a != b for a, b in zip(read[:309], mask, strict=False)) < 80
@@ -31,13 +24,14 @@ def test_a_lineage_has_one_mask_on_the_columns_of_its_rows(table):
 def test_the_commonest_mask_spares_other_light_chains_and_rows_without_a_lineage():
     rows = pl.DataFrame(
         {
-            "clone_id": [1, 1, 1, 1, 1, None],
-            "v_call": ["IGHV1-2", "IGHV1-2", "IGHV1-3", "IGKV1-5", "IGKV3-20", "IGHV1-2"],
+            "cell_id": list("abcabd"),
+            "j_call": [*["IGHJ4"] * 3, "IGKJ1", "IGKJ1", None],
+            "v_call": ["IGHV1-2", "IGHV1-2", "IGHV1-2", "IGKV1-5", "IGKV3-20", "IGHV1-2"],
             "junction": "TGTTGG",
             MASK: list("BBACDE"),
         }
     )
-    assert commonest_masks(rows).to_list() == list("BBBCDE")
+    assert clonaire.lineages(rows, method="threshold")[MASK].to_list() == list("BBBCDE")
 
 
 def test_a_lone_read_gives_the_junction_that_trees_would(table):

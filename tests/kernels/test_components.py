@@ -3,7 +3,7 @@ import polars as pl
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clonaire.clonality.grouping.clone_ids import number_clones
+from clonaire.clonality.grouping.clone_ids import number_by_size, rank_by_content
 from clonaire.kernels.components import connected_components
 
 NODE = st.integers(0, 19)
@@ -29,5 +29,5 @@ def test_clones_are_numbered_by_copies_then_content(order):
             "expected": [2, 2, 3, None, 1, 4],
         }
     )[list(order)]
-    numbers = number_clones(rows["label"], rows["copies"], rows.select("junction"))
+    numbers = number_by_size(rank_by_content(rows["label"], rows.select("junction")), rows["copies"])
     assert numbers.to_list() == rows["expected"].to_list()

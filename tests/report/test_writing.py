@@ -9,7 +9,8 @@ from pages import tsv
 
 import clonaire
 from clonaire.cli.main import main
-from clonaire.reporting import lineages, tables, trees
+from clonaire.reporting import lineages, trees
+from clonaire.store.finished import RunFolder
 
 
 def test_the_policy_allows_no_address(study):
@@ -20,16 +21,14 @@ def test_the_policy_allows_no_address(study):
     assert all(re.fullmatch("'none'|'sha256-.*'|data:", one) for sources in rules.values() for one in sources)
 
 
-def test_the_page_depends_neither_on_blocks_nor_on_stored_statistics(study, tmp_path, monkeypatch):
+def test_the_page_depends_not_on_stored_statistics(study, tmp_path):
     folder = shutil.copytree(study, tmp_path / "copy", ignore=shutil.ignore_patterns("stats", "*.html"))
-    monkeypatch.setattr(tables, "BLOCK_BYTES", 50_000)
     main(["report", str(folder), "-o", str(folder / "again.html")])
     assert (folder / "again.html").read_bytes() == (study / "report.html").read_bytes()
 
 
 def test_each_sample_keeps_its_own_largest_lineages(study, monkeypatch):
     for module, name, value in (
-        (tables, "BLOCK_BYTES", 5000),
         (lineages, "LARGEST", 3),
         (lineages, "OF_EACH_SAMPLE", 9),
     ):
@@ -37,7 +36,7 @@ def test_each_sample_keeps_its_own_largest_lineages(study, monkeypatch):
     table = tsv(study / "lineages.tsv")
     sizes = [name for name in table.columns if name.startswith("copies_")]
     tops = {one for name in sizes for one in table.sort(-pl.col(name), "clone_id")["clone_id"].head(9)}
-    listing = lineages.list_from_file(study / "lineages.tsv", ["2222"])
+    listing = lineages.list_from_run(pl.concat(RunFolder(study).lineages()).iter_slices(100), ["2222"])
     assert listing.lineages["clone_id"].cast(int).to_list() == sorted({1, 2, 3, 2222, *tops})
     assert listing.total == table.height
 
@@ -50,7 +49,9 @@ def test_a_tree_that_is_cut_short_keeps_its_parents_and_its_twins(tmp_path, monk
         *("1 a2 a 0 T 5 ", "1 c2 c 0 T 1 ", "1 naive ancestor 0 T 1 ", "1 naive2 ancestor 0 T 3 "),
     ]
     (tmp_path / "nodes.tsv").write_text("\n".join(lines).replace(" ", "\t"))
-    assert trees.lineage_trees(tmp_path)["nodes"]["node_id", "parent_id", "copies", "sequences"].rows() == [
+    assert trees.lineage_trees(tsv(tmp_path / "nodes.tsv"), pl.DataFrame())["nodes"][
+        "node_id", "parent_id", "copies", "sequences"
+    ].rows() == [
         ("ancestor", None, None, 0),
         ("a", "ancestor", 7, 2),
         ("b", "a", 1, 1),

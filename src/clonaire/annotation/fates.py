@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import polars as pl
 
 from clonaire.annotation.layout import FAILURES
+from clonaire.formats.row import regular
 
 FATES = ("productive", "not productive", *FAILURES[1:])
 # Of rows that came with calls and without a sequence.
@@ -17,7 +18,8 @@ def fate() -> pl.Expr:
 
 
 def count_fates(table: pl.DataFrame) -> pl.DataFrame:
-    return table.group_by(fate=fate()).agg(reads=pl.len().cast(pl.Int64))
+    """By reads, so a row counts for all that it stands for."""
+    return table.select(fate=fate(), reads=regular(table)["reads"]).group_by("fate").sum()
 
 
 def add_fates(counts: Iterable[pl.DataFrame]) -> pl.DataFrame:

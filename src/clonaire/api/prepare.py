@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from typing import TypeAlias
 
+from clonaire.api.sources import temporary_store
 from clonaire.errors import InputError, UsageError
 from clonaire.formats.files import PathLike, check_output
 from clonaire.formats.prepared import check_suffix, write_prepared
@@ -59,7 +60,7 @@ def prepare(
         min_quality=min_quality,
     )
     files = list(zip_longest(firsts, seconds))
-    with open_workers(threads, scheduler) as workers:
+    with open_workers(threads, scheduler) as workers, temporary_store(out, workers):
         prepared = prepare_sample(files, recipe, workers, name=str(firsts[0]), progress=progress)
     if not prepared.fates["reads"].sum():
         raise InputError(f"{firsts[0]} holds no sequences. Check that it is the file you meant.")

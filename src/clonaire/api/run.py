@@ -10,29 +10,33 @@ from typing import Any, TypedDict, Unpack
 
 import polars as pl
 
-from clonaire.annotation.placement.callers import load_method
 from clonaire.api.prepare import Paths, listed, make_recipe
+from clonaire.api.sources import Choices, Germlines, ModelLike
 from clonaire.cll.inputs import sort_inputs
 from clonaire.cll.settings import settings_for
 from clonaire.cll.workup import work_up
+from clonaire.clonality.grouping.methods import configure
 from clonaire.errors import InputError, UsageError
 from clonaire.formats.files import PathLike
 from clonaire.formats.inputs import SampleInput, resolve_inputs
-from clonaire.germlines.extend import add_variants
-from clonaire.germlines.reference import Reference
-from clonaire.germlines.store import load_reference, save_reference
+from clonaire.formats.tables import TableFormat
+from clonaire.germlines.store import load_reference
 from clonaire.model.parameters import Model
 from clonaire.preparation.protocols import Protocol
-from clonaire.reporting.row_index import RowIndex
+from clonaire.repertoire.lineages import with_samples
 from clonaire.reporting.study import write_report
 from clonaire.runtime.executors import open_workers
-from clonaire.runtime.shuffle import Shuffle
-from clonaire.study.annotating import Study, annotate_study
-from clonaire.study.cloning import find_clones
-from clonaire.study.folder import GERMLINES, RECORD, REPORT, check_run_folder, locked, staged
-from clonaire.study.intake import as_raw, take_in
-from clonaire.study.record import checksums, input_files, job_id, write_record
-from clonaire.study.tables import write_tables
+from clonaire.runtime.progress import progress_bar
+from clonaire.store.finished import REPORT, RunFolder
+from clonaire.store.record import RECORD, write_record
+from clonaire.store.rows import StoredTable
+from clonaire.study.arrivals import arrivals, as_raw, prepare_samples
+from clonaire.study.checks import check_cells
+from clonaire.study.folder import check_run_folder, locked, result_files, staged
+from clonaire.study.intake import take_in
+from clonaire.study.job import checksums, input_files, job_id
+from clonaire.study.references import check_bare_calls
+from clonaire.study.stages import Plan, keep_tables, run_stages
 
 _LINEAGES_HELD = 200_000
 
@@ -59,20 +63,23 @@ class Run:
     cells: pl.DataFrame | None  # None for bulk data.
     cll: pl.DataFrame | None  # Only with that protocol.
     lineage_count: int
-    _lineages: pl.LazyFrame = field(repr=False)
+    _lineages: list[pl.DataFrame] | None = field(repr=False)
 
     @cached_property
     def lineages(self) -> pl.DataFrame:
         """Those of a large run are read from its folder when first asked for."""
-        return self._lineages.collect()
+        table = pl.concat(self._lineages or RunFolder(self.folder).lineages())
+        return with_samples(table, self.samples["sample_id"].unique(maintain_order=True).to_list())
 
 
 def run(
     inputs: PathLike | Sequence[PathLike],
     out: PathLike,
     *,
-    germlines: PathLike | Reference = "human",
-    model: PathLike | Model = "default",
+    germlines: Germlines = None,
+    model: ModelLike = None,
+    method: str = "likelihood",
+    tables: TableFormat = "tsv",
     settings: PathLike | None = None,
     threads: int | None = None,
     scheduler: str | None = None,
@@ -80,9 +87,12 @@ def run(
     progress: bool = False,
     **library: Unpack[Library],
 ) -> Run:
-    """Annotate reads, tables, Cell Ranger folders or the samples of a sheet, and group them into lineages."""
+    """Annotate reads, tables, Cell Ranger folders or the samples of a sheet, and group them into lineages.
+
+    `method` is any method of `lineages`, and `tables` is the form in which the large tables are written.
+    """
     started, clock, folder = datetime.now(UTC), time.perf_counter(), Path(out)
-    cll = settings_for(library.get("protocol"), settings)
+    cll, by_calls = settings_for(library.get("protocol"), settings), configure(method, {})
     given = resolve_inputs(listed(inputs))
     files = input_files(given) | _option_files(settings, library.get("primers"))
     if all(sample.is_empty for sample in given):
@@ -91,45 +101,54 @@ def run(
         )
     protected = [*files, germlines, model]
     check_run_folder(folder, force=force, inputs=protected)
-    reference, method = load_reference(germlines), load_method(model)
+    choices = Choices.of(germlines, model, calls_genes=True)
     layout: dict[str, Any] = {name: value for name, value in library.items() if value is not None}
     samples = sort_inputs(given, cll) if cll else _with_layout(given, layout)
-    recipe = make_recipe(reference, **layout) if layout or any(sample.raw for sample in samples) else None
+    has_raw = layout or any(sample.raw for sample in samples)
+    recipe = make_recipe(choices.reference or load_reference(), **layout) if has_raw else None
 
     with open_workers(threads, scheduler) as workers, locked(folder):
         check_run_folder(folder, force=force, inputs=protected)  # Another run may have just finished.
         sums = checksums(files)
         names = [(one.sample_id, one.subject_id, len(one.paths), len(one.raw)) for one in samples]
-        with (
-            staged(folder, job_id(sums, names, reference, method, recipe, cll)) as (results, spool),
-            Shuffle(spool.folder) as noted,
-        ):
-            index = RowIndex(results / "rearrangements.tsv", noted)
-            intakes = take_in(samples, recipe, spool, workers, progress=progress)
-            study = annotate_study(intakes, reference, method, spool, workers, progress=progress)
-            clones = find_clones(study, workers, progress=progress)
-            tables = write_tables(study, clones, index, results, workers, progress=progress)
-            save_reference(_with_new_alleles(reference, study), results / GERMLINES)
-            cases = work_up(results, reference, cll) if cll else None
+        with staged(folder, job_id(sums, names, choices, method, recipe, cll)) as (results, work, store):
+            workers.share(work.folder)
+            lost = prepare_samples(samples, recipe, work, workers, progress=progress)
+            with progress_bar("Reading", shown=progress):
+                study = take_in(arrivals(samples, work), work, store, workers, check=check_cells)
+            learner = choices.learner(None, study.calls, "The input", strict=False)
+            check_bare_calls(study.calls, learner.reference)
+            found = run_stages(
+                study, Plan(samples, lost, learner, by_calls, tables), results, workers, progress=progress
+            )
+            cases, reference = None, learner.reference
+            if cll:
+                rows = StoredTable(str(folder), store)
+                cases = work_up(rows.batches, found.samples, results, reference, cll)
+                keep_tables(store, {"cll": cases})
             write_record(
-                results / RECORD,
+                results,
                 inputs=sums,
                 settings={
                     "germlines": reference.name,
                     "germline_source": reference.source,
-                    "model": "given in Python" if isinstance(model, Model) else model,
+                    "model": "given in Python" if isinstance(model, Model) else model or "default",
+                    "method": method,
+                    "tables": tables,
                     **({"scheduler": scheduler} if scheduler else {"threads": workers.count}),
                     **layout,
                     **({"cll": asdict(cll)} if cll else {}),
                 },
-                warnings={name: one.warnings for name, one in study.annotators.items() if one.warnings},
+                warnings=found.warnings,
                 started=started.isoformat(timespec="seconds"),
                 seconds=round(time.perf_counter() - clock, 1),
+                files=[*result_files(results), REPORT, RECORD],
             )
-            write_report(results, results / REPORT, index=index)
-        count = clones.select(pl.max("clone_id")).item() or 0
-        lineages = _scan_lineages(folder / "lineages.tsv", tables.lineage_schema, count)
-    return Run(folder, tables.fates, tables.samples, study.genotypes, tables.cells, cases, count, lineages)
+            write_report(RunFolder(results), results / REPORT)
+        lineages = list(RunFolder(folder).lineages()) if found.lineage_count <= _LINEAGES_HELD else None
+    return Run(
+        folder, found.fates, found.samples, found.genotype, found.cells, cases, found.lineage_count, lineages
+    )
 
 
 def _option_files(*options: Paths | None) -> dict[Path, str]:
@@ -146,17 +165,3 @@ def _with_layout(samples: list[SampleInput], layout: dict[str, Any]) -> list[Sam
             "contigs. Leave it out."
         )
     return samples
-
-
-def _with_new_alleles(reference: Reference, study: Study) -> Reference:
-    variants = {
-        new.variant.allele.name: new.variant for one in study.annotators.values() for new in one.new_alleles
-    }
-    return add_variants(reference, list(variants.values()))
-
-
-def _scan_lineages(path: Path, schema: pl.Schema, count: int) -> pl.LazyFrame:
-    as_written = pl.Schema({**schema, "productive": pl.String()})
-    table = pl.scan_csv(path.absolute(), separator="\t", quote_char=None, schema=as_written, glob=False)
-    table = table.with_columns(pl.col("productive") == "T")
-    return table if count > _LINEAGES_HELD else table.collect().lazy()

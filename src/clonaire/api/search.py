@@ -5,31 +5,32 @@ from functools import partial
 
 import polars as pl
 
+from clonaire.annotation.annotator import Annotator
+from clonaire.api.sources import Choices, Germlines, ModelLike, Table, files_of, open_table
 from clonaire.clonality.relatives.method import CARRIED, READ, Found, Query, find_relatives
 from clonaire.errors import InputError, UsageError
 from clonaire.formats.dialects import row_numbers
 from clonaire.formats.files import PathLike, check_output
-from clonaire.formats.reads import ReadsLike, clean_sequences, open_reads
-from clonaire.formats.scanning import Scanner
-from clonaire.formats.tables import TableLike, table_format, table_name, write_table
-from clonaire.germlines.reference import Reference
-from clonaire.germlines.store import load_reference
-from clonaire.model.parameters import Model
-from clonaire.model.store import load_model
+from clonaire.formats.pasted import Sequences, as_file_or_frame
+from clonaire.formats.reads import clean_sequences, open_reads
+from clonaire.formats.row import filled, names
+from clonaire.formats.tables import TableLike, table_format, write_table
 from clonaire.runtime.executors import Workers
 from clonaire.runtime.progress import progress_bar
+from clonaire.study.learning import subsample_rows
+from clonaire.study.references import count_calls
 
 
 def search(
     table: TableLike,
     out: PathLike | None = None,
     *,
-    seeds: ReadsLike,
+    seeds: Sequences,
     subject: str | None = None,
     convergent: bool = False,
     similarity: float = 0.8,
-    germlines: PathLike | Reference = "human",
-    model: PathLike | Model = "default",
+    germlines: Germlines = None,
+    model: ModelLike = None,
     threads: int | None = None,
     force: bool = False,
     progress: bool = False,
@@ -43,14 +44,24 @@ def search(
         raise UsageError(f"--similarity is {similarity}. Give a share from 0 to 1.")
     if out is not None:
         table_format(out)
-        check_output(out, force=force, inputs=[table, seeds, model])
+        check_output(out, force=force, inputs=files_of(table, seeds, model))
     query = Query(_read_seeds(seeds), subject, similarity if convergent else None)
-    reference, parameters, name = load_reference(germlines), load_model(model), table_name(table)
+    choices, opened = Choices.of(germlines, model), open_table(table)
+    name = opened.name
     with Workers(threads) as workers, progress_bar("Searching", shown=progress):
-        rows = _read_rows(table, name)
+        every = _read_rows(opened)
+        # Where we found no junction before, we would find none now.
+        rows = every.filter(pl.col("failure").is_null() | pl.col("junction").is_not_null()).drop("failure")
+        learner = choices.learner(opened.run, count_calls(rows["v_call"]), name)
+        reference = learner.reference
+
+        def annotator_of(subject: str) -> Annotator:
+            is_own = pl.col("subject_id").fill_null("") == subject
+            return learner.annotator(subject, lambda: subsample_rows(every.filter(is_own)), workers)
+
         if subject is not None and not convergent and subject not in rows["subject_id"]:
             raise UsageError(f"{name} has no subject_id {subject!r}. Check it, or add --convergent.")
-        found = find_relatives(rows, query, partial(_clean, name=name), reference, parameters, workers)
+        found = find_relatives(rows, query, partial(_clean, name=name), reference, annotator_of, workers)
     for seed, failure in found.seeds.select("seed", "failure").drop_nulls().rows():
         logging.getLogger("clonaire").warning(
             f"Seed {seed} was left out: it is no rearranged antibody of {reference.name} ({failure})."
@@ -60,7 +71,8 @@ def search(
     return found
 
 
-def _read_seeds(seeds: ReadsLike) -> pl.DataFrame:
+def _read_seeds(given: Sequences) -> pl.DataFrame:
+    seeds = as_file_or_frame(given)
     name = "The frame of seeds" if isinstance(seeds, pl.DataFrame) else str(seeds)
     batches = [batch.select("sequence_id", "sequence").cast(pl.String) for batch in open_reads(seeds)()]
     if not any(batch.height for batch in batches):
@@ -72,8 +84,8 @@ def _read_seeds(seeds: ReadsLike) -> pl.DataFrame:
     return frame
 
 
-def _read_rows(table: TableLike, name: str) -> pl.DataFrame:
-    scanner = Scanner(table)
+def _read_rows(table: Table) -> pl.DataFrame:
+    scanner, name = table.rows, table.name
     rows = scanner.columns((*READ, *CARRIED, "failure"))
     if "sequence" not in rows or not rows["sequence"].count():
         rows = scanner.columns((*READ, *CARRIED, "failure", "sequence_alignment"))
@@ -86,11 +98,8 @@ def _read_rows(table: TableLike, name: str) -> pl.DataFrame:
         )
     if "sequence_id" not in rows:
         rows = rows.with_columns(sequence_id=row_numbers(rows))
-    absent = [column for column in (*READ, *CARRIED, "failure") if column not in rows]
-    rows = rows.with_columns(pl.lit(None, pl.String).alias(column) for column in absent)
-    # Where we found no junction before, we would find none now.
-    rows = rows.filter(pl.col("failure").is_null() | pl.col("junction").is_not_null())
-    return rows.select(*READ, *CARRIED).with_columns(pl.col("subject_id").str.strip_chars())
+    rows = filled(rows, (*READ, *CARRIED, "failure")).select(*READ, *CARRIED, "failure")
+    return rows.with_columns(names(rows["subject_id"]))
 
 
 def _clean(rows: pl.DataFrame, name: str) -> pl.DataFrame:

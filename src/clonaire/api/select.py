@@ -2,11 +2,13 @@
 
 import logging
 from collections.abc import Sequence
+from functools import partial
 from typing import Literal
 
 import polars as pl
 
-from clonaire.annotation.passes import annotate_batch, get_ready
+from clonaire.annotation.passes import annotate_batch
+from clonaire.api.sources import Choices, Germlines, Table, files_of, open_table
 from clonaire.discovery.synthesis import chain_sequences, variable_regions
 from clonaire.errors import InputError, UsageError
 from clonaire.export.dowser import NEEDED, for_dowser
@@ -14,14 +16,13 @@ from clonaire.export.filters import DECIDING, Criteria, matching
 from clonaire.formats.dialects import row_numbers
 from clonaire.formats.exports import export, export_format
 from clonaire.formats.files import PathLike, check_output
-from clonaire.formats.reads import open_reads
-from clonaire.formats.scanning import Scanner
-from clonaire.formats.tables import TableLike, table_name, with_needed
-from clonaire.germlines.reference import Reference
-from clonaire.germlines.store import load_reference
-from clonaire.model.store import load_model
+from clonaire.formats.reads import BATCH_SIZE, clean_sequences
+from clonaire.formats.row import filled, regular
+from clonaire.formats.tables import TableLike, with_needed
 from clonaire.repertoire.partners import with_partners
 from clonaire.runtime.executors import Workers
+from clonaire.study.learning import Learner, subsample_of, with_variants
+from clonaire.study.references import count_calls
 
 _NEEDS = {None: (), "dowser": NEEDED, "synthesis": ("sequence",)}
 
@@ -30,10 +31,10 @@ def select(
     table: TableLike,
     out: PathLike | None = None,
     *,
-    clones: Sequence[str] = (),
-    ids: Sequence[str] = (),
-    samples: Sequence[str] = (),
-    subjects: Sequence[str] = (),
+    clones: Sequence[str | int] | int = (),
+    ids: Sequence[str | int] = (),
+    samples: Sequence[str | int] = (),
+    subjects: Sequence[str | int] = (),
     loci: Sequence[str] = (),
     genes: Sequence[str] = (),
     isotypes: Sequence[str] = (),
@@ -44,7 +45,7 @@ def select(
     max_mutation: float | None = None,
     min_count: int | None = None,
     purpose: Literal["dowser", "synthesis"] | None = None,
-    germlines: PathLike | Reference = "human",
+    germlines: Germlines = None,
     threads: int | None = None,
     force: bool = False,
 ) -> pl.DataFrame:
@@ -72,44 +73,52 @@ def select(
     if out is not None:
         if export_format(out) != "table" and purpose == "dowser":
             raise UsageError(f"{out}: Dowser reads an AIRR table. Use the ending .tsv.")
-        check_output(out, force=force, inputs=[table])
-    name = table_name(table)
-    rows = with_needed(_chosen(Scanner(table), criteria, with_cells=bool(purpose)), _NEEDS[purpose], name)
+        check_output(out, force=force, inputs=files_of(table))
+    choices, opened = Choices.of(germlines, None), open_table(table)
+    name, keys = opened.name, opened.rows.columns(list(dict.fromkeys(DECIDING)))
+    rows = with_needed(_chosen(opened, keys, criteria, with_cells=bool(purpose)), _NEEDS[purpose], name)
     if purpose == "dowser":
         rows, left_out = for_dowser(rows)
         for reason, count in left_out.items():
             logging.getLogger("clonaire").warning(f"Rows left out for Dowser: {count:,} ({reason}).")
     elif purpose == "synthesis":
-        rows = _for_synthesis(rows, load_reference(germlines), threads)
+        calls = count_calls(filled(keys, ["v_call"])["v_call"])
+        rows = _for_synthesis(rows, choices.learner(opened.run, calls, name), name, threads)
     if out is not None:
         export(_for_file(rows, out, name, is_synthesis=purpose == "synthesis"), out)
     return rows
 
 
-def _chosen(scanner: Scanner, criteria: Criteria, *, with_cells: bool) -> pl.DataFrame:
-    """A first pass reads only the columns that decide, and a second only the chosen rows."""
-    keys = scanner.columns(DECIDING)
-    is_chosen = matching(keys, criteria, scanner.name)
+def _chosen(table: Table, keys: pl.DataFrame, criteria: Criteria, *, with_cells: bool) -> pl.DataFrame:
+    """`keys` are the columns that decide. Only the chosen rows are read whole."""
+    is_chosen = matching(keys, criteria, table.name)
     if with_cells:
-        is_fit = matching(keys, Criteria(productive=criteria.productive), scanner.name)
+        is_fit = matching(keys, Criteria(productive=criteria.productive), table.name)
         is_chosen = with_partners(keys, is_chosen, is_fit)
-    rows = scanner.rows(is_chosen)
+    rows = table.rows.rows(is_chosen)
     return (
         rows if "sequence_id" in rows else rows.with_columns(sequence_id=row_numbers(keys).filter(is_chosen))
     )
 
 
-def _several(values: Sequence[str]) -> list[str]:
-    return [values] if isinstance(values, str) else [str(value) for value in values]
+def _several(values: Sequence[str | int] | int) -> list[str]:
+    return [str(values)] if isinstance(values, str | int) else [str(value) for value in values]
 
 
-def _for_synthesis(rows: pl.DataFrame, reference: Reference, threads: int | None) -> pl.DataFrame:
+def _for_synthesis(rows: pl.DataFrame, learner: Learner, name: str, threads: int | None) -> pl.DataFrame:
     """Other tools' coordinates cannot be trusted, and so the chosen reads are aligned anew."""
+    reads = pl.DataFrame(
+        [filled(rows, ["sequence_id"])["sequence_id"], clean_sequences(rows["sequence"], name)]
+    )
+    reads = reads.with_columns(regular(rows)["subject_id"].fill_null("")).with_row_index("place")
+    tables, reference = [], learner.reference
     with Workers(threads) as workers:
-        reads = open_reads(rows.select("sequence"))
-        ready = get_ready(reads, reference, load_model(), workers, progress=False)
-        aligned = pl.concat(part for part, _ in workers.map(annotate_batch, ready.batches, ready.caller))
-    return variable_regions(rows, aligned, ready.caller.annotator.reference)
+        for (subject,), own in (reads.partition_by("subject_id", as_dict=True) or {("",): reads}).items():
+            caller = learner.caller(subject, partial(subsample_of, [own["sequence"].drop_nulls()]), workers)
+            batches = own.iter_slices(BATCH_SIZE) if own.height else [own]
+            tables += [table for table, _ in workers.map(annotate_batch, batches, caller)]
+            reference = with_variants(reference, [new.variant for new in caller.annotator.new_alleles])
+    return variable_regions(rows, pl.concat(tables).sort("place"), reference)
 
 
 def _for_file(rows: pl.DataFrame, out: PathLike, name: str, *, is_synthesis: bool) -> pl.DataFrame:

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import polars as pl
 
+from clonaire.api.sources import Table, files_of, open_table
 from clonaire.errors import InputError, UsageError
 from clonaire.formats.files import PathLike, Source
 from clonaire.formats.headers import SHEET, find_column
-from clonaire.formats.scanning import scan_table
 from clonaire.formats.tables import TableLike, read_grid, table_name
 from clonaire.formats.values import text_cells
 from clonaire.repertoire.facts import COLUMNS
@@ -16,6 +16,7 @@ from clonaire.repertoire.summary import Stats, check_stats_folder, summarise, wr
 from clonaire.repertoire.tally import Tally, merge, tally
 from clonaire.runtime.executors import Workers
 from clonaire.runtime.progress import progress_bar
+from clonaire.store.finished import run_in
 
 _USEFUL = {"v_call", "j_call", "junction", "junction_aa", "clone_id"}
 
@@ -38,13 +39,30 @@ def stats(
     """
     if (depth is not None and depth < 1) or not 0 < fdr < 1:
         raise UsageError("Give --depth 1 or more, and --fdr between 0 and 1.")
-    if not isinstance(table, pl.DataFrame) and Path(table, "rearrangements.tsv").is_file():
-        if samples is None and Path(table, "samples.tsv").is_file():
-            samples = Path(table, "samples.tsv")
-        table = Path(table, "rearrangements.tsv")
     if out is not None:
-        check_stats_folder(Path(out), force=force, inputs=[table, samples])
-    listed, name = None if samples is None else _read_samples(samples), table_name(table)
+        check_stats_folder(Path(out), force=force, inputs=files_of(table, samples))
+    opened = open_table(table)
+    if samples is None and opened.run and run_in(table):
+        samples = opened.run.table("samples")
+    result = count_table(
+        opened, samples, productive=productive, depth=depth, fdr=fdr, threads=threads, progress=progress
+    )
+    if out is not None:
+        write_stats(result, Path(out))
+    return result
+
+
+def count_table(
+    table: Table,
+    samples: TableLike | None,
+    *,
+    productive: bool = False,
+    depth: int | None = None,
+    fdr: float = 0.05,
+    threads: int | None,
+    progress: bool,
+) -> Stats:
+    listed, name = None if samples is None else _read_samples(samples), table.name
 
     def count(numbered: tuple[int, pl.DataFrame]) -> Tally:
         return tally(numbered[1], productive=productive, name=name, first_row=numbered[0])
@@ -62,22 +80,20 @@ def stats(
         raise InputError(
             f"{table_name(samples)} names no sample of {name}, such as {names[0]}. Use its sample_id."
         )
-    if out is not None:
-        write_stats(result, Path(out))
     return result
 
 
-def _batches(table: TableLike, *, productive: bool) -> Iterator[tuple[int, pl.DataFrame]]:
+def _batches(table: Table, *, productive: bool) -> Iterator[tuple[int, pl.DataFrame]]:
     """Each with the number of rows before it."""
     before = 0
-    for batch in scan_table(table, COLUMNS):
+    for batch in table.rows.batches(COLUMNS):
         if _USEFUL.isdisjoint(batch.columns):
             raise InputError(
-                f"{table_name(table)} has no column named v_call, junction or clone_id. "
+                f"{table.name} has no column named v_call, junction or clone_id. "
                 "Give an AIRR table, such as `clonaire run` writes."
             )
         if productive and "productive" not in batch:
-            raise UsageError(f"{table_name(table)} has no column named productive. Leave out --productive.")
+            raise UsageError(f"{table.name} has no column named productive. Leave out --productive.")
         yield before, batch
         before += batch.height
 

@@ -3,11 +3,11 @@
 from clonaire.cli.closing import print_fates
 from clonaire.cli.options import (
     Force,
-    Germlines,
     Input,
-    ModelName,
     Out,
     Quiet,
+    RunGermlines,
+    RunModel,
     Scheduler,
     Threads,
     limit_threads,
@@ -19,8 +19,8 @@ def annotate(
     /,
     *,
     out: Out,
-    germlines: Germlines = "human",
-    model: ModelName = "default",
+    germlines: RunGermlines = None,
+    model: RunModel = None,
     threads: Threads = None,
     scheduler: Scheduler = None,
     force: Force = False,
@@ -31,7 +31,7 @@ def annotate(
     Parameters
     ----------
     reads
-        FASTA or FASTQ, plain or gzipped; - for standard input.
+        FASTA, FASTQ, a table or the folder of a run; - for standard input.
     out
         The table, as .tsv, .tsv.gz or .parquet; - for standard output.
     """

@@ -6,17 +6,17 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from clonaire.cli.options import Force, Germlines, Input, ModelName, Quiet, Threads, limit_threads
+from clonaire.cli.options import Force, Input, Quiet, RunGermlines, RunModel, Threads, limit_threads
 
 
 def explain(
     reads: Input,
     /,
     *,
-    id: Annotated[str, Parameter(allow_leading_hyphen=True)],
+    id: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
     out: Annotated[Path | None, Parameter(name=["--out", "-o"], allow_leading_hyphen=True)] = None,
-    germlines: Germlines = "human",
-    model: ModelName = "default",
+    germlines: RunGermlines = None,
+    model: RunModel = None,
     threads: Threads = None,
     force: Force = False,
     quiet: Quiet = False,
@@ -26,9 +26,9 @@ def explain(
     Parameters
     ----------
     reads
-        FASTA, FASTQ or a table with sequences. The model is learned from all of it, as `annotate` does.
+        FASTA, FASTQ, a table, the folder of a run, or one sequence itself.
     id
-        The read's sequence_id, or its header up to the first space.
+        The read's sequence_id, or its header up to the first space. It is needed if there are several reads.
     out
         Write a page, ending in .html, and print nothing.
     """

@@ -7,6 +7,7 @@ from cyclopts import Group, Parameter
 
 from clonaire.cli.options import Force, Input, Out, Quiet, Scheduler, Threads, limit_threads
 
+Method = Literal["likelihood", "mobille", "shared-calls", "threshold"]
 Distance = Literal["binary", "levenshtein", "kmer", "giana"]
 _LIKELIHOOD = Parameter(group=Group("With --method likelihood", sort_key=0))
 _THRESHOLD = Parameter(group=Group("With --method threshold", sort_key=1))
@@ -18,7 +19,7 @@ def lineages(
     /,
     *,
     out: Out,
-    method: Literal["likelihood", "mobille", "shared-calls", "threshold"] = "likelihood",
+    method: Method = "likelihood",
     germlines: Annotated[str | None, _LIKELIHOOD] = None,
     model: Annotated[str | None, _LIKELIHOOD] = None,
     threshold: Annotated[float | None, _THRESHOLD] = None,
@@ -41,13 +42,13 @@ def lineages(
     Parameters
     ----------
     table
-        An AIRR table with V and J calls, and sequences or junctions.
+        An AIRR table with V and J calls, and sequences or junctions; or the folder of a run.
     out
         The same rows with `clone_id`, as .tsv, .tsv.gz or .parquet.
     method
         How to group. The default weighs how surprising each resemblance is, and needs no threshold.
     germlines
-        A bundled set (`germlines list`), or a folder from `germlines build`. Default: human.
+        A bundled set or a folder from `germlines build`. Default: the run's, or the set that fits.
     model
         `default`, or a model file.
     threshold
@@ -71,33 +72,14 @@ def lineages(
     uniformity_tolerance
         How much less uniform a singleton may make a cluster. Default: 0.05.
     """
+    options = dict(locals())
     limit_threads(threads)
-    from clonaire.api.lineages import lineages
+    from clonaire.api.lineages import lineages_file
 
-    ids = lineages(
-        table,
-        out,
-        method=method,
-        threads=threads,
-        scheduler=scheduler,
-        force=force,
-        progress=not quiet,
-        germlines=germlines,
-        model=model,
-        threshold=threshold,
-        identity=identity,
-        min_copies=min_copies,
-        v_distance=v_distance,
-        cdr3_distance=cdr3_distance,
-        j_distance=j_distance,
-        weights=weights,
-        refine=refine,
-        merge_singletons=merge_singletons,
-        uniformity_tolerance=uniformity_tolerance,
-    )["clone_id"]
+    grouped = lineages_file(progress=not options.pop("quiet"), **options)
     if not quiet:
         print(
-            f"Rows grouped: {ids.count():,}. Lineages: {ids.drop_nulls().n_unique():,}. "
-            f"Rows left without a clone_id: {ids.null_count():,}.",
+            f"Rows grouped: {grouped.rows:,}. Lineages: {grouped.lineages:,}. "
+            f"Rows left without a clone_id: {grouped.left_out:,}.",
             file=sys.stderr,
         )

@@ -77,6 +77,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _fail(str(error), 2)
     except (InputError, ClusterError) as error:
         _fail(str(error), 1)
+    except MemoryError:
+        _fail("The memory ran out. Give the job more, or fewer --threads. A run goes on where it stopped.", 1)
     except KeyboardInterrupt:
         sys.exit(130)
     except BrokenPipeError:

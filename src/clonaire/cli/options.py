@@ -11,6 +11,16 @@ Out = Annotated[Path, Parameter(name=["--out", "-o"], allow_leading_hyphen=True)
 Germlines = Annotated[
     str, Parameter(help="A bundled set (`germlines list`), or a folder from `germlines build`.")
 ]
+RunGermlines = Annotated[
+    str | None,
+    Parameter(
+        help="A bundled set or a folder from `germlines build`. Default: the run's, or the set that fits."
+    ),
+]
+RunModel = Annotated[
+    str | None,
+    Parameter(help="`default`, `igscueal` (the published method) or a model file. Default: the run's."),
+]
 ModelName = Annotated[str, Parameter(help="`default`, `igscueal` (the published method), or a model file.")]
 Threads = Annotated[
     int | None, Parameter(help="Default: the cores that we may use.", validator=validators.Number(gte=1))

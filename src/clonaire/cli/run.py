@@ -1,17 +1,18 @@
 """The `run` and `demo` commands."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import Group, Parameter
 
 from clonaire.cli.closing import print_run
+from clonaire.cli.lineages import Method
 from clonaire.cli.options import (
     Force,
-    Germlines,
     Input,
-    ModelName,
     Out,
     Quiet,
+    RunGermlines,
+    RunModel,
     Scheduler,
     Threads,
     limit_threads,
@@ -27,8 +28,10 @@ def run(
     /,
     *more: Input,
     out: Out,
-    germlines: Germlines = "human",
-    model: ModelName = "default",
+    germlines: RunGermlines = None,
+    model: RunModel = None,
+    method: Method = "likelihood",
+    tables: Literal["tsv", "tsv.gz", "parquet"] = "tsv",
     settings: Input | None = None,
     protocol: Annotated[Protocol | None, _RAW] = None,
     primers: Annotated[Primers, _RAW] = None,
@@ -51,6 +54,10 @@ def run(
         Further inputs. Without a sheet, each is a subject of its own.
     out
         The folder for the results.
+    method
+        How to group the reads, as in `lineages`.
+    tables
+        The form of the large tables: rearrangements, lineages and cells.
     settings
         A TOML file with the laboratory's thresholds, for `--protocol cll`.
     protocol

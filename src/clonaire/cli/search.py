@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from clonaire.cli.options import Force, Germlines, Input, Out, Quiet, Threads, limit_threads
+from clonaire.cli.options import Force, Input, Out, Quiet, RunGermlines, Threads, limit_threads
 
 
 def search(
@@ -17,8 +17,8 @@ def search(
     subject: str | None = None,
     convergent: Annotated[bool, Parameter(negative="")] = False,
     similarity: float = 0.8,
-    germlines: Germlines = "human",
-    model: str = "default",
+    germlines: RunGermlines = None,
+    model: str | None = None,
     threads: Threads = None,
     force: Force = False,
     quiet: Quiet = False,
@@ -28,7 +28,7 @@ def search(
     Parameters
     ----------
     table
-        An AIRR table; - for standard input.
+        An AIRR table or the folder of a run; - for standard input.
     seeds
         The DNA of the antibodies, as FASTA.
     out
@@ -40,7 +40,7 @@ def search(
     similarity
         With --convergent, the least share of CDR3 residues in common with the seed.
     model
-        `default`, or a model file.
+        `default`, or a model file. Default: the run's.
     """
     limit_threads(threads)
     from clonaire.api.search import search

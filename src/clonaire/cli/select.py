@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Group, Parameter
 
-from clonaire.cli.options import Force, Germlines, Input, Out, Quiet, Threads, limit_threads
+from clonaire.cli.options import Force, Input, Out, Quiet, RunGermlines, Threads, limit_threads
 
 _FILTER = Parameter(
     group=Group("Filters", help="A row must pass all. Repeat a filter to allow more names."),
@@ -35,7 +35,7 @@ def select(
     max_mutation: Share = None,
     min_count: Annotated[int | None, _FILTER] = None,
     purpose: Annotated[Literal["dowser", "synthesis"] | None, Parameter(name="--for")] = None,
-    germlines: Germlines = "human",
+    germlines: RunGermlines = None,
     threads: Threads = None,
     force: Force = False,
     quiet: Quiet = False,
@@ -45,7 +45,7 @@ def select(
     Parameters
     ----------
     table
-        An AIRR table; - for standard input.
+        An AIRR table or the folder of a run; - for standard input.
     out
         As .tsv, .parquet, .csv, .json, .fasta (DNA) or .faa (protein).
     clone

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from clonaire.cli.options import Force, Germlines, Input, Out, Quiet, Scheduler, Threads, limit_threads
+from clonaire.cli.options import Force, Input, Out, Quiet, RunGermlines, Scheduler, Threads, limit_threads
 
 
 def trees(
@@ -16,8 +16,8 @@ def trees(
     clone: Annotated[tuple[str, ...], Parameter(negative="", show_default=False)] = (),
     largest: int = 100,
     max_tips: int = 1000,
-    germlines: Germlines = "human",
-    model: str = "default",
+    germlines: RunGermlines = None,
+    model: str | None = None,
     threads: Threads = None,
     scheduler: Scheduler = None,
     force: Force = False,
@@ -28,7 +28,7 @@ def trees(
     Parameters
     ----------
     table
-        An AIRR table with sequences and clone_id; - for standard input.
+        An AIRR table with sequences and clone_id, or the folder of a run; - for standard input.
     out
         The folder for the Newick, FASTA, JSON and tables.
     clone
@@ -38,7 +38,7 @@ def trees(
     max_tips
         Search on so many distinct sequences of a lineage, and attach the rest.
     model
-        `default`, or a model file.
+        `default`, or a model file. Default: the run's.
     """
     limit_threads(threads)
     from clonaire.api.trees import trees as build

@@ -2,10 +2,11 @@
 
 import polars as pl
 
+from clonaire.formats.row import regular
 from clonaire.formats.values import text_cells
 from clonaire.nomenclature.call_text import first_gene
 from clonaire.nomenclature.loci import HEAVY
-from clonaire.repertoire.partners import cell_numbers, loci
+from clonaire.repertoire.partners import cell_numbers
 
 MASK = "germline_alignment_d_mask"
 NEEDED = ("sequence_id", "clone_id", "v_call", "j_call", "junction", "sequence_alignment", MASK)
@@ -19,7 +20,7 @@ _CHAIN = pl.struct("clone_id", "locus", light=pl.when(~_IS_HEAVY).then("_subgrou
 def for_dowser(table: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, int]]:
     """The rows, and how many were left out for each reason."""
     rows = table.with_columns(
-        loci(table),
+        regular(table)["locus"],
         text_cells(table["clone_id"]),
         junction_length=pl.col("junction").str.len_bytes(),
         _cell=cell_numbers(table),

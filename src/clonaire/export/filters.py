@@ -7,14 +7,14 @@ from dataclasses import dataclass
 import polars as pl
 
 from clonaire.errors import InputError, UsageError
+from clonaire.formats.row import SOURCES, regular, truth
 from clonaire.formats.values import number_cells
-from clonaire.nomenclature.call_text import allele_names, first_locus
+from clonaire.nomenclature.call_text import allele_names
 from clonaire.nomenclature.names import family_of, gene_of, segment_of
 
 DECIDING = (
-    *("sequence_id", "clone_id", "sample_id", "subject_id", "cell_id", "locus", "productive", "junction_aa"),
-    *("v_call", "d_call", "j_call", "c_call", "v_probability", "j_probability", "v_identity"),
-    *("umi_count", "duplicate_count"),
+    *(*SOURCES, "sequence_id", "clone_id", "junction_aa", "d_call", "c_call"),
+    *("v_probability", "j_probability", "v_identity"),
 )
 _ISOTYPE = re.compile(r"(?:IGH?)?([MDGAE])(\d[A-C]?)?")
 
@@ -76,7 +76,8 @@ class _Cells:
             if values:
                 yield self._is_among(column, values)
         if wanted.loci:
-            yield first_locus(self._column("v_call")).is_in([locus.upper() for locus in wanted.loci])
+            self._column("locus" if "locus" in self.table else "v_call")
+            yield regular(self.table, self.name)["locus"].is_in([locus.upper() for locus in wanted.loci])
         for segment in "VDJ":
             if genes := {gene.upper() for gene in wanted.genes if segment_of(gene) == segment}:
                 yield self._is_called(f"{segment.lower()}_call", genes)
@@ -86,7 +87,7 @@ class _Cells:
         if wanted.motif:
             yield self._column("junction_aa").str.contains(_pattern(wanted.motif))
         if wanted.productive:
-            yield self._column("productive").is_in(["T", "true"])
+            yield truth(self._column("productive"))
         if wanted.min_support is not None:
             for column in ("v_probability", "j_probability"):
                 yield number_cells(self._column(column), self.name, most=1) >= wanted.min_support
@@ -94,7 +95,8 @@ class _Cells:
             most = 1 if wanted.max_mutation is None else wanted.max_mutation
             yield self._mutation().is_between(wanted.min_mutation or 0, most)
         if wanted.min_count is not None:
-            yield self._counts() >= wanted.min_count
+            facts = regular(self.table, self.name)
+            yield facts["molecules"].fill_null(facts["reads"]) >= wanted.min_count
 
     def _column(self, column: str) -> pl.Series:
         if column not in self.table:
@@ -127,15 +129,6 @@ class _Cells:
         """IgBLAST and IMGT give identity in per cent."""
         identity = number_cells(self._column("v_identity"), self.name, most=100)
         return (1 - identity / (100 if (identity > 1).any() else 1)).round(6)
-
-    def _counts(self) -> pl.Series:
-        """Molecules where they were counted, or else copies, or else 1."""
-        counts = [
-            number_cells(self.table[column], self.name, most=10**12, whole=True)
-            for column in ("umi_count", "duplicate_count")
-            if column in self.table
-        ]
-        return pl.select(pl.coalesce(*counts, pl.repeat(1, self.table.height))).to_series()
 
 
 def _pattern(motif: str) -> str:

@@ -1,6 +1,7 @@
 """Opening inputs, and writing outputs so that none looks finished before it is."""
 
 import io
+import logging
 import math
 import os
 import shutil
@@ -8,6 +9,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import IO, TypeAlias
 
@@ -94,12 +96,20 @@ def check_output(path: PathLike, *, force: bool, inputs: Iterable[object] = ()) 
     if target == STANDARD_STREAM or not target.exists():
         return
     for source in inputs:
-        if isinstance(source, str | os.PathLike) and Path(source).exists() and target.samefile(source):
+        if isinstance(source, str | os.PathLike) and os.path.exists(source) and target.samefile(source):  # noqa: PTH110
             raise UsageError(f"{path} is an input too. Choose another name for the output.")
     if target.is_dir():
         raise UsageError(f"{path} is a folder. Name a file for the output.")
     if target.is_file() and not force:
         raise UsageError(f"{path} exists. Choose another name, or replace it with --force.")
+
+
+def set_aside(path: Path) -> None:
+    """Make way for a result without losing a file of the user's that has its name."""
+    if os.path.lexists(path):
+        names = (path.with_name(f"yours{number or ''}_{path.name}") for number in count())
+        new = path.rename(next(name for name in names if not os.path.lexists(name)))
+        logging.getLogger("clonaire").warning(f"No earlier run wrote {path}, so it was kept as {new.name}.")
 
 
 @contextmanager

@@ -10,21 +10,14 @@ import numpy as np
 import polars as pl
 
 from clonaire.errors import UsageError
-from clonaire.formats.files import STANDARD_STREAM, check_output, finished_file
+from clonaire.formats.files import STANDARD_STREAM, check_output, finished_file, set_aside
 from clonaire.formats.reads import fasta_text
 from clonaire.formats.tables import write_table
 from clonaire.phylo.newick import to_newick
 from clonaire.phylo.tree import Tree
 
-TREE_FILES = (
-    "clone_*.nwk",
-    "clone_*.fasta",
-    "clones.json",
-    "ancestors.tsv",
-    "bases.tsv",
-    "nodes.tsv",
-    "trees.tsv",
-)
+_INDEX, _TABLES = "clones.json", ("ancestors.tsv", "bases.tsv", "nodes.tsv", "trees.tsv")
+_OF_A_LINEAGE = ("nwk", "fasta", "light.fasta")
 # Readers of Newick and FASTA disagree on these even inside quotes, so labels spell them as URLs do.
 _UNSAFE = "%'\"\\()[]:;, \t\r\n"
 _NUMBER = r"(?i)^[+-]?([0-9.][0-9._]*(e[+-]?[0-9_]+)?|nan|inf|infinity)$"
@@ -33,17 +26,18 @@ _NUMBER = r"(?i)^[+-]?([0-9.][0-9._]*(e[+-]?[0-9_]+)?|nan|inf|infinity)$"
 def check_tree_folder(folder: Path, *, force: bool, inputs: Iterable[object]) -> None:
     if folder == STANDARD_STREAM or (folder.exists() and not folder.is_dir()):
         raise UsageError(f"{folder} is not a folder. Name a folder for the trees.")
-    for path in _earlier_files(folder):
+    for path in (*earlier_tree_files(folder), *(folder / name for name in (_INDEX, *_TABLES))):
         check_output(path, force=force, inputs=inputs)
 
 
 def write_tree_folder(folder: Path, tables: Mapping[str, pl.DataFrame]) -> None:
     """Replace any earlier trees. The tables are named as their files are; `trees.tsv` comes last."""
-    _remove_trees(folder)
+    for path in reversed(earlier_tree_files(folder)):
+        path.unlink()
     clones = []
     for (clone_id,), nodes in tables["nodes"].partition_by("clone_id", as_dict=True).items():
         labelled = _with_labels(nodes)
-        stem, newick = f"clone_{quote(str(clone_id), safe='')}", _newick(labelled)
+        stem, newick = _stem(clone_id), _newick(labelled)
         _write(folder / f"{stem}.nwk", f"{newick}\n".encode())
         for column, ending in (("sequence", "fasta"), ("light_sequence", "light.fasta")):
             if column in nodes and nodes[column].count():
@@ -52,22 +46,28 @@ def write_tree_folder(folder: Path, tables: Mapping[str, pl.DataFrame]) -> None:
                     fasta_text(labelled.select(sequence_id="node_id", sequence=column)),
                 )
         clones.append(_airr_clone(labelled.with_columns(sequence_id=nodes["node_id"]), newick))
-    _write(folder / "clones.json", json.dumps({"Clone": clones}, ensure_ascii=False).encode() + b"\n")
+    _write(folder / _INDEX, json.dumps({"Clone": clones}, ensure_ascii=False).encode() + b"\n")
     for name in sorted(tables):
+        set_aside(folder / f"{name}.tsv")
         write_table(tables[name], folder / f"{name}.tsv")
 
 
-def _remove_trees(folder: Path) -> None:
-    """Only files of the kinds that we write."""
-    for path in reversed(_earlier_files(folder)):
-        path.unlink()
+def earlier_tree_files(folder: Path) -> list[Path]:
+    """Those that an earlier `clones.json` accounts for. Every other file is the user's."""
+    try:
+        stems = [_stem(clone["clone_id"]) for clone in json.loads((folder / _INDEX).read_bytes())["Clone"]]
+    except (OSError, ValueError, KeyError, TypeError):
+        return []
+    names = [_INDEX, *(f"{stem}.{ending}" for stem in stems for ending in _OF_A_LINEAGE), *_TABLES]
+    return [folder / name for name in names if (folder / name).exists()]
 
 
-def _earlier_files(folder: Path) -> list[Path]:
-    return [path for pattern in TREE_FILES for path in sorted(folder.glob(pattern))]
+def _stem(clone_id: object) -> str:
+    return f"clone_{quote(str(clone_id), safe='')}"
 
 
 def _write(path: Path, content: bytes) -> None:
+    set_aside(path)
     with finished_file(path) as stream:
         stream.write(content)
 

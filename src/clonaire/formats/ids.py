@@ -21,6 +21,10 @@ class UniqueIds:
         self.count = self._all.size
         self._last_suffix: dict[str, int] = {}
 
+    def would_rename(self, hashes: Words) -> bool:
+        """Whether a batch with these hashes has a repeated or an empty id."""
+        return bool((_holds(self._repeated, hashes) | (hashes == hash_ids(pl.Series([""])))).any())
+
     def rename(self, reads: pl.DataFrame) -> pl.DataFrame:
         """Call it on each batch in turn. `original_id` is filled where the id changed, unless it has one."""
         ids = reads["sequence_id"]

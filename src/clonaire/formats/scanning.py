@@ -65,9 +65,9 @@ class Scanner:
         """Those of the wanted columns that the table has, as text."""
         return _as_text(pl.concat(self._batches(wanted), how="diagonal"), wanted)
 
-    def rows(self, is_chosen: pl.Series) -> pl.DataFrame:
-        """All columns of some rows."""
-        return pl.concat(chosen_rows(self._batches(None), is_chosen), how="diagonal")
+    def rows(self, is_chosen: pl.Series, wanted: Sequence[str] | None = None) -> pl.DataFrame:
+        """All columns of some rows, or those of the wanted that the table has."""
+        return pl.concat(chosen_rows(self._batches(wanted), is_chosen), how="diagonal")
 
     def whole(self) -> pl.DataFrame:
         return pl.concat(self._batches(None), how="diagonal", rechunk=False)
@@ -134,18 +134,6 @@ class Scanner:
             raise InputError(
                 f"{self.name} cannot be read ({cause}). Give it as UTF-8 TSV, CSV or Parquet."
             ) from error
-
-
-def scan_table(table: PathLike | pl.DataFrame, wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
-    return Scanner(table).batches(wanted)
-
-
-def parse_block(block: bytes, names: list[str], kept: Sequence[str]) -> pl.DataFrame:
-    """Some columns of lines of unquoted TSV, as text."""
-    schema, places = dict.fromkeys(names, pl.String), [at for at, name in enumerate(names) if name in kept]
-    return pl.read_csv(
-        block, has_header=False, separator="\t", quote_char=None, schema=schema, columns=places
-    )
 
 
 def _opened(source: Source) -> tuple[list[str], _Grids]:

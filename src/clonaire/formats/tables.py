@@ -1,9 +1,8 @@
 """Reading tables of any kind, and writing them as TSV, gzipped TSV or Parquet."""
 
 import io
-import tempfile
-from collections.abc import Iterable, Sequence
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
@@ -17,8 +16,10 @@ from clonaire.formats.files import PathLike, Source, finished_file
 from clonaire.formats.grids import Grid, on_one_line
 from clonaire.formats.headers import is_plain
 from clonaire.formats.scanning import Scanner
+from clonaire.runtime.parts import parquet_bytes, temporary_parts
 
 TableFormat: TypeAlias = Literal["tsv", "tsv.gz", "parquet"]
+ENDINGS: tuple[TableFormat, ...] = ("tsv", "tsv.gz", "parquet")
 TableLike: TypeAlias = PathLike | pl.DataFrame
 Encoded: TypeAlias = list[bytes]  # In pieces, since joining them takes a third as long as making them.
 
@@ -69,9 +70,7 @@ def write_table(frame: pl.DataFrame, path: PathLike) -> None:
 def encode_part(frame: pl.DataFrame, kind: TableFormat, *, header: bool) -> Encoded:
     """Some rows, ready for `write_parts`. This is the slow half of writing, and threads can share it."""
     if kind == "parquet":
-        buffer = io.BytesIO()
-        frame.write_ipc(buffer, compression="lz4")
-        return [buffer.getvalue()]
+        return [parquet_bytes(frame)]
     if flags := [name for name, dtype in frame.schema.items() if dtype == pl.Boolean]:
         frame = frame.with_columns(pl.col(flags).cast(pl.UInt8).cast(pl.UInt32).cat.to(pl.Enum(["F", "T"])))
     check_plain(frame)
@@ -103,8 +102,17 @@ class _Pieces(list[bytes]):
 
 
 def _tsv(frame: pl.DataFrame, *, header: bool) -> Encoded:
+    """A cell that holds a quote mark, as qualities may, is quoted as AIRR's readers expect."""
     pieces: Any = _Pieces()
     frame.write_csv(pieces, separator="\t", quote_style="never", include_header=header)
+    if any(b'"' in piece for piece in pieces):
+        cells = (cs.string(include_categorical=True) | cs.enum()).cast(pl.String)
+        quoted = '"' + cells.str.replace_all('"', '""', literal=True) + '"'
+        frame = frame.with_columns(
+            pl.when(~cells.str.contains('"', literal=True)).then(cells).otherwise(quoted)
+        )
+        pieces = _Pieces()
+        frame.write_csv(pieces, separator="\t", quote_style="never", include_header=header)
     return list(pieces)
 
 
@@ -123,16 +131,27 @@ def compress(*pieces: bytes) -> bytes:
 
 
 def write_parts(parts: Iterable[Encoded], path: PathLike) -> None:
+    with table_writer(path) as write:
+        for part in parts:
+            write(part)
+
+
+@contextmanager
+def table_writer(path: PathLike) -> Iterator[Callable[[Encoded], None]]:
+    """A function that takes each part in turn. The file appears when the block ends without an error."""
     with finished_file(path) as stream:
         if table_format(path) != "parquet":
-            stream.writelines(chain.from_iterable(parts))
+            yield stream.writelines
             return
-        with tempfile.TemporaryDirectory(prefix=".clonaire-", dir=Path(path).parent) as folder:
-            files = []
-            for number, part in enumerate(parts):
-                files.append(Path(folder, f"{number}.arrow"))
-                files[-1].write_bytes(b"".join(part))
+        with temporary_parts(Path(path).parent) as waiting:
+            names: list[str] = []
+
+            def keep(part: Encoded) -> None:
+                names.append(str(len(names)))
+                waiting.path(names[-1]).write_bytes(b"".join(part))
+
+            yield keep
             try:
-                pl.scan_ipc(files, glob=False).sink_parquet(stream, row_group_size=1 << 15)
+                waiting.scan(*names).sink_parquet(stream, row_group_size=1 << 15)
             except pl.exceptions.ComputeError as error:  # How Polars tells of a full disk.
                 raise OSError(f"{path} could not be written ({error})") from error

@@ -12,16 +12,6 @@ def text_cells(column: pl.Series) -> pl.Series:
     return cells.set(is_blank, None) if is_blank.any() else cells
 
 
-def says_yes(flag: pl.Expr) -> pl.Expr:
-    """Null where the flag is."""
-    return flag.cast(pl.String).str.contains("(?i)^(t|true|1|yes)$")
-
-
-def is_false(column: pl.Series) -> pl.Series:
-    """Whether a flag says no. An empty one does not."""
-    return text_cells(column).str.contains("(?i)^(f|false|0|no|none)$").fill_null(False)
-
-
 def number_cells(
     column: pl.Series, table: str, *, most: float, whole: bool = False, first_row: int = 0
 ) -> pl.Series:

@@ -38,7 +38,7 @@ def load_model(model: PathLike | Model = "default") -> Model:
         stored = json.loads(content)
         if stored["format_version"] > FORMAT_VERSION:
             raise InputError(f"{source.name} was written by a later clonaire. Upgrade to read it.")
-        return _from_json(stored)
+        return model_from_json(stored)
     except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise InputError(f"{source.name} is no clonaire model ({error!r}). See docs/model.md.") from error
 
@@ -52,7 +52,7 @@ def save_model(model: Model, path: PathLike) -> None:
         stream.write(json.dumps(stored, default=rounded, separators=(",", ":")).encode() + b"\n")
 
 
-def _from_json(stored: dict[str, Any]) -> Model:
+def model_from_json(stored: dict[str, Any]) -> Model:
     mutation = stored["mutation"]
     return Model(
         Mutation(

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from clonaire.clonality.grouping.roles import CELL
+from clonaire.formats.row import CELL
 from clonaire.nomenclature.call_text import first_gene
 
 _SHOWN = (

@@ -8,6 +8,7 @@ from clonaire.clonality.genealogy.lone import residues
 from clonaire.clonality.grouping.shared_calls import PLACEMENTS, mean_placements
 
 SAMPLE_LOCUS = ("subject_id", "sample_id", "locus")
+SIZES = "sizes"
 _SHOWN = ("v_call", "d_call", "j_call", "junction", "junction_aa", "productive")
 _ANCESTRAL = ("ancestor_junction", "v_probability", "d_probability", "j_probability")
 DESCRIBED = (*_SHOWN, *_ANCESTRAL)  # Only of rows with a lineage's commonest junction are these needed.
@@ -34,7 +35,7 @@ def lineage_table(rows: pl.DataFrame) -> pl.DataFrame:
     """From rows with the calls and ancestors of their lineages."""
     totals = rows.group_by("clone_id").agg(pl.first("subject_id", "locus"), pl.sum(*_SUMS))
     placements = mean_placements(rows, rows["sequences"])
-    table = totals.join(_commonest(rows), "clone_id").join(placements, "clone_id")
+    table = totals.join(_commonest(rows), "clone_id", "left").join(placements, "clone_id")
     table = table.join(_isotypes(rows), "clone_id", "left").sort("clone_id")
     return table.select(
         "clone_id",
@@ -60,21 +61,53 @@ def sample_sizes(rows: pl.DataFrame, totals: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def with_samples(table: pl.DataFrame, sizes: pl.DataFrame, samples: Sequence[str]) -> pl.DataFrame:
-    places = table.select("clone_id").with_row_index("place")
-    by_sample = sizes.join(places, "clone_id").partition_by("sample_id", as_dict=True)
+def with_sizes(table: pl.DataFrame, sizes: pl.DataFrame) -> pl.DataFrame:
+    """With the column SIZES, which lists each lineage's `sample_id`, `copies` and `share`."""
+    lists = (
+        sizes.sort("sample_id")
+        .group_by("clone_id")
+        .agg(pl.struct("sample_id", "copies", "share").alias(SIZES))
+    )
+    return table.join(lists, "clone_id", "left", maintain_order="left")
+
+
+def listed_sizes(table: pl.DataFrame, *columns: str) -> pl.DataFrame:
+    """A row for each entry of SIZES, with these columns of its lineage."""
+    return table.select(*columns, SIZES).explode(SIZES).drop_nulls(SIZES).unnest(SIZES)
+
+
+def sizes_from_columns(table: pl.DataFrame) -> pl.DataFrame:
+    """The reverse of `with_samples`, for a table that was exported."""
+    samples = [name.removeprefix("copies_") for name in table.columns if name.startswith("copies_")]
+    entries = (
+        pl.struct(
+            sample_id=pl.lit(name),
+            copies=pl.col(f"copies_{name}").cast(pl.Int64),
+            share=pl.col(f"share_{name}").cast(pl.Float64),
+        )
+        for name in samples
+    )
+    sizes = pl.concat_list(entries).list.filter(pl.element().struct["copies"] > 0)
+    return table.select(pl.exclude("^(copies|share)_.*$"), sizes.alias(SIZES))
+
+
+def with_samples(table: pl.DataFrame, samples: Sequence[str]) -> pl.DataFrame:
+    """With two columns for each sample in place of SIZES."""
+    by_sample = listed_sizes(table.with_row_index("place"), "place").partition_by("sample_id", as_dict=True)
     columns = []
     for sample in samples:
         own = by_sample.get((sample,))
         for name, kind in (("copies", pl.Int64), ("share", pl.Float64)):
             zeros = pl.zeros(table.height, kind, eager=True).alias(f"{name}_{sample}")
             columns.append(zeros if own is None else zeros.scatter(own["place"], own[name]))
-    return table.hstack(columns)
+    return table.drop(SIZES).hstack(columns)
 
 
 def _commonest(rows: pl.DataFrame) -> pl.DataFrame:
     """The calls and the junction that most copies of each lineage have. Ties go by the alphabet."""
-    rows = rows.drop_nulls("junction").select("clone_id", *_SHOWN, "copies", *_ANCESTRAL)
+    rows = rows.drop_nulls("v_call").select("clone_id", *_SHOWN, "copies", *_ANCESTRAL)
+    if (lacks := rows["junction"].is_null()).any():  # Such a row speaks only for a lineage that has no other.
+        rows = rows.filter(~lacks | ~pl.col("clone_id").is_in(rows["clone_id"].filter(~lacks).implode()))
     is_alone = rows["clone_id"].is_unique()
     pooled = (
         rows.filter(~is_alone)

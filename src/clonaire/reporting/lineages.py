@@ -1,13 +1,14 @@
 """The lineages that a report lists: the largest of the study and of each sample, and any asked for."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
 
 from clonaire.nomenclature.loci import HEAVY
-from clonaire.reporting.tables import Columns, detached, header_of, scan
+from clonaire.repertoire.lineages import SIZES, listed_sizes
+from clonaire.reporting.tables import Columns
+from clonaire.store.rows import detached
 
 LARGEST, OF_EACH_SAMPLE = 2000, 100
 STRATUM = ("subject_id", "sample_id", "locus")
@@ -17,7 +18,6 @@ COLUMNS = Columns(
     "copies sequences mutation v_probability d_probability j_probability light_agreement",
     "productive",
 )
-_IN_SAMPLE = "copies_"
 
 
 class Listing(NamedTuple):
@@ -26,22 +26,20 @@ class Listing(NamedTuple):
     total: int | None  # Of all lineages; None if the reads were not grouped.
 
 
-def list_from_file(path: Path, wanted: Iterable[str]) -> Listing:
-    """From `lineages.tsv`, which has the largest first."""
-    samples = [name for name in header_of(path) if name.startswith(_IN_SAMPLE)]
+def list_from_run(batches: Iterable[pl.DataFrame], wanted: Iterable[str]) -> Listing:
+    """From the batches of `RunFolder.lineages`, which have the largest first."""
     asked = pl.col("clone_id").is_in(list(wanted)) | (pl.col("place") < LARGEST)
     kept, tops, depths, total = list[pl.DataFrame](), list[pl.DataFrame](), [], 0
-    for cells in scan(path, [*COLUMNS.names, *samples]):
-        cells = cells.with_row_index("place", total)
-        total += cells.height
-        sizes = _sizes(cells, samples)
+    for batch in batches:
+        table = COLUMNS.of(batch).with_columns(batch[SIZES]).with_row_index("place", total)
+        total += table.height
+        sizes = listed_sizes(table, "place", "subject_id", "locus")
         depths.append(sizes.group_by(STRATUM).agg(pl.sum("copies")))
         tops = [_top_of_samples(pl.concat([*tops, sizes]))]
         is_listed = asked | pl.col("place").is_in(tops[0]["place"].implode())
-        kept = [detached(pl.concat([*kept, cells]).filter(is_listed))]
-    rows = kept[0]
-    sizes = _sizes(rows, samples).join(rows.select("place", "clone_id"), "place")
-    return Listing(COLUMNS.typed(rows.drop("place", *samples)), _with_shares(sizes, pl.concat(depths)), total)
+        kept = [detached(pl.concat([*kept, table]).filter(is_listed))]
+    sizes = listed_sizes(kept[0], "place", "clone_id", "subject_id", "locus")
+    return Listing(kept[0].drop("place", SIZES), _with_shares(sizes, pl.concat(depths)), total)
 
 
 def list_from_counts(counts: pl.DataFrame, wanted: Iterable[str]) -> Listing:
@@ -61,24 +59,6 @@ def list_from_counts(counts: pl.DataFrame, wanted: Iterable[str]) -> Listing:
     )
     shares = _with_shares(sizes.join(listed, "place", "semi"), sizes)
     return Listing(listed.drop("place"), shares, rows.height or None)
-
-
-def _sizes(cells: pl.DataFrame, samples: list[str]) -> pl.DataFrame:
-    """A row for each lineage in each sample that has it."""
-    rows = cells.lazy()
-    parts = [
-        rows.filter(pl.col(name) != "0").select(
-            "place",
-            "subject_id",
-            "locus",
-            sample_id=pl.lit(name.removeprefix(_IN_SAMPLE)),
-            copies=pl.col(name).cast(pl.Int64, strict=False),
-        )
-        for name in samples
-    ]
-    schema = {"place": pl.get_index_type(), "subject_id": pl.String, "locus": pl.String}
-    blank = pl.LazyFrame(schema={**schema, "sample_id": pl.String, "copies": pl.Int64})
-    return pl.concat([blank, *parts]).collect()
 
 
 def _top_of_samples(sizes: pl.DataFrame) -> pl.DataFrame:

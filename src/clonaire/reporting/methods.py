@@ -1,34 +1,28 @@
 """What `run.json` says, as a paragraph for a paper, as lists and as warnings."""
 
-import json
 from collections.abc import Iterator, Mapping
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from typing import Any
 
-from clonaire.errors import InputError
 from clonaire.preparation.protocols import describe_library
+from clonaire.store.record import Record
 
+_RULES = {
+    "mobille": "MobiLLe (Abdollahi et al., 2022)",
+    "shared-calls": "their shared V and J assignments, as in IgSCUEAL (Frost et al., 2015)",
+    "threshold": "single linkage of junctions with the same genes and length and 85% identity or more",
+}
 _MODELS = {
     "default": "with allele usage and hypermutation learned from each subject's own reads",
     "igscueal": "by the phylogenetic placement of IgSCUEAL (Frost et al., 2015)",
 }
 
 
-class Record:
-    def __init__(self, path: Path) -> None:
-        try:
-            record = json.loads(path.read_bytes())
-            self.versions: dict[str, str] = record["versions"]
-            self.settings: dict[str, Any] = record["settings"]
-            self.inputs = [
-                {"name": PurePath(one["path"]).name, "sha256": one["sha256"]} for one in record["inputs"]
-            ]
-            self.started: str = record["started"]
-            self.warnings = [
-                f"{name}: {line}" for name, lines in record["warnings"].items() for line in lines
-            ]
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise InputError(f"{path} is damaged ({error!r}). Copy it again, or run again.") from error
+class Methods:
+    def __init__(self, record: Record) -> None:
+        self.versions, self.settings, self.started = record.versions, record.settings, record.started
+        self.inputs = [{"name": PurePath(one["path"]).name, "sha256": one["sha256"]} for one in record.inputs]
+        self.warnings = [f"{name}: {line}" for name, lines in record.warnings.items() for line in lines]
 
     def title(self, samples: list[str]) -> str:
         names = samples if 0 < len(samples) <= 2 else [f"{len(samples):,} samples"]
@@ -54,8 +48,9 @@ class Record:
         called = f"were called against the reference {settings.get('germlines')}, {how}"
         sentences.append(f"V, D and J alleles {'are those of the input' if has_given_calls else called}.")
         chains = "both chains of each cell" if has_cells else "the likelihood of common descent"
+        rule = _RULES.get(settings.get("method", ""), chains)
         sentences.append(
-            f"Each subject's sequences were grouped into lineages across its samples, by {chains}."
+            f"Each subject's sequences were grouped into lineages across its samples, by {rule}."
         )
         if has_trees:
             sentences.append("Trees of the largest were inferred by parsimony and maximum likelihood.")

@@ -1,13 +1,15 @@
 """What a report keeps of the reads: a few of each listed lineage, and the lineages' clonotypes."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import polars as pl
 
-from clonaire.formats.values import is_false, text_cells
-from clonaire.nomenclature.call_text import first_locus
-from clonaire.reporting.tables import Columns, detached, filled
+from clonaire.formats.row import SOURCES, filled, regular
+from clonaire.formats.values import text_cells
+from clonaire.reporting.tables import Columns
+from clonaire.store.rows import detached
 
 _REGIONS = ("fwr1", "cdr1", "fwr2", "cdr2", "fwr3", "cdr3", "fwr4")
 READ = Columns(
@@ -20,14 +22,16 @@ READ = Columns(
     "productive complete_vdj rev_comp vj_in_frame stop_codon v_frameshift j_frameshift d_inverted",
 )
 COUNTED = (
-    *("sample_id", "subject_id", "clone_id", "locus", "v_call", "cell_id", "duplicate_count"),
-    *("is_cell", "high_confidence", "productive", "failure"),
-)
-SIFTED = ("sequence_id", "junction_aa")  # With those, all that it takes to choose the reads.
-EXCERPTED = tuple(dict.fromkeys([*COUNTED, *READ.names]))
+    *SOURCES,
+    "clone_id",
+    "failure",
+    "sequence_id",
+    "junction_aa",
+)  # All that it takes to choose reads.
 _MOST_OF_ONE, _CLONOTYPES = 25, 20
 # The lineage in place n keeps this over n of its reads, so a report's size grows slowly with its list.
 _ALLOWANCE = 2000
+_BATCHES_AT_ONCE = 16
 _UNGROUPED = 50  # Of each locus; a table without lineages keeps the whole allowance.
 _LONGEST = 10_000  # Bases. A longer record is listed without them.
 
@@ -39,41 +43,42 @@ class Excerpt(NamedTuple):
 
 
 def counted(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """Number each `row` of batches of text, and give it its stratum and `copies` as `stats` does."""
+    """From batches of COUNTED: each `row` by number, with its regular columns."""
     start = 0
-    for batch in batches:
-        cells = filled(batch, COUNTED).with_row_index("row", start)
-        start += cells.height
-        duplicates = cells["duplicate_count"].cast(pl.Float64, strict=False).cast(pl.Int64, strict=False)
-        is_background = is_false(cells["is_cell"]) | is_false(cells["high_confidence"])
-        loci = text_cells(cells["locus"]).str.to_uppercase()
-        yield cells.with_columns(
-            pl.col("subject_id").str.strip_chars().replace("", None),
-            pl.col("sample_id").str.strip_chars().replace("", None).fill_null("all"),
-            clone_id=text_cells(cells["clone_id"]).set(is_background, None),
-            locus=loci.fill_null(first_locus(cells["v_call"])) if loci.has_nulls() else loci,
-            copies=duplicates.set(text_cells(cells["cell_id"]).is_not_null(), 1).fill_null(1),
+    for batch in _in_large_batches(batches):
+        facts, cells = regular(batch), filled(batch, COUNTED)
+        yield facts.with_row_index("row", start).with_columns(
+            *cells["failure", "sequence_id", "junction_aa"].cast(pl.String),
+            pl.col("sample_id").fill_null("all"),
+            clone_id=text_cells(cells["clone_id"]).set(facts["is_background"], None),
         )
+        start += batch.height
+
+
+def _in_large_batches(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Each batch is joined to the list of lineages, at a fixed cost."""
+    rest = iter(batches)
+    while some := list(islice(rest, _BATCHES_AT_ONCE)):
+        yield pl.concat(some)
 
 
 def excerpt(
     batches: Iterable[pl.DataFrame],
     lineages: pl.DataFrame,
     wanted: pl.Series,
-    widen: Callable[[pl.DataFrame], pl.DataFrame] = lambda rows: rows,
+    fetch: Callable[[pl.Series], pl.DataFrame],
 ) -> Excerpt:
     """The reads with most copies in each of the `lineages`, and those whose ids are `wanted`.
 
-    `widen` adds to the chosen rows any columns that the batches leave out.
+    `batches` are `counted`, and `fetch` gives the columns of READ for the rows that a mask picks.
     """
     share = (_ALLOWANCE // pl.int_range(1, pl.len() + 1)).clip(1, _MOST_OF_ONE)
     ungrouped = pl.DataFrame({"quota": [_UNGROUPED if lineages.height else _ALLOWANCE]})
     quotas = pl.concat([lineages.select("clone_id", quota=share), ungrouped], how="diagonal")
     is_wanted = pl.col("sequence_id").is_in(wanted.implode())
     pile, clonotypes, total = [], [], 0
-    for batch in batches:
-        total += batch.height
-        rows = filled(batch, SIFTED)
+    for rows in batches:
+        total += rows.height
         pile.append(detached(rows.filter(is_wanted | _picked(rows, quotas))))
         if _has_doubled(pile):
             pile = [detached((held := pl.concat(pile)).filter(is_wanted | _picked(held, quotas)))]
@@ -83,7 +88,9 @@ def excerpt(
             clonotypes = [_add_up(pl.concat(clonotypes))]
     held = pl.concat(pile)
     chosen = held.with_columns(is_picked=_picked(held, quotas)).filter(pl.col("is_picked") | is_wanted)
-    reads = READ.typed(widen(chosen))["row", "copies", *READ.names, "is_picked"]
+    is_chosen = pl.repeat(False, total, eager=True).scatter(chosen["row"], True)
+    known = chosen["row", "copies", "sample_id", "subject_id", "clone_id", "locus", "is_picked"]
+    reads = READ.of(fetch(is_chosen)).with_columns(*known)["row", "copies", *READ.names, "is_picked"]
     reads = reads.with_columns(pl.when(pl.col("sequence").str.len_bytes() <= _LONGEST).then("sequence"))
     places = quotas.with_row_index("place").select("clone_id", "place")
     reads = reads.join(places, "clone_id", "left", nulls_equal=True)

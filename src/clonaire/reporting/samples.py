@@ -1,13 +1,12 @@
 """The samples of a run: where their reads went, their cells, their CLL results, and what to warn of."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import polars as pl
 
 from clonaire.annotation.fates import FATES, UNSTATED
 from clonaire.preparation.fates import FATES as RAW_FATES
-from clonaire.reporting.tables import Columns, header_of, read, scan
+from clonaire.reporting.tables import Columns
 
 SAMPLES = Columns(
     "sample_id subject_id timepoint", "reads productive sequences copies cells lineages largest_share gini"
@@ -26,14 +25,14 @@ _CELLS = Columns("sample_id subject_id flag")
 _LEAST_PRODUCTIVE = 0.5
 
 
-def read_samples(path: Path, *, has_umis: bool) -> dict[str, pl.DataFrame]:
+def read_samples(table: pl.DataFrame, *, has_umis: bool) -> dict[str, pl.DataFrame]:
     """`samples`, and the `reads` of each `fate` in each."""
-    header = header_of(path)
+    header = table.columns
     known = {fate.lower(): fate for fate in (*FATES, *RAW_FATES)}
     between = header[header.index("reads") + 1 :] if "reads" in header else []
     columns = between[: between.index("sequences")] if "sequences" in between else []
-    samples = read(
-        path, SAMPLES._replace(numbers=" ".join(dict.fromkeys([*SAMPLES.numbers.split(), *columns])))
+    samples = SAMPLES._replace(numbers=" ".join(dict.fromkeys([*SAMPLES.numbers.split(), *columns]))).of(
+        table
     )
     fates = samples.drop("reads").unpivot(
         columns, index=["sample_id", "subject_id"], variable_name="fate", value_name="reads"
@@ -44,24 +43,19 @@ def read_samples(path: Path, *, has_umis: bool) -> dict[str, pl.DataFrame]:
     return {"samples": samples.select(*SAMPLES.names, **per_umi), "fates": fates}
 
 
-def count_cells(path: Path) -> pl.DataFrame:
-    counts = (
-        _CELLS.typed(cells).group_by(_CELLS.names).agg(cells=pl.len()) for cells in scan(path, _CELLS.names)
-    )
-    return pl.concat(counts).group_by(_CELLS.names).sum().sort(_CELLS.names)
+def count_cells(cells: pl.DataFrame) -> pl.DataFrame:
+    return _CELLS.of(cells).group_by(_CELLS.names).agg(cells=pl.len()).sort(_CELLS.names)
 
 
-def read_cll(path: Path) -> dict[str, pl.DataFrame]:
+def read_cll(table: pl.DataFrame) -> dict[str, pl.DataFrame]:
     """`cll` has a row for each sample, and `dominant` one for each of its dominant rearrangements."""
     parts = []
     for rank in (1, 2):
         ranked = Columns(*(" ".join(f"{name}_{rank}" for name in names.split()) for names in _DOMINANT))
-        rows = read(path, ranked._replace(texts=f"sample_id subject_id {ranked.texts}")).with_row_index(
-            "place"
-        )
+        rows = ranked._replace(texts=f"sample_id subject_id {ranked.texts}").of(table).with_row_index("place")
         parts.append(rows.rename({f"{name}_{rank}": name for name in _DOMINANT.names}))
     dominant = pl.concat(parts, how="diagonal").drop_nulls("v_call").sort("place", maintain_order=True)
-    return {"cll": read(path, _CLL), "dominant": dominant.drop("place")}
+    return {"cll": _CLL.of(table), "dominant": dominant.drop("place")}
 
 
 def with_unstated_blank(samples: pl.DataFrame, fates: pl.DataFrame) -> pl.DataFrame:

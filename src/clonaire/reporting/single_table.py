@@ -1,5 +1,6 @@
 """The report of one table of rearrangements, from any tool. It has to make up what a run would have."""
 
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -8,24 +9,26 @@ from clonaire import __version__
 from clonaire.annotation.fates import FATES, UNSTATED
 from clonaire.clonality.genealogy.lone import residues
 from clonaire.formats.files import PathLike
-from clonaire.formats.scanning import scan_table
-from clonaire.formats.tables import TableLike, table_name
+from clonaire.formats.scanning import Scanner
 from clonaire.germlines.reference import Reference
 from clonaire.nomenclature.call_text import joined_alleles
+from clonaire.repertoire.summary import Stats
 from clonaire.reporting.lineages import STRATUM, list_from_counts
-from clonaire.reporting.reads import COUNTED, EXCERPTED, counted, excerpt
-from clonaire.reporting.statistics import read_statistics
+from clonaire.reporting.reads import COUNTED, READ, counted, excerpt
+from clonaire.reporting.statistics import page_statistics
 from clonaire.reporting.study import write_study
-from clonaire.reporting.tables import Columns
+from clonaire.store.rows import StoredTable
 
 _OF_A_RUN = ("genotype", "cells", "nodes", "trees", "cll", "dominant")
 _CALLS = ("v_call", "d_call", "j_call")
 _FROM_TOP_READ = (*_CALLS, "junction", "junction_aa", "productive")
 
 
-def write_table_report(table: TableLike, out: PathLike, *, stats: PathLike, reference: Reference) -> None:
-    """From any table of rearrangements, which is read twice. `stats` holds the tables of `stats`."""
-    tables = {**read_statistics(Path(stats)), **dict.fromkeys(_OF_A_RUN, pl.DataFrame())}
+def write_table_report(
+    table: Scanner | StoredTable, out: PathLike, *, stats: Stats, reference: Reference
+) -> None:
+    """From any table of rearrangements, which is read several times."""
+    tables = {**page_statistics(partial(getattr, stats)), **dict.fromkeys(_OF_A_RUN, pl.DataFrame())}
     counts, tables["fates"], has_cells = _count(table)
     # Some tools number the clones of each subject from 1.
     is_shared = counts.select("clone_id", "subject_id").unique()["clone_id"].is_duplicated().any()
@@ -35,14 +38,21 @@ def write_table_report(table: TableLike, out: PathLike, *, stats: PathLike, refe
     renamed = pl.when(pl.col("clone_id").is_not_null()).then(clone_id).alias("clone_id")
     tables["expansion"] = tables["expansion"].with_columns(renamed)
     listing = list_from_counts(counts.with_columns(renamed), tables["expansion"]["clone_id"])
-    batches = (_tidied(batch).with_columns(renamed) for batch in counted(scan_table(table, EXCERPTED)))
-    reads = excerpt(batches, listing.lineages, pl.Series(dtype=pl.String))
+    batches = (
+        batch.with_columns(renamed) for batch in counted(map(_tidied, table.batches((*COUNTED, "junction"))))
+    )
+    reads = excerpt(
+        batches,
+        listing.lineages,
+        pl.Series(dtype=pl.String),
+        lambda mask: _tidied(table.rows(mask, READ.names)),
+    )
     tops = reads.reads.unique(["clone_id", "locus"], keep="first").select(
         "clone_id", "locus", *_FROM_TOP_READ
     )
     lineages = listing.lineages.join(tops, ["clone_id", "locus"], "left", maintain_order="left")
     tables["samples"] = _table_samples(tables)
-    name = Path(table_name(table)).name
+    name = Path(table.name).name
     facts = {
         "methods": f"Calls and lineages are those of {name}, summarised with clonaire {__version__}.",
         "settings": [("clonaire", __version__), ("germline trees", reference.name)],
@@ -63,16 +73,15 @@ def _tidied(batch: pl.DataFrame) -> pl.DataFrame:
     return batch
 
 
-def _count(table: TableLike) -> tuple[pl.DataFrame, pl.DataFrame, bool]:
+def _count(table: Scanner | StoredTable) -> tuple[pl.DataFrame, pl.DataFrame, bool]:
     """The size of each lineage in each stratum, the fates of the reads, and whether there are cells."""
     sizes, fates, has_cells = [], [], False
     outcome = pl.when("productive").then(pl.lit(FATES[0])).when(~pl.col("productive")).then(pl.lit(FATES[1]))
     fate = pl.coalesce("failure", outcome, pl.lit(UNSTATED))
-    for batch in counted(scan_table(table, COUNTED)):
-        batch = Columns("", flags="productive").typed(batch)
+    for batch in counted(table.batches(COUNTED)):
         members = batch.drop_nulls("clone_id").with_columns(pl.col("locus").fill_null("unknown"))
         sizes.append(members.group_by(*STRATUM, "clone_id").agg(pl.sum("copies"), sequences=pl.len()))
-        fates.append(batch.group_by("subject_id", "sample_id", fate=fate).agg(reads=pl.len()))
+        fates.append(batch.group_by("subject_id", "sample_id", fate=fate).agg(pl.sum("reads")))
         has_cells |= batch["cell_id"].count() > 0
     return (
         pl.concat(sizes).group_by(*STRATUM, "clone_id").sum(),

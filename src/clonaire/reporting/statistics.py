@@ -1,10 +1,10 @@
 """The tables of `stats`, cut down to what a page draws."""
 
-from pathlib import Path
+from collections.abc import Callable
 
 import polars as pl
 
-from clonaire.reporting.tables import Columns, read
+from clonaire.reporting.tables import Columns
 
 _STRATUM, _UNITS = "subject_id sample_id locus", "sequences reads copies lineages"
 _SPAN = "subject_id locus before after"
@@ -29,14 +29,19 @@ _EXPANSION = Columns(
 _SUREST = 100  # Of each subject and locus.
 
 
-def read_statistics(folder: Path) -> dict[str, pl.DataFrame]:
-    """A table that `stats` could not make has no rows."""
-    tables = {name: read(folder / f"{name}.tsv", columns) for name, columns in _TABLES.items()}
+def page_statistics(table: Callable[[str], pl.DataFrame]) -> dict[str, pl.DataFrame]:
+    """`table` gives each by its name. One that `stats` could not make has no rows."""
+    tables = {name: _rounded(columns.of(table(name))) for name, columns in _TABLES.items()}
     usage = tables["usage"]
-    expansion = read(folder / "expansion.tsv", _EXPANSION)
+    expansion = _rounded(_EXPANSION.of(table("expansion")))
     surest = pl.int_range(pl.len()).over("subject_id", "locus") < _SUREST
     return tables | {
         "usage": usage.filter(pl.col("segment") != "C", level="gene").drop("level"),
         "isotypes": usage.filter(segment="C", level="family").drop("segment", "level"),
         "expansion": expansion.sort("q_value", "p_value", maintain_order=True).filter(surest),
     }
+
+
+def _rounded(table: pl.DataFrame) -> pl.DataFrame:
+    """As in the files of `stats`."""
+    return table.with_columns(pl.col(pl.Float64).round_sig_figs(8))

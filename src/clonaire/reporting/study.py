@@ -1,5 +1,6 @@
 """The report of a run's folder."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -7,12 +8,11 @@ import polars as pl
 
 from clonaire.formats.files import PathLike
 from clonaire.germlines.reference import Reference
-from clonaire.germlines.store import load_reference
-from clonaire.reporting.lineages import Listing, list_from_file
-from clonaire.reporting.methods import Record
+from clonaire.repertoire.summary import Stats
+from clonaire.reporting.lineages import Listing, list_from_run
+from clonaire.reporting.methods import Methods
 from clonaire.reporting.page import write_page
-from clonaire.reporting.reads import EXCERPTED, Excerpt, counted, excerpt
-from clonaire.reporting.row_index import RowIndex
+from clonaire.reporting.reads import COUNTED, READ, Excerpt, counted, excerpt
 from clonaire.reporting.samples import (
     count_cells,
     read_cll,
@@ -20,35 +20,31 @@ from clonaire.reporting.samples import (
     sample_warnings,
     with_unstated_blank,
 )
-from clonaire.reporting.statistics import read_statistics
-from clonaire.reporting.tables import Columns, read, scan
+from clonaire.reporting.statistics import page_statistics
+from clonaire.reporting.tables import Columns
 from clonaire.reporting.trees import germline_trees, lineage_trees
+from clonaire.store.finished import STATS, TREES, RunFolder
 
 _GENOTYPE = Columns("subject_id locus allele tied_with", "reads unmutated probability gene_share", "new")
 
 
-def write_report(
-    folder: PathLike, out: PathLike, *, stats: PathLike | None = None, index: RowIndex | None = None
-) -> None:
-    """From the folder of a run. `stats` holds the tables of `stats`, and by default is the run's own."""
-    folder = Path(folder)
-    record = Record(folder / "run.json")
+def write_report(run: RunFolder, out: PathLike, *, stats: Stats | None = None) -> None:
+    """The statistics are the run's own unless others are given."""
+    record, rows = Methods(run.record), run.rows()
     tables = {
-        **read_samples(folder / "samples.tsv", has_umis=record.has_umis),
-        **read_statistics(Path(stats or folder / "stats")),
-        **lineage_trees(folder / "trees"),
-        **read_cll(folder / "cll.tsv"),
-        "genotype": read(folder / "genotype.tsv", _GENOTYPE),
-        "cells": count_cells(folder / "cells.tsv"),
+        **read_samples(run.table("samples"), has_umis=record.has_umis),
+        **page_statistics(lambda name: getattr(stats, name) if stats else run.table(f"{STATS}/{name}")),
+        **lineage_trees(run.table(f"{TREES}/nodes"), run.table(f"{TREES}/trees")),
+        **read_cll(run.table("cll")),
+        "genotype": _GENOTYPE.of(run.table("genotype")),
+        "cells": count_cells(run.table("cells")),
     }
     wanted = pl.concat(tables[name]["clone_id"] for name in ("trees", "expansion", "dominant")).drop_nulls()
-    listing = list_from_file(folder / "lineages.tsv", wanted)
+    listing = list_from_run(run.lineages(), wanted)
     named = pl.concat([tables["nodes"].filter("observed")["node_id"], tables["dominant"]["sequence_id"]])
-    if index:
-        reads = excerpt(counted(index.batches()), listing.lineages, named, index.widen)
-    else:
-        reads = excerpt(counted(scan(folder / "rearrangements.tsv", EXCERPTED)), listing.lineages, named)
-    if Path(out).resolve().parent != folder.resolve():
+    fetch = partial(rows.rows, wanted=READ.names)
+    reads = excerpt(counted(rows.batches(COUNTED)), listing.lineages, named, fetch)
+    if Path(out).resolve().parent != run.folder.resolve():
         tables["cll"] = tables["cll"].drop("page")  # The links would lead nowhere.
     facts = {
         "methods": record.paragraph(
@@ -63,7 +59,7 @@ def write_report(
         "cll_settings": record.settings.get("cll"),
     }
     title = record.title(tables["samples"]["sample_id"].to_list())
-    write_study(title, tables, listing, reads, load_reference(folder / "germlines"), facts, out)
+    write_study(title, tables, listing, reads, run.reference, facts, out)
 
 
 def write_study(

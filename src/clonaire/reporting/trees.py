@@ -1,11 +1,9 @@
 """Trees, cut down to what a page draws."""
 
-from pathlib import Path
-
 import polars as pl
 
 from clonaire.germlines.reference import Reference
-from clonaire.reporting.tables import Columns, detached, read, scan
+from clonaire.reporting.tables import Columns
 
 _NODES = Columns(
     "clone_id node_id parent_id mutations replacements light_mutations light_replacements",
@@ -17,26 +15,21 @@ _TREES = Columns("clone_id", "sequences")
 _MOST_NODES = 500
 
 
-def lineage_trees(folder: Path) -> dict[str, pl.DataFrame]:
+def lineage_trees(all_nodes: pl.DataFrame, trees: pl.DataFrame) -> dict[str, pl.DataFrame]:
     """The first `nodes` of each tree. Identical reads become one node, which counts their `sequences`."""
     is_twin = (pl.col("length") == 0) & pl.all_horizontal(pl.col("mutations", "light_mutations").is_null())
     is_twin &= pl.col("parent_id").is_not_null()
-    kept: list[pl.DataFrame] = []
-    twins = []
-    for cells in scan(folder / "nodes.tsv", _NODES.names):
-        rows = _NODES.typed(cells).with_columns(sequences=pl.col("observed").cast(pl.Int64))
-        distinct = pl.concat([*kept, rows.filter(~is_twin)])
-        kept = [detached(distinct.filter(pl.int_range(pl.len()).over("clone_id") < _MOST_NODES))]
-        homes = kept[0].select("clone_id", parent_id="node_id")
-        own = rows.filter(is_twin).join(homes, homes.columns, "semi", maintain_order="left")
-        twins.append(detached(_pooled(own, "parent_id")))
+    rows = _NODES.of(all_nodes).with_columns(sequences=pl.col("observed").cast(pl.Int64))
+    kept = rows.filter(~is_twin).filter(pl.int_range(pl.len()).over("clone_id") < _MOST_NODES)
+    homes = kept.select("clone_id", parent_id="node_id")
+    twins = rows.filter(is_twin).join(homes, homes.columns, "semi", maintain_order="left")
     # The ancestor is never a read, so the reads that equal it keep a node of their own.
-    reads = kept[0].filter("observed").select("clone_id", parent_id="node_id", home="node_id")
-    more = _pooled(pl.concat(twins), "parent_id").join(reads, homes.columns, "left", maintain_order="left")
-    more = more.with_columns(node_id=pl.coalesce("home", "node_id")).select(kept[0].columns)
-    nodes = _pooled(pl.concat([kept[0], more]), "node_id")
+    reads = kept.filter("observed").select("clone_id", parent_id="node_id", home="node_id")
+    more = _pooled(twins, "parent_id").join(reads, homes.columns, "left", maintain_order="left")
+    more = more.with_columns(node_id=pl.coalesce("home", "node_id")).select(kept.columns)
+    nodes = _pooled(pl.concat([kept, more]), "node_id")
     nodes = nodes.with_columns(pl.when("observed").then("copies"))
-    return {"nodes": nodes, "trees": read(folder / "trees.tsv", _TREES)}
+    return {"nodes": nodes, "trees": _TREES.of(trees)}
 
 
 def _pooled(nodes: pl.DataFrame, key: str) -> pl.DataFrame:

@@ -1,17 +1,23 @@
 """The one way in which work is shared out: a `concurrent.futures.Executor`."""
 
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import suppress
 from importlib.util import find_spec
 from itertools import islice
+from pathlib import Path
 from typing import Any, TypeVar
 
 from clonaire.errors import UsageError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_CGROUP = Path("/sys/fs/cgroup")
+_QUOTA_FILES = (("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"))  # Of versions 2 and 1.
 
 
 class Inline(Executor):
@@ -25,14 +31,26 @@ class Inline(Executor):
 
 def thread_count(threads: int | None) -> int:
     if threads is None:
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return min(cores, _cpu_quota() or cores)
     if threads < 1:
         raise UsageError(f"threads is {threads}. Give 1 or more.")
     return threads
 
 
+def _cpu_quota() -> int | None:
+    """A container may see all of its machine's cores, and be allowed the time of only a few."""
+    for files in _QUOTA_FILES:
+        with suppress(OSError, ValueError):  # The quota is "max" or -1 where there is none.
+            quota, period = map(int, " ".join((_CGROUP / name).read_text() for name in files).split())
+            return math.ceil(quota / period) if quota > 0 else None
+    return None
+
+
 class Workers:
     """An executor, and how many tasks keep it busy."""
+
+    is_remote = False
 
     def __init__(self, threads: int | None = None) -> None:
         self.count = thread_count(threads)
@@ -44,10 +62,13 @@ class Workers:
     def __exit__(self, *exception: object) -> None:
         self.executor.shutdown(cancel_futures=True)
 
+    def share(self, folder: Path) -> None:
+        """Name a folder of ours in which tasks will read and write. Threads see every folder."""
+
     def map(self, function: Callable[..., Result], items: Iterable[Item], *shared: Any) -> Iterator[Result]:
         """`function(item, *shared)` for each item, in order. Items are taken only as fast as results are.
 
-        A task may run on another machine, so it touches no file, and gives all that it makes as its result.
+        A task may run on another machine, so it touches no file outside the folder that was shared.
         """
         pending: deque[Future[Result]] = deque()
         for item in items:

@@ -26,9 +26,7 @@ class Parts:
         return self.path(name).is_file()
 
     def write(self, name: str, frame: pl.DataFrame) -> None:
-        content = io.BytesIO()  # Polars would report a full disk as an error of its own.
-        frame.write_parquet(content, compression="zstd", compression_level=1, statistics=False)
-        write_whole(self.path(name), content.getbuffer())
+        write_whole(self.path(name), parquet_bytes(frame))  # Polars would hide a full disk in its own error.
 
     def scan(self, *names: str) -> pl.LazyFrame:
         return pl.scan_parquet(list(map(self.path, names)), glob=False, hive_partitioning=False)
@@ -58,6 +56,12 @@ class Parts:
 
     def _count(self, pile: str) -> int:
         return sum(1 for _ in (self.folder / pile).glob("*.parquet"))
+
+
+def parquet_bytes(frame: pl.DataFrame) -> bytes:
+    content = io.BytesIO()
+    frame.write_parquet(content, compression="zstd", compression_level=1, statistics=False)
+    return content.getvalue()
 
 
 def write_whole(path: Path, content: bytes | memoryview) -> None:

@@ -3,11 +3,14 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TypeAlias
+
+Advance: TypeAlias = Callable[[int], None]  # Takes the number of reads just done.
 
 
 @contextmanager
-def progress_bar(title: str, total: int | None = None, *, shown: bool) -> Iterator[Callable[[int], None]]:
-    """A function to call with the number of reads just done. Without a total the bar only pulses."""
+def progress_bar(title: str, total: int | None = None, *, shown: bool) -> Iterator[Advance]:
+    """Without a total the bar only pulses."""
     if not (shown and sys.stderr.isatty()):
         yield lambda done: None
         return

@@ -1,72 +1,77 @@
-"""The ancestors of a study's lineages, and trees for the largest."""
+"""The ancestors of a shard's lineages, and the way of their masked germlines back to the rows."""
+
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import polars as pl
 
+from clonaire.annotation.annotator import Annotator
 from clonaire.clonality.genealogy.chains import CALLS, MASK, ancestor_table, chain_numbers, voters
-from clonaire.clonality.genealogy.lineage import Genealogy, genealogy, join_genealogies
-from clonaire.repertoire.cells import without_followers
 from clonaire.runtime.executors import Workers
-from clonaire.study.annotating import Study
-from clonaire.study.masks import Masks
+from clonaire.runtime.parts import Parts
+from clonaire.store.rows import Part, detached
+from clonaire.study.buckets import stretches
+from clonaire.study.shards import Shard
 
-TREES, FEWEST_READS, MAX_TIPS = 10, 3, 250
+
+def with_chains(rows: pl.DataFrame, shard: Shard) -> pl.DataFrame:
+    """A lineage of bulk reads is one chain. One of cells has a chain for each rearrangement."""
+    return rows.with_columns(chain=chain_numbers(rows) if shard.has_cells else "clone_id")
 
 
-class Ancestry:
-    """Gathers the masks and the trees, as the buckets of lineages go by."""
+def members_of(rows: pl.DataFrame) -> pl.DataFrame:
+    """The aligned rows that are not alone in their chain. One that is has its ancestor in its digest."""
+    return rows.filter(pl.col("chain").is_duplicated()).drop_nulls("key")
 
-    def __init__(self, study: Study, clones: pl.DataFrame, masks: Masks, workers: Workers) -> None:
-        self._study, self._masks, self._workers = study, masks, workers
-        grouped = (without_followers(clones) if study.has_cells else clones).filter(~pl.col("is_bare"))
-        sizes = np.bincount(grouped["clone_id"].drop_nulls().to_numpy())
-        large = np.flatnonzero(sizes >= FEWEST_READS)
-        self._largest = large[np.argsort(-sizes[large], kind="stable")[:TREES]].tolist()
-        self._ancestors, self._found = list[pl.DataFrame](), list[Genealogy]()
 
-    def trace(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """The same rows, with the calls and the `ancestor_junction` of their lineages.
+def find_ancestors(
+    members: pl.DataFrame, annotators: Mapping[str, Annotator], workers: Workers
+) -> pl.DataFrame:
+    subjects = members.partition_by("subject_id", as_dict=True)
+    if not subjects:  # Any subject gives the empty table its columns.
+        subjects = {(min(annotators),): members}
+    return pl.concat(
+        ancestor_table(voters(own.select("chain", "key", "sequence")), annotators[subject], workers)
+        for (subject,), own in subjects.items()
+    )
 
-        A row that is alone in its lineage costs nothing here: its digest has its ancestor already.
-        """
-        rows = rows.with_columns(chain=chain_numbers(rows) if self._study.has_cells else "clone_id")
-        members = rows.filter(pl.col("chain").is_duplicated()).drop_nulls("key")
-        subjects = members.partition_by("subject_id", as_dict=True)
-        if not subjects:  # Any subject gives the empty tables their columns.
-            subjects = {(min(self._study.annotators),): members}
-        ancestors = pl.concat(self._of_subject(own, subject, rows) for (subject,), own in subjects.items())
-        self._masks.add(
-            rows.filter(~pl.col("is_bare")).select("row", "clone_id", "chain"),
-            ancestors.select("chain", MASK),
+
+def with_ancestors(rows: pl.DataFrame, ancestors: pl.DataFrame) -> pl.DataFrame:
+    """The same rows, with the calls and the `ancestor_junction` of their chains."""
+    shared = rows.select("chain").join(
+        ancestors.drop("sequence", MASK), "chain", "left", maintain_order="left"
+    )
+    is_pooled, pooled = shared["locus"].is_not_null(), shared.select(*CALLS, ancestor_junction="junction")
+    return rows.with_columns(column.zip_with(is_pooled, rows[column.name]) for column in pooled)
+
+
+class Masks:
+    """Takes the masks of the chains a bucket at a time, and gives them back by part."""
+
+    def __init__(self, shard: Shard, piles: Parts) -> None:
+        self._shard, self._stretches, self._piles = shard, stretches(shard), piles
+        self._of_large = [pl.DataFrame(schema={"clone_id": pl.UInt32, MASK: pl.String})]
+
+    def add(self, rows: pl.DataFrame, masks: pl.DataFrame) -> None:
+        """The rows of a bucket that are to get a mask, and the masks by `chain`."""
+        rows, masks = rows.select("row", "clone_id", "chain"), masks.select("chain", MASK)
+        large = rows.filter(pl.col("row").is_null()).unique("chain")
+        self._of_large.append(detached(large.join(masks, "chain").select("clone_id", MASK)))
+        rows, starts = rows.drop_nulls("row"), [self._shard.starts[parts[0]] for parts in self._stretches]
+        rows = rows.with_columns(bucket=np.searchsorted(starts, rows["row"].to_numpy(), "right") - 1)
+        self._piles.sort_out(
+            "masks", rows.group_by("bucket", "chain").agg("row").join(masks, "chain").drop("chain")
         )
-        shared = rows.select("chain").join(
-            ancestors.drop("sequence", MASK), "chain", "left", maintain_order="left"
-        )
-        is_pooled = shared["locus"].is_not_null()
-        pooled = shared.select(*CALLS, ancestor_junction="junction")
-        return rows.with_columns(column.zip_with(is_pooled, rows[column.name]) for column in pooled)
 
-    def trees(self) -> dict[str, pl.DataFrame]:
-        """For `write_tree_folder`."""
-        tables = {"ancestors": pl.concat(self._ancestors), **join_genealogies(self._found)._asdict()}
-        return {name: table.sort("clone_id", maintain_order=True) for name, table in tables.items()}
-
-    def _of_subject(self, members: pl.DataFrame, subject: str, rows: pl.DataFrame) -> pl.DataFrame:
-        annotator, has_tree = self._study.annotators[subject], pl.col("clone_id").is_in(self._largest)
-        ancestors = ancestor_table(
-            voters(members.select("chain", "key", "sequence")), annotator, self._workers
-        )
-        counted = rows.filter(has_tree, ~pl.col("is_bare"), subject_id=subject)
-        sizes = counted.group_by("chain").agg(pl.first("clone_id"), pl.sum("sequences"))
-        self._ancestors.append(sizes.join(ancestors, "chain").sort("chain").drop("chain"))
-        # A tree counts a cell for each of its chains.
-        copies = pl.col("copies").clip(pl.col("role").is_not_null().cast(int)) if "role" in rows else "copies"
-        reads = members.filter(has_tree).select(
-            "clone_id", "chain", "locus", "key", copies, "sequence_id", "cell_id", "sequence"
-        )
-        unsampled = counted.filter(pl.col("row").is_null())
-        for found in self._workers.map(genealogy, reads.partition_by("clone_id"), annotator, MAX_TIPS):
-            if found:
-                more = unsampled.filter(clone_id=found.trees["clone_id"][0])["sequences"].sum()
-                self._found.append(found._replace(trees=found.trees.with_columns(pl.col("left_out") + more)))
-        return ancestors
+    def changes(self, clones: pl.DataFrame, takes_mask: pl.Expr) -> Iterator[tuple[Part, pl.DataFrame]]:
+        """The `clone_id` and the mask of the rows of each part. The mask is null where a row's own stands."""
+        of_large = pl.concat(self._of_large)
+        for number, parts in enumerate(self._stretches):
+            start = self._shard.starts[parts[0]]
+            rows = clones.slice(start, sum(part.height for part in parts)).with_row_index("row", start)
+            rows = rows.join(of_large, "clone_id", "left", maintain_order="left")
+            if frames := self._piles.drain(f"masks/{number}"):
+                rows = rows.update(pl.concat(frames).explode("row"), on="row")
+            rows = rows.select("clone_id", pl.when(takes_mask).then(MASK))
+            for part in parts:
+                yield part, rows.slice(self._shard.starts[part] - start, part.height)

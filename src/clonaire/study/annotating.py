@@ -1,203 +1,166 @@
-"""Annotating all samples, each subject with its own alleles. The batches wait on disk for their clone ids."""
+"""The second stage: each subject's model is learned, and each of its parts is annotated with it.
 
-from collections import defaultdict, deque
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+A task reads `reads/N`. It writes the whole table as `rows/N`, and for the later stages `digests/N`, the
+`evidence/N` that grouping weighs, and the counts of `alleles/N`.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
 
-from clonaire.annotation.annotator import Annotator
+from clonaire.annotation.fates import UNUSABLE
 from clonaire.annotation.genotype.table import count_alleles, genotype_table
-from clonaire.annotation.passes import annotate_batch, hash_batch
-from clonaire.annotation.placement.callers import Caller, Method, fit_caller
-from clonaire.annotation.sampling import Subsample
+from clonaire.annotation.passes import annotate_batch
+from clonaire.annotation.placement.callers import Caller
+from clonaire.clonality.grouping.likelihood.called import from_calls
 from clonaire.clonality.grouping.likelihood.method import Evidence, evidence
 from clonaire.clonality.grouping.likelihood.profiles import PROFILE
-from clonaire.clonality.grouping.roles import has_cells
-from clonaire.formats.ids import UniqueIds
+from clonaire.germlines.extend import Variant
 from clonaire.germlines.reference import Reference
-from clonaire.kernels.jit import join_records, records, take_records
+from clonaire.kernels.jit import as_bytes, records
 from clonaire.runtime.executors import Workers
-from clonaire.runtime.progress import progress_bar
-from clonaire.runtime.shuffle import frame_bytes
-from clonaire.study.checks import Checks
-from clonaire.study.digest import digest_annotated, use_calls
-from clonaire.study.intake import IS_BARE, READS, Intake
-from clonaire.study.spool import Spool
+from clonaire.runtime.parts import Parts, write_whole
+from clonaire.runtime.progress import Advance
+from clonaire.store.fits import Fits
+from clonaire.store.rows import ROW, Block, Part, Rows, blocks, common_schema, stacked
+from clonaire.study.digest import digest_annotated, digest_given, given_junctions
+from clonaire.study.intake import IS_BARE, Study
+from clonaire.study.learning import Learner, log_warnings, subsample_parts
+from clonaire.study.shards import Shard
 
-_PLACE = "\tplace"
-
-
-class Part(NamedTuple):
-    """One batch of one input. Its step in the spool has its `table`, `digest` and `evidence`."""
-
-    step: str
-    intake: int
-    start: int  # Among the rows of the whole study.
-    height: int
+Result = TypeVar("Result")
+Finish = Callable[[pl.DataFrame, bool], Result]  # Of a table, and whether it is the first.
 
 
-@dataclass(frozen=True)
-class Study:
-    intakes: Sequence[Intake]
-    spool: Spool
-    parts: list[Part]  # In the order of the input.
-    parts_of: dict[str, list[Part]]  # Each subject.
-    annotators: dict[str, Annotator]
-    columns: list[str]
-    has_cells: bool
-    genotypes: pl.DataFrame
+class Learned(NamedTuple):
+    """What the folder of a run says of one subject."""
 
-    @property
-    def height(self) -> int:
-        return self.parts[-1].start + self.parts[-1].height
-
-    def digest(self, part: Part, columns: list[str] | None = None) -> pl.DataFrame:
-        return self.spool.frame(part.step, "digest", columns).with_row_index("row", part.start)
-
-    def evidence(self, part: Part) -> Evidence:
-        """Blank for rows that have calls alone."""
-        return np.frombuffer(self.spool.read(part.step, "evidence"), PROFILE)
+    germlines: str
+    variants: list[Variant]
+    warnings: tuple[str, ...]
+    genotype: pl.DataFrame
 
 
-class _Annotated(NamedTuple):
-    table: pl.DataFrame
-    digest: pl.DataFrame
-    evidence: Evidence
-    alleles: pl.DataFrame
-
-
-def annotate_study(
-    intakes: Sequence[Intake],
-    reference: Reference,
-    method: Method,
-    spool: Spool,
-    workers: Workers,
-    *,
-    progress: bool,
-) -> Study:
-    with progress_bar("Reading", shown=progress):
-        samples, ids = _survey(intakes, reference, workers)
-    callers = {}
-    for subject in list(samples):
-        with progress_bar(f"Learning {subject}", shown=progress):
-            callers[subject] = fit_caller(
-                samples.pop(subject).sequences(), reference, method, workers, subject
-            )
-    parts, begun = list[Part](), deque[Part]()
-
-    def tasks() -> Iterator[tuple[pl.DataFrame, str]]:
-        start = 0
-        for number, intake in enumerate(intakes):
-            for batch in map(ids.rename, intake.batches()):
-                parts.append(Part(f"batch-{len(parts)}", number, start, batch.height))
-                start += batch.height
-                if spool.has(parts[-1].step):
-                    advance(batch.height)
-                else:
-                    begun.append(parts[-1])
-                    yield batch, intake.sample.subject_id
-
-    with progress_bar("Annotating", ids.count, shown=progress) as advance:
-        for members in workers.map(_annotate, tasks(), callers):
-            spool.save(begun[0].step, members)
-            advance(begun.popleft().height)
-    return _take_stock(intakes, spool, parts, {subject: one.annotator for subject, one in callers.items()})
-
-
-def _survey(
-    intakes: Sequence[Intake], reference: Reference, workers: Workers
-) -> tuple[dict[str, Subsample], UniqueIds]:
-    """Read everything once, so that bad input shows before any work. Pick the reads to learn from."""
-    samples, id_hashes, checks = defaultdict[str, Subsample](Subsample), [], Checks()
-    for intake in intakes:
-        batches = (
-            batch.select("sequence_id", "sequence", "subject_id", IS_BARE) for batch in checks.batches(intake)
+def annotate_shard(
+    shard: Shard, workers: Workers, advance: Advance, learner: Learner, fits: Fits
+) -> dict[str, Learned]:
+    found = {}
+    for subject, parts in shard.subjects.items():
+        if fits.has(subject):
+            caller = fits.caller(subject)
+        else:
+            caller = learner.caller(subject, partial(subsample_parts, parts, shard.work, workers), workers)
+            fits.save(subject, caller)
+        for height in workers.map(_annotate_part, parts, shard.work, shard.store, caller):
+            advance(height)
+        annotator = caller.annotator
+        genotype = genotype_table((shard.work.read(f"alleles/{part.number}") for part in parts), annotator)
+        found[subject] = Learned(
+            annotator.reference.name,
+            [new.variant for new in annotator.new_alleles],
+            annotator.warnings,
+            genotype.select(pl.lit(subject).alias("subject_id"), pl.all()),
         )
-        for batch, hashes, ids in workers.map(hash_batch, batches):
-            id_hashes.append(ids)
-            for (subject, is_bare), own in _kinds(batch, intake.sample.subject_id).items():
-                own = own.clear() if is_bare else own
-                samples[subject].add(own["sequence"], hashes[own[_PLACE].to_numpy()])
-    checks.finish(reference)
-    return samples, UniqueIds(id_hashes)
+    return found
 
 
-def _kinds(batch: pl.DataFrame, subject: str) -> dict[tuple[str, bool], pl.DataFrame]:
-    """By subject and IS_BARE: a table may hold any mix. An empty batch is of its input's subject."""
-    batch = batch.with_row_index(_PLACE)
-    return batch.partition_by("subject_id", IS_BARE, as_dict=True) or {(subject, False): batch}
+def _annotate_part(part: Part, work: Parts, store: Parts, caller: Caller) -> int:
+    if not work.has(f"alleles/{part.number}"):
+        table, digest, profiles, alleles = _annotate(work.read(f"reads/{part.number}"), caller)
+        store.write(f"rows/{part.number}", table)
+        save_digest(part, digest, profiles, work)
+        work.write(f"alleles/{part.number}", alleles)
+        work.remove(f"reads/{part.number}")
+    return part.height
 
 
-def _annotate(task: tuple[pl.DataFrame, str], callers: Mapping[str, Caller]) -> dict[str, bytes]:
-    kinds = _kinds(*task)
-    pieces = [
-        _annotate_kind(own.drop(_PLACE, IS_BARE), subject, callers[subject], is_bare=is_bare)
-        for (subject, is_bare), own in kinds.items()
-    ]
-    whole = _interleave(pieces, [own[_PLACE] for own in kinds.values()]) if pieces[1:] else pieces[0]
-    subjects = sorted({subject for subject, _ in kinds})
-    outline = {"columns": [whole.table.columns], "subjects": [subjects], "has_cells": has_cells(whole.digest)}
-    frames = {
-        "table": whole.table,
-        "digest": whole.digest,
-        "alleles": whole.alleles,
-        "outline": pl.DataFrame(outline),
-    }
-    members = {name: frame_bytes(frame) for name, frame in frames.items()}
-    return members | {"evidence": whole.evidence.tobytes()}
-
-
-def _annotate_kind(reads: pl.DataFrame, subject: str, caller: Caller, *, is_bare: bool) -> _Annotated:
-    table, frames = annotate_batch(reads.clear() if is_bare else reads, caller)
-    alleles = count_alleles(table).with_columns(subject=pl.lit(subject))
-    if is_bare:
-        table, digest = use_calls(reads, caller.annotator.reference)
-        return _Annotated(table.drop(READS), digest, records(PROFILE, reads.height), alleles)
-    return _Annotated(table.drop(READS), digest_annotated(table), evidence(frames), alleles)
-
-
-def _interleave(pieces: list[_Annotated], places: list[pl.Series]) -> _Annotated:
-    tables, digests, evidences, alleles = zip(*pieces, strict=True)
-    order = pl.concat(places).arg_sort().to_numpy()
-    if any(table.schema != tables[0].schema for table in tables):  # Given cells are text.
-        flags = pl.selectors.boolean().replace_strict({True: "T", False: "F"}, default=None)
-        tables = tuple(table.with_columns(flags) for table in tables)
-    return _Annotated(
-        pl.concat(tables, how="diagonal_relaxed")[order],
-        pl.concat(digests, how="diagonal")[order],
-        take_records(join_records(evidences), order),
-        pl.concat(alleles),
+def _annotate(
+    reads: pl.DataFrame, caller: Caller
+) -> tuple[pl.DataFrame, pl.DataFrame, Evidence, pl.DataFrame]:
+    table, frames = annotate_batch(reads.drop(IS_BARE), caller)
+    profiles = evidence(frames)
+    by_calls, has_calls = rows_by_calls(reads, profiles, caller.annotator.reference)
+    is_aligned = pl.Series(profiles.length > 0)
+    if not by_calls.any():
+        return table, digest_annotated(table, is_aligned), profiles, count_alleles(table)
+    profiles[by_calls.to_numpy()] = records(PROFILE, 1)
+    table, is_usable = table.filter(~by_calls), has_calls.filter(by_calls)
+    given = (
+        reads.drop(IS_BARE).filter(by_calls).with_columns(failure=pl.when(~is_usable).then(pl.lit(UNUSABLE)))
+    )
+    tables = [table, given] if table.height else [given]
+    digests = digest_annotated(table, is_aligned.filter(~by_calls)), digest_given(given, is_usable)
+    return (
+        stacked(tables, common_schema(one.schema for one in tables)),
+        pl.concat(digests, how="diagonal").sort("place"),
+        profiles,
+        count_alleles(table),
     )
 
 
-def _take_stock(
-    intakes: Sequence[Intake], spool: Spool, parts: list[Part], annotators: dict[str, Annotator]
-) -> Study:
-    outlines = pl.concat(spool.frame(part.step, "outline") for part in parts)
-    parts_of = defaultdict(list)
-    for part, subjects in zip(parts, outlines["subjects"].to_list(), strict=True):
-        for subject in subjects:
-            parts_of[subject].append(part)
-    genotypes = [
-        genotype_table(
-            (spool.frame(part.step, "alleles").filter(subject=subject) for part in parts_of[subject]),
-            annotator,
-        ).select(pl.lit(subject).alias("subject_id"), pl.all())
-        for subject, annotator in annotators.items()
-    ]
-    # In one order, wherever in a table the rows with calls alone may be.
-    widest_first = sorted(outlines["columns"].to_list(), key=lambda names: "v_placement" not in names)
-    columns = list(dict.fromkeys(name for names in widest_first for name in (*names, "clone_id")))
-    return Study(
-        intakes,
-        spool,
-        parts,
-        parts_of,
-        annotators,
-        columns,
-        outlines["has_cells"].any(),
-        pl.concat(genotypes),
-    )
+def rows_by_calls(
+    reads: pl.DataFrame, profiles: Evidence, reference: Reference
+) -> tuple[pl.Series, pl.Series]:
+    """Which rows keep the calls that they came with, and which of those can be grouped by them.
+
+    A row's calls and junction serve if it has no more sequence than that, or one that gives no junction.
+    """
+    is_bare, has_calls = reads[IS_BARE], pl.repeat(False, reads.height, eager=True)
+    doubtful = (is_bare | pl.Series(profiles.length == 0)).arg_true()
+    if doubtful.len() and "v_call" in reads and "j_call" in reads:
+        calls = reads[doubtful].select("v_call", "j_call", given_junctions(reads[doubtful], strict=False))
+        has_calls.scatter(doubtful, pl.Series(from_calls(calls, reference).length > 0))
+    return is_bare | has_calls, has_calls
+
+
+def save_digest(part: Part, digest: pl.DataFrame, profiles: Evidence, work: Parts) -> None:
+    write_whole(work.path(f"evidence/{part.number}", ".bin"), as_bytes(profiles).view(np.uint8).data)
+    work.write(f"digests/{part.number}", digest)
+
+
+def load_evidence(part: Part, work: Parts) -> Evidence:
+    """Blank for rows that go by their calls."""
+    return np.fromfile(work.path(f"evidence/{part.number}", ".bin"), PROFILE).view(np.recarray)
+
+
+def annotated_tables(
+    study: Study, learner: Learner, workers: Workers, advance: Advance, finish: Finish[Result]
+) -> Iterator[Result]:
+    """The stage by itself: every sequence is annotated, and `finish` is applied to the tables in order."""
+
+    def caller(subject: str) -> Caller:
+        subsample = partial(subsample_parts, study.parts_of[subject], study.work, workers)
+        found = learner.caller(subject, subsample, workers)
+        log_warnings(subject, found.annotator.warnings)
+        return found
+
+    if len(study.parts_of) == 1:  # The parts are in the order of the rows, so no table need wait on disk.
+        results = workers.map(_annotate_and_finish, study.parts, study.work, caller(*study.parts_of), finish)
+        for part, result in zip(study.parts, results, strict=True):
+            advance(part.height)
+            yield result
+        return
+    for subject, parts in study.parts_of.items():
+        schemas = list(workers.map(_annotate_and_keep, parts, study.work, caller(subject)))
+        advance(sum(part.height for part in parts))
+    yield from workers.map(_read_and_finish, blocks(study.parts), Rows(study.work, schemas[0]), finish)
+
+
+def _table(part: Part, work: Parts, caller: Caller) -> pl.DataFrame:
+    return annotate_batch(work.read(f"reads/{part.number}").drop(IS_BARE), caller)[0]
+
+
+def _annotate_and_finish(part: Part, work: Parts, caller: Caller, finish: Finish[Result]) -> Result:
+    return finish(_table(part, work, caller).drop(ROW), part.number == 0)
+
+
+def _annotate_and_keep(part: Part, work: Parts, caller: Caller) -> pl.Schema:
+    work.write(f"rows/{part.number}", table := _table(part, work, caller))
+    return table.drop(ROW).schema
+
+
+def _read_and_finish(block: Block, rows: Rows, finish: Finish[Result]) -> Result:
+    return finish(rows.read(block), block[0].number == 0)

@@ -1,81 +1,92 @@
-"""The clone id of every row of a study, found a subject at a time."""
+"""The lineage of every row of a shard, found a subject at a time by any of the methods."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import polars as pl
 
+from clonaire.annotation.annotator import Annotator
 from clonaire.clonality.grouping.clone_ids import number_by_size
 from clonaire.clonality.grouping.likelihood.called import from_calls
-from clonaire.clonality.grouping.likelihood.method import Evidence, group
-from clonaire.clonality.grouping.roles import cell_columns, count_cells, find_roles, pairing
-from clonaire.kernels.jit import take_records
+from clonaire.clonality.grouping.likelihood.method import Evidence, Pairing, group
+from clonaire.clonality.grouping.methods import ByCalls, group_by_calls, read_columns
+from clonaire.clonality.grouping.roles import DECIDING, count_cells, find_roles, pairing
 from clonaire.runtime.executors import Workers
-from clonaire.runtime.progress import progress_bar
-from clonaire.runtime.shuffle import frame_bytes
-from clonaire.study.annotating import Study
+from clonaire.runtime.progress import Advance
+from clonaire.study.annotating import load_evidence
+from clonaire.study.shards import Shard
 
 
-def find_clones(study: Study, workers: Workers, *, progress: bool) -> pl.DataFrame:
-    """All that stays in memory of each row: `clone_id`, `copies`, `is_bare`, and its role in a cell."""
+def find_clones(
+    shard: Shard,
+    method: ByCalls | None,
+    annotators: Mapping[str, Annotator],
+    workers: Workers,
+    advance: Advance,
+) -> pl.DataFrame:
+    """All that stays in memory of each row: `clone_id`, `copies`, `is_bare`, and its role in a cell.
+
+    The method is likelihood unless one is given. The lineages are numbered within the shard.
+    """
+    if shard.work.has(shard.name("clones")):
+        advance(shard.height)
+        return shard.work.read(shard.name("clones"))
     labelled, used = [], 0
-    for number, subject in enumerate(sorted(study.annotators)):
-        if not study.spool.has(step := f"labels-{number}"):
-            study.spool.save(step, {"rows": frame_bytes(_label(study, subject, workers, progress))})
-        labelled.append(study.spool.frame(step, "rows").with_columns(pl.col("label") + used))
-        used += labelled[-1].height
-    rows = pl.concat(labelled).sort("row")
-    return rows.drop("row", "label").with_columns(number_by_size(rows["label"], rows["copies"]))
+    for subject in shard.subjects:
+        rows, pairs = _weights(shard, subject)
+        if method:
+            labels = group_by_calls(_calls(shard, subject, method), rows["copies"], method, pairs)
+            advance(rows.height)
+        else:
+            evidences, annotator = _Evidences(shard, subject, rows, annotators[subject]), annotators[subject]
+            labels = group(
+                evidences, annotator, workers, pairing=pairs, scratch=shard.work.folder, advance=advance
+            )
+        labelled.append(rows.with_columns(label=labels.cast(pl.Int64) + used))
+        used += rows.height
+    rows = pl.concat(labelled)
+    clones = rows.drop("label").with_columns(number_by_size(rows["label"], rows["copies"]))
+    shard.work.write(shard.name("clones"), clones)
+    return clones
+
+
+def _weights(shard: Shard, subject: str) -> tuple[pl.DataFrame, Pairing | None]:
+    columns = ["copies", *(DECIDING if shard.has_cells else ["key"])]
+    digests = _digests(shard, subject, columns)
+    rows = digests.select("copies", is_bare=pl.col("key").is_null())
+    if not shard.has_cells:
+        return rows, None
+    roles = find_roles(digests)
+    return rows.with_columns(*roles["role", "stands_for_cell"], count_cells(roles, rows["copies"])), pairing(
+        roles
+    )
+
+
+def _digests(shard: Shard, subject: str, columns: list[str]) -> pl.DataFrame:
+    return pl.concat(shard.work.read(f"digests/{part.number}", columns) for part in shard.subjects[subject])
+
+
+def _calls(shard: Shard, subject: str, method: ByCalls) -> pl.DataFrame:
+    frames = [shard.rows(part, read_columns(method)).cast(pl.String) for part in shard.subjects[subject]]
+    return pl.concat(frames, how="diagonal").with_columns(_digests(shard, subject, ["locus"]))
 
 
 class _Evidences:
-    """Of one subject's rows, read anew from the spool for each pass."""
+    """Of one subject's rows. They are read anew from disk for each pass."""
 
-    def __init__(self, study: Study, subject: str, rows: pl.DataFrame) -> None:
-        self._study, self._parts, self._rows = study, study.parts_of[subject], rows["row"].to_numpy()
-        self._bare = rows["is_bare"].arg_true().to_numpy()
+    def __init__(self, shard: Shard, subject: str, rows: pl.DataFrame, annotator: Annotator) -> None:
+        self._work, self._parts = shard.work, shard.subjects[subject]
+        self._bare = rows["is_bare"].arg_true().to_numpy().astype(np.int64)
         if self._bare.size:  # A call's worth depends on how common it is in the subject as a whole.
-            calls = _own_rows(study, subject, ["v_call", "j_call", "junction"], pl.col("key").is_null())
-            self._called = from_calls(calls, study.annotators[subject].reference)
+            calls = _digests(shard, subject, ["v_call", "j_call", "junction"]).filter(rows["is_bare"])
+            self._called = from_calls(calls, annotator.reference)
 
     def __iter__(self) -> Iterator[Evidence]:
+        start = 0
         for part in self._parts:
-            edges = np.array([part.start, part.start + part.height], self._rows.dtype)
-            first, last = np.searchsorted(self._rows, edges)
-            profiles = take_records(self._study.evidence(part), self._rows[first:last] - part.start)
+            profiles = load_evidence(part, self._work)
             if self._bare.size:
-                bare = slice(*np.searchsorted(self._bare, np.array([first, last], self._bare.dtype)))
-                profiles[self._bare[bare] - first] = self._called[bare]
+                bare = slice(*np.searchsorted(self._bare, [start, start + part.height]))
+                profiles[self._bare[bare] - start] = self._called[bare]
+            start += part.height
             yield profiles
-
-
-def _label(study: Study, subject: str, workers: Workers, progress: bool) -> pl.DataFrame:
-    rows = _own_rows(study, subject, ["copies"])
-    evidences, pairs = _Evidences(study, subject, rows), None
-    if study.has_cells:
-        roles = find_roles(_cell_rows(study, subject), evidences)
-        rows = rows.with_columns(*roles["role", "stands_for_cell"], count_cells(roles, rows["copies"]))
-        pairs = pairing(roles)
-    with progress_bar(f"Grouping {subject}", rows.height, shown=progress) as advance:
-        annotator, scratch = study.annotators[subject], study.spool.folder
-        return rows.with_columns(
-            group(evidences, annotator, workers, pairing=pairs, scratch=scratch, advance=advance)
-        )
-
-
-def _own_rows(study: Study, subject: str, columns: list[str], *conditions: pl.Expr) -> pl.DataFrame:
-    return pl.concat(
-        study.digest(part, ["subject_id", "key", *columns])
-        .filter(*conditions, subject_id=subject)
-        .select("row", *columns, is_bare=pl.col("key").is_null())
-        for part in study.parts_of[subject]
-    )
-
-
-def _cell_rows(study: Study, subject: str) -> pl.DataFrame:
-    blank = cell_columns(pl.DataFrame())
-    digests = (study.digest(part).filter(subject_id=subject) for part in study.parts_of[subject])
-    return pl.concat(
-        [blank, *(rows.select(name for name in blank.columns if name in rows) for rows in digests)],
-        how="diagonal",
-    )

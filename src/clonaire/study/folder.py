@@ -1,5 +1,6 @@
-"""The folder of results. Its files appear together, when all are whole."""
+"""Writing the folder of a run. Its files appear together, when all are whole."""
 
+import json
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -9,27 +10,27 @@ from typing import NamedTuple
 from filelock import FileLock, Timeout
 
 from clonaire.errors import InputError, UsageError
-from clonaire.formats.files import STANDARD_STREAM, check_output, finished_file
-from clonaire.formats.genealogies import TREE_FILES
-from clonaire.germlines.store import check_folder
+from clonaire.formats.files import STANDARD_STREAM, check_output, finished_file, set_aside
+from clonaire.formats.genealogies import earlier_tree_files
+from clonaire.formats.tables import ENDINGS
 from clonaire.repertoire.summary import TABLES as STATS_TABLES
-from clonaire.study.spool import Spool
+from clonaire.runtime.parts import Parts
+from clonaire.store.finished import GERMLINES, REPORT, STATS, STORE, TREES, RunFolder
+from clonaire.store.record import RECORD
 
-RECORD, GERMLINES, TREES, STATS, REPORT = "run.json", "germlines", "trees", "stats", "report.html"
-_RESULTS = (
-    RECORD,
-    *(f"{name}.tsv" for name in ("rearrangements", "lineages", "samples", "genotype", "cells", "cll")),
-    *(f"{TREES}/{pattern}" for pattern in TREE_FILES),
-    *(f"{STATS}/{name}.tsv" for name in STATS_TABLES),
-    *("cll.fasta", "cll/sample_*.html", REPORT),
-)
-_SUBFOLDERS = (TREES, STATS, "cll")
+_SUBFOLDERS = (TREES, STATS, GERMLINES, "cll")
 _WORK, _LOCK, _JOB, _PUBLISHING = ".partial", ".lock", "job", "publishing"
+# Every run writes these, so a folder that has one of them is not written into without --force.
+_OF_EVERY_RUN = (
+    *(RECORD, REPORT, "samples.tsv", "genotype.tsv"),
+    *(f"{name}.{ending}" for name in ("rearrangements", "lineages") for ending in ENDINGS),
+)
 
 
 class Stage(NamedTuple):
     results: Path  # Laid out as the finished folder will be.
-    spool: Spool
+    work: Parts
+    store: Parts
 
 
 def check_run_folder(out: Path, *, force: bool, inputs: Sequence[object]) -> None:
@@ -38,24 +39,30 @@ def check_run_folder(out: Path, *, force: bool, inputs: Sequence[object]) -> Non
         if out == STANDARD_STREAM or (folder.exists() and not folder.is_dir()):
             raise UsageError(f"{folder} is not a folder. Name another folder for the results.")
     force = force or (out / _WORK / _PUBLISHING).exists()
-    for path in _earlier_results(out):
-        check_output(path, force=force, inputs=inputs)
-    check_folder(out / GERMLINES, force=force, inputs=[])
+    for path in (*(out / name for name in _OF_EVERY_RUN), *_earlier_results(out)):
+        if path != out / STORE:
+            check_output(path, force=force, inputs=inputs)
     for path in (Path(path).resolve() for path in inputs if isinstance(path, str | Path)):
-        if path == (out / GERMLINES).resolve() or path.is_relative_to((out / _WORK).resolve()):
+        if any(path.is_relative_to((out / name).resolve()) for name in (GERMLINES, STORE, _WORK)):
             raise UsageError(f"{path} is an input too. Choose another folder for the results.")
 
 
 @contextmanager
 def locked(out: Path) -> Iterator[None]:
-    """The system lifts the lock however the process ends."""
+    """The system lifts the lock however the process ends.
+
+    Where the file system has no locks, `filelock` breaks one whose owner on this machine has died.
+    """
     is_new = not out.exists()
     out.mkdir(parents=True, exist_ok=True)
     lock = FileLock(out / _LOCK)
     try:
-        lock.acquire(blocking=False)
+        lock.acquire(timeout=0.2)
     except Timeout:
-        raise UsageError(f"Another run is writing {out}. Wait for it, or choose another folder.") from None
+        raise UsageError(
+            f"Another run is writing {out}. Wait for it, or choose another folder. "
+            f"If that run was killed on another machine, delete {out / _LOCK}."
+        ) from None
     try:
         yield
     finally:
@@ -68,50 +75,98 @@ def locked(out: Path) -> Iterator[None]:
 
 @contextmanager
 def staged(out: Path, job: str) -> Iterator[Stage]:
-    """A hidden folder to work in. The steps of a stopped run stay there, for the same `job` to reuse."""
-    work = out / _WORK
-    stage = Stage(work / "results", Spool(work / "steps"))
-    _clear(stage.results)
-    if not ((work / _JOB).exists() and (work / _JOB).read_bytes() == job.encode()):
-        (work / _JOB).unlink(missing_ok=True)
-        _clear(stage.spool.folder)
-        with finished_file(work / _JOB) as stream:
+    """A hidden folder to work in. The parts of a stopped run stay there, for the same `job` to reuse."""
+    hidden = (out / _WORK).absolute()
+    stage = Stage(hidden / "results", Parts(hidden / "work"), Parts(hidden / "results" / STORE))
+    if not ((hidden / _JOB).exists() and (hidden / _JOB).read_bytes() == job.encode()):
+        (hidden / _JOB).unlink(missing_ok=True)
+        for folder in (stage.results, stage.work.folder):
+            _remove(folder)
+        with finished_file(hidden / _JOB) as stream:
             stream.write(job.encode())
+    for folder in (stage.store.folder, stage.work.folder):
+        folder.mkdir(parents=True, exist_ok=True)
+    _clear_exports(stage)
     try:
         yield stage
     except (InputError, UsageError):  # The same job would only fail again.
-        shutil.rmtree(work)
+        for path in (hidden / _JOB, stage.results, stage.work.folder):
+            _remove(path)
+        with suppress(OSError):  # It still holds the list of a stopped run's files.
+            hidden.rmdir()
         raise
     except BaseException:
-        shutil.rmtree(stage.results)  # Makes room, if the disk is full.
+        _clear_exports(stage)  # Makes room, if the disk is full.
         raise
     _publish(stage.results, out)
-    shutil.rmtree(work)
+    shutil.rmtree(hidden)
+
+
+def result_files(results: Path) -> list[str]:
+    """What `run.json` lists. The store counts as one."""
+    paths = (path for top in results.iterdir() if top.name != STORE for path in (top, *top.rglob("*")))
+    return sorted([STORE, *(path.relative_to(results).as_posix() for path in paths if path.is_file())])
 
 
 def _publish(results: Path, out: Path) -> None:
     """The old record goes first and the new one comes last, so a folder that has one is whole."""
-    (out / RECORD).unlink(missing_ok=True)
-    (out / _WORK / _PUBLISHING).touch()
-    for path in _earlier_results(out):
-        path.unlink()
+    earlier, new = _earlier_results(out), [name for name in result_files(results) if name != RECORD]
+    for name in (*new, RECORD):
+        if out / name not in earlier:
+            set_aside(out / name)
+    (out / _WORK / _JOB).unlink()  # The store is about to leave the work.
+    with finished_file(out / _WORK / _PUBLISHING) as stream:
+        stream.write(json.dumps([*(path.relative_to(out).as_posix() for path in earlier), *new]).encode())
+    for path in (out / RECORD, *earlier):
+        _remove(path)
     for name in _SUBFOLDERS:
         with suppress(OSError):  # It is not there, or holds files of the user's.
             (out / name).rmdir()
-    record = results / RECORD
-    for path in [*(path for path in results.rglob("*") if path.is_file() and path != record), record]:
-        target = out / path.relative_to(results)
-        target.parent.mkdir(exist_ok=True)
-        shutil.move(path, target)
+    for name in (*new, RECORD):
+        (out / name).parent.mkdir(exist_ok=True)
+        shutil.move(results / name, out / name)
     (out / _WORK / _PUBLISHING).unlink()
 
 
 def _earlier_results(out: Path) -> list[Path]:
-    """Only files of the kinds that we write."""
-    return [path for pattern in _RESULTS for path in sorted(out.glob(pattern))]
+    """Only what an earlier run recorded. Every other file is the user's."""
+    names: list[str] = []
+    if (out / _WORK / _PUBLISHING).is_file():
+        names = json.loads((out / _WORK / _PUBLISHING).read_bytes() or "[]")
+    with suppress(InputError, FileNotFoundError):
+        run = RunFolder(out)
+        names += [RECORD, *(run.record.files or _files_of_version_1(run))]
+    # The record is a file like any other, and must not lead us out of the folder.
+    return [
+        out / name
+        for name in names
+        if Path(name).parts and not Path(name).is_absolute() and ".." not in Path(name).parts
+    ]
 
 
-def _clear(folder: Path) -> None:
-    if folder.exists():
-        shutil.rmtree(folder)
-    folder.mkdir(parents=True)
+def _files_of_version_1(run: RunFolder) -> list[str]:
+    """Its record lists none, but its tables tell which it wrote."""
+    names = [name for name in _OF_EVERY_RUN if name.endswith((".tsv", ".html"))]
+    names += [
+        f"{GERMLINES}/{name}" for name in ("reference.json", "v.fasta", "d.fasta", "j.fasta", "c.fasta")
+    ]
+    names += [f"{STATS}/{name}.tsv" for name in STATS_TABLES]
+    names += [f"{TREES}/{path.name}" for path in earlier_tree_files(run.folder / TREES)]
+    if "cells" in run.table("samples"):
+        names.append("cells.tsv")
+    if "cll" in run.record.settings:
+        names += ["cll.tsv", "cll.fasta", *run.table("cll").get_column("page", default=[])]
+    return names
+
+
+def _clear_exports(stage: Stage) -> None:
+    for path in stage.results.iterdir():
+        if path != stage.store.folder:
+            _remove(path)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)

@@ -1,118 +1,157 @@
-"""From a sample's files to its records, each marked with its sample and subject."""
+"""The first stage: the input is read once, checked, and split into parts of one subject each.
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+So bad input shows before any work, and no later stage needs to know what kind of file the rows came from.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
 
 import polars as pl
 
-from clonaire.formats.grids import on_one_line
-from clonaire.formats.inputs import RawReads, SampleInput
-from clonaire.formats.reads import BATCH_SIZE, Batches
-from clonaire.formats.values import text_cells
+from clonaire.formats.ids import UniqueIds, hash_ids
+from clonaire.formats.row import filled, regular
+from clonaire.kernels.arrays import Words
 from clonaire.nomenclature.call_text import first_allele
-from clonaire.preparation.fates import LAST_KEPT
-from clonaire.preparation.finishing import Recipe
-from clonaire.preparation.from_files import prepare_sample
 from clonaire.runtime.executors import Workers
-from clonaire.runtime.shuffle import frame_bytes
-from clonaire.study.spool import Spool
+from clonaire.runtime.parts import Parts
+from clonaire.store.rows import ROW, Part, load_parts, save_parts, stacked
+from clonaire.study.arrivals import Arrival
 
-# Columns that only this package sees. No name in a user's table can hold a tab.
-READS = "\treads"  # How many of the reads that came in a record stands for.
-IS_BARE = "\tis_bare"  # Whether it has calls and a junction, but no sequence to annotate.
+IS_BARE = "\tis_bare"  # Whether a row has calls and a junction, but no more sequence than that.
+BASES = "\tbases"  # The sequence to align, where the table's own column must stay as it was written.
+HIDDEN = (ROW, IS_BARE, BASES)
+
+_MOST_PILED = 64  # Tables of calls that wait to be added up.
+Check = Callable[[pl.DataFrame, str, int], None]  # Of a batch, the name of its input and its first row.
 
 
 @dataclass(frozen=True)
-class Intake:
-    sample: SampleInput
-    batches: Batches
-    lost: dict[str, int]  # Raw reads that gave no record, by reason.
+class Study:
+    """The input as parts `reads/N` in `work`. Results that are to last go to `store`."""
 
+    work: Parts
+    store: Parts
+    parts: list[Part]
+    has_cells: bool
+    calls: pl.DataFrame  # How many `rows` of each `subject` came with each `v_call`, `j_call` and `is_bare`.
 
-def as_raw(sample: SampleInput) -> SampleInput:
-    """Single files of reads are raw too once the user has described the library."""
-    singles = tuple(RawReads(source.source.path, None) for source in sample.sources if source.kind == "reads")
-    others = tuple(source for source in sample.sources if source.kind != "reads")
-    return replace(sample, sources=others, raw=sample.raw + singles)
+    @cached_property
+    def parts_of(self) -> dict[str, list[Part]]:
+        """By subject, in the order in which they first come."""
+        found = defaultdict(list)
+        for part in self.parts:
+            found[part.subject].append(part)
+        return dict(found)
 
-
-def described(sample: SampleInput) -> dict[str, str]:
-    """What a sheet says of a sample."""
-    cells = {"timepoint": sample.timepoint, **sample.extra}
-    return {name: value for name, value in cells.items() if value is not None}
+    @property
+    def height(self) -> int:
+        return sum(part.height for part in self.parts)
 
 
 def take_in(
-    samples: list[SampleInput], recipe: Recipe | None, spool: Spool, workers: Workers, *, progress: bool
-) -> list[Intake]:
-    """Prepare the raw reads, where there are any, and keep their sequences in the spool."""
-    intakes, is_alone = [], len(samples) == 1
-    for number, sample in enumerate(samples):
-        step = f"prepared-{number}" if sample.raw else None
-        if step and recipe and not spool.has(step):
-            sequences, fates = prepare_sample(
-                sample.raw, recipe, workers, name=sample.sample_id, progress=progress
-            )
-            ids = pl.col("sequence_id") if is_alone else f"{sample.sample_id}_" + pl.col("sequence_id")
-            sequences = sequences.with_columns(
-                ids.alias("sequence_id"), pl.coalesce("consensus_count", "duplicate_count").alias(READS)
-            )
-            spool.save(step, {"sequences": frame_bytes(sequences), "fates": frame_bytes(fates)})
-        intakes.append(_intake(sample, spool, step, is_alone=is_alone))
-    return intakes
+    arrivals: Iterable[Arrival],
+    work: Parts,
+    store: Parts,
+    workers: Workers,
+    *,
+    check: Check | None = None,
+    rename: bool = True,
+) -> Study:
+    """With `rename`, repeated ids are made unique. What a stopped run took in whole is not read again."""
+    if not work.has("calls"):
+        intake = _Intake(work)
+        for batch in workers.ahead(_checked(arrivals, check)):
+            intake.add(*batch, rename=rename)
+        if rename:
+            intake.rename_repeats()
+        save_parts(intake.parts, work)
+        work.write("calls", intake.calls())
+    calls = work.read("calls")
+    return Study(work, store, load_parts(work), calls["has_cells"].any(), calls.drop("has_cells"))
 
 
-def _intake(sample: SampleInput, spool: Spool, step: str | None, *, is_alone: bool) -> Intake:
-    records = sample.batches([lambda: spool.frame(step, "sequences").iter_slices(BATCH_SIZE)] if step else [])
-
-    def batches() -> Iterator[pl.DataFrame]:
-        return (_marked(batch, sample, is_alone=is_alone) for batch in records())
-
-    return Intake(
-        sample, batches, dict(spool.frame(step, "fates").slice(LAST_KEPT + 1).rows()) if step else {}
-    )
+def bases_of(reads: pl.DataFrame) -> pl.Series:
+    return reads[BASES if BASES in reads else "sequence"]
 
 
-def _marked(batch: pl.DataFrame, sample: SampleInput, *, is_alone: bool) -> pl.DataFrame:
-    batch = batch.with_columns(
-        pl.col(READS).fill_null(1) if READS in batch else pl.lit(1, pl.Int64).alias(READS),
-        *_owners(batch, sample),
-        *_gaps_filled(batch, sample),
-        (_is_bare(batch) if sample.has_sequences else pl.lit(True)).alias(IS_BARE),
-    )
-    if is_alone or "cell_id" not in batch:
-        return batch
-    return batch.with_columns(cell_id=_cell_prefix(sample) + "_" + text_cells(batch["cell_id"]))
-
-
-def _owners(batch: pl.DataFrame, sample: SampleInput) -> Iterator[pl.Expr]:
-    """A table's own sample and subject stand unless a sheet overrules them, and are kept even then."""
-    for name, value in (("sample_id", sample.sample_id), ("subject_id", sample.subject_id)):
-        if name in batch and not sample.sheet:
-            yield on_one_line(pl.col(name).cast(pl.String).str.strip_chars()).fill_null(value)
-            continue
-        yield pl.lit(value).alias(name)
-        if name in batch:
-            yield pl.col(name).alias(f"original_{name}")
-
-
-def _gaps_filled(batch: pl.DataFrame, sample: SampleInput) -> Iterator[pl.Series]:
-    """A sheet's columns that a table has too. The others are added only when the rows are written."""
-    for name, value in described(sample).items():
-        if name in batch and batch[name].has_nulls():
-            yield batch[name].cast(pl.String).fill_null(value)
-
-
-def _cell_prefix(sample: SampleInput) -> pl.Expr:
-    """From each row's sample, since tables that name one sample share its cells."""
-    name, subject = pl.col("sample_id"), pl.col("subject_id")
-    return name if sample.sheet else pl.when(name == subject).then(name).otherwise(subject + "_" + name)
+def _checked(
+    arrivals: Iterable[Arrival], check: Check | None
+) -> Iterator[tuple[int, str, pl.DataFrame, pl.DataFrame]]:
+    for number, (name, subject, batches) in enumerate(arrivals):
+        start = 0
+        for batch in batches:
+            facts, batch = regular(batch, name, start), batch.with_columns(_is_bare(batch).alias(IS_BARE))
+            if check:
+                check(batch, name, start)
+            start += batch.height
+            yield number, subject, batch, facts
 
 
 def _is_bare(batch: pl.DataFrame) -> pl.Expr:
-    if not {"v_call", "j_call", "junction"} <= set(batch.columns):
+    if "v_call" not in batch or "j_call" not in batch:
         return pl.lit(False)
+    junctions = filled(batch, ["junction"])["junction"]
     sequence, junction = (
-        pl.col(name).cast(pl.String).str.len_bytes().fill_null(0) for name in ("sequence", "junction")
+        one.cast(pl.String).str.len_bytes().fill_null(0) for one in (bases_of(batch), junctions)
     )
-    return (sequence <= junction) & first_allele(batch["v_call"]).is_not_null()
+    has_bases = (sequence > junction).any()  # Without any, a row that lacks a call has no read to fail.
+    return pl.lit((sequence <= junction) & (first_allele(batch["v_call"]).is_not_null() | (not has_bases)))
+
+
+class _Intake:
+    def __init__(self, work: Parts) -> None:
+        self._work, self._height, self._batches = work, 0, 0
+        self.parts, self._id_hashes, self._calls = list[Part](), list[Words](), list[pl.DataFrame]()
+
+    def add(
+        self, number: int, subject: str, batch: pl.DataFrame, facts: pl.DataFrame, *, rename: bool
+    ) -> None:
+        if rename:
+            self._id_hashes.append(hash_ids(batch["sequence_id"]))
+            batch = filled(batch, ["original_id"]).cast({"original_id": pl.String})
+        batch = batch.with_columns(pl.row_index(ROW) + self._height)
+        subjects = facts["subject_id"].fill_null(subject)
+        for name, own in _by_subject(batch, subjects) or [(subject, batch)]:
+            self.parts.append(Part(len(self.parts), name, number, self._batches, own.height))
+            self._work.write(f"reads/{self.parts[-1].number}", own)
+        self._note_calls(batch, subjects, has_cells=facts["cell_id"].count() > 0)
+        self._height, self._batches = self._height + batch.height, self._batches + 1
+
+    def rename_repeats(self) -> None:
+        ids = UniqueIds(self._id_hashes)
+        for batch, group in groupby(self.parts, key=lambda part: part.batch):
+            if ids.would_rename(self._id_hashes[batch]):
+                parts = {f"reads/{part.number}": self._work.read(f"reads/{part.number}") for part in group}
+                frames = list(parts.values())
+                renamed = ids.rename(stacked(frames, frames[0].schema))
+                for name, own in parts.items():
+                    self._work.write(name, renamed.filter(pl.col(ROW).is_in(own[ROW].implode())))
+
+    def calls(self) -> pl.DataFrame:
+        return _added_up(self._calls)
+
+    def _note_calls(self, batch: pl.DataFrame, subjects: pl.Series, *, has_cells: bool) -> None:
+        calls = filled(batch, ["v_call", "j_call"]).select(
+            pl.col("v_call", "j_call").cast(pl.String),
+            subject=subjects,
+            is_bare=IS_BARE,
+            has_cells=pl.lit(has_cells),
+            rows=pl.lit(1, pl.Int64),
+        )
+        self._calls.append(_added_up([calls]))
+        if len(self._calls) > _MOST_PILED:
+            self._calls = [_added_up(self._calls)]
+
+
+def _added_up(counts: list[pl.DataFrame]) -> pl.DataFrame:
+    return pl.concat(counts).group_by(pl.exclude("rows")).sum()
+
+
+def _by_subject(batch: pl.DataFrame, subjects: pl.Series) -> list[tuple[str, pl.DataFrame]]:
+    if subjects.n_unique() == 1:
+        return [(subjects[0], batch)]
+    groups = batch.with_columns(subjects.alias("\t")).partition_by("\t", as_dict=True, include_key=False)
+    return [(name, own) for (name,), own in groups.items()]

@@ -15,7 +15,7 @@ from clonaire.annotation.placement.points import Segment, weigh_site
 from clonaire.annotation.placement.strangers import find_strangers
 from clonaire.annotation.text_kernels import LISTED
 from clonaire.kernels.alphabet import N
-from clonaire.kernels.arrays import Floats, Ints
+from clonaire.kernels.arrays import Bytes, Floats, Ints
 from clonaire.kernels.jit import Record, Records, kernel, records
 from clonaire.kernels.packed import Packed, pack_list
 from clonaire.kernels.vectors import SAFE_FACTORS, Vector, carry, load, spread
@@ -29,6 +29,17 @@ _MISSING_STRENGTH = 3.0
 _SAMPLE = 3000  # Rearrangements to learn it from.
 
 
+class Gaps(NamedTuple):
+    """What a sample shows of the alleles that the reference lacks."""
+
+    strangers: dict[int, Bytes]  # Whole genes, by the V allele that stands in for each.
+    missing: list[Floats]  # For V and for J: the share of each allele's reads that are not truly its own.
+
+    @classmethod
+    def from_json(cls, strangers: dict[str, Floats], missing: list[Floats]) -> "Gaps":
+        return cls({int(allele): bases.astype(np.uint8) for allele, bases in strangers.items()}, missing)
+
+
 class _Tree(NamedTuple):
     segment: Segment
     neighbours: Neighbours
@@ -39,6 +50,7 @@ class _Tree(NamedTuple):
 @dataclass(frozen=True)
 class DefaultCaller:
     annotator: Annotator
+    gaps: Gaps
     trees: tuple[_Tree, ...]
 
     def call(self, frames: Records) -> Placed:
@@ -54,17 +66,25 @@ class DefaultCaller:
 
 def fit_default_caller(annotator: Annotator, frames: Records, workers: Workers) -> DefaultCaller:
     """Learn, from distinct rearrangements, near which alleles the reference has gaps."""
-    trees, new = [], {found.variant.allele.name for found in annotator.new_alleles}
-    some = frames[:_SAMPLE]
-    calls = call_in_chunks(some, annotator.index, None, workers)
-    segment: Segment
-    for segment, genes in (("V", annotator.index.v), ("J", annotator.index.j)):
-        strangers = find_strangers(frames, annotator) if segment == "V" else {}
-        neighbours, labels = find_neighbours(annotator.reference, genes, segment, new, strangers)
-        tree = _Tree(segment, neighbours, pack_list(labels), np.zeros(genes.size))
+    some, index = frames[:_SAMPLE], annotator.index
+    calls, strangers = call_in_chunks(some, index, None, workers), find_strangers(frames, annotator)
+    caller = default_caller(annotator, Gaps(strangers, [np.zeros(index.v.size), np.zeros(index.j.size)]))
+    for tree in caller.trees:
         alleles, odds = _odds(tree, some, calls, annotator)
-        trees.append(tree._replace(missing=_fit_missing(alleles, odds.sum(axis=1), genes.size)))
-    return DefaultCaller(annotator, tuple(trees))
+        tree.missing[:] = _fit_missing(alleles, odds.sum(axis=1), tree.missing.size)
+    return caller
+
+
+def default_caller(annotator: Annotator, gaps: Gaps) -> DefaultCaller:
+    trees, new = [], {found.variant.allele.name for found in annotator.new_alleles}
+    segments: tuple[Segment, Segment] = ("V", "J")
+    for segment, genes, missing in zip(
+        segments, (annotator.index.v, annotator.index.j), gaps.missing, strict=True
+    ):
+        strangers = gaps.strangers if segment == "V" else {}
+        neighbours, labels = find_neighbours(annotator.reference, genes, segment, new, strangers)
+        trees.append(_Tree(segment, neighbours, pack_list(labels), missing))
+    return DefaultCaller(annotator, gaps, tuple(trees))
 
 
 def _fit_missing(alleles: Ints, odds: Floats, count: int) -> Floats:

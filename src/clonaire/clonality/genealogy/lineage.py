@@ -50,7 +50,8 @@ class _Chain(NamedTuple):
 def genealogy(rows: pl.DataFrame, annotator: Annotator, max_tips: int) -> Genealogy | None:
     """None if no read has both a V and a J.
 
-    Rows of one `clone_id`, with `sequence_id`, `cell_id`, `locus`, `copies`, `sequence`, `chain`, `key`.
+    Rows of one `clone_id`, with `sequence_id`, `cell_id`, `locus`, `copies`, `sequence`, `chain`, `key`,
+    and for cells their `role`.
     """
     main, light = _main_and_light(rows.sort("key", "sequence_id"))
     first = _lay_chain(main, annotator)
@@ -63,7 +64,7 @@ def genealogy(rows: pl.DataFrame, annotator: Annotator, max_tips: int) -> Geneal
         [first.alignment],
     )
     if second:
-        partners = second.rows.with_row_index("row").sort("copies", descending=True, maintain_order=True)
+        partners = second.rows.with_row_index("row").sort("role", maintain_order=True)
         partners = partners.unique("cell_id", keep="first").select(
             "cell_id", "row", light_id="sequence_id", light_key="key"
         )

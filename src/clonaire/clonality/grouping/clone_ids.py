@@ -4,11 +4,8 @@ import numpy as np
 import polars as pl
 
 
-def number_clones(labels: pl.Series, copies: pl.Series, content: pl.DataFrame) -> pl.Series:
-    """Renumber each row's group from 1: most copies first, then by the group's least row of `content`.
-
-    Labels may be of any type, and a null stays null.
-    """
+def rank_by_content(labels: pl.Series, content: pl.DataFrame) -> pl.Series:
+    """New labels that put the groups in the order of their least row of `content`. A null stays null."""
     rows = pl.DataFrame({"label": labels, "content": content.to_struct()})
     ranks = (
         rows.drop_nulls("label")
@@ -18,13 +15,11 @@ def number_clones(labels: pl.Series, copies: pl.Series, content: pl.DataFrame) -
         .sort("content", "label")
         .with_row_index("rank")
     )
-    return number_by_size(
-        rows.select("label").join(ranks, "label", "left", maintain_order="left")["rank"], copies
-    )
+    return rows.select("label").join(ranks, "label", "left", maintain_order="left")["rank"]
 
 
 def number_by_size(labels: pl.Series, copies: pl.Series) -> pl.Series:
-    """The same for labels that are small whole numbers, and whose order settles ties."""
+    """Number the groups from 1, most copies first. Labels are small integers, whose order settles ties."""
     shifted = (labels + 1).fill_null(0).to_numpy()
     present = np.flatnonzero(np.bincount(shifted)[1:]) + 1
     totals = np.bincount(shifted, copies.to_numpy())

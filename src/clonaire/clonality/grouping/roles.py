@@ -4,14 +4,12 @@ Heavy chains are grouped, and light chains follow their cell. Nothing links the 
 cell, so a doublet cannot join two lineages.
 """
 
-from collections.abc import Iterable
-
 import numpy as np
 import polars as pl
 
-from clonaire.clonality.grouping.likelihood.method import Evidence, Pairing, loci_and_hashes
-from clonaire.formats.values import is_false, text_cells
-from clonaire.nomenclature.loci import HAS_D
+from clonaire.clonality.grouping.likelihood.method import Pairing
+from clonaire.formats.row import CELL
+from clonaire.nomenclature.loci import HEAVY
 
 # A spare chain is unproductive beside a productive one, or repeats the junction of a better one.
 ROLE = pl.Enum(
@@ -20,54 +18,37 @@ ROLE = pl.Enum(
         *("no chain", "background"),
     ]
 )
-CELL = ("subject_id", "sample_id", "cell_id")
-_MERITS = ("is_faulty", "umi_count", "consensus_count")
+# The row's regular columns that decide its role, whether it can be grouped, and a hash that settles ties.
+DECIDING = (
+    *CELL,
+    "locus",
+    "junction",
+    "is_background",
+    "productive",
+    "molecules",
+    "reads",
+    "is_usable",
+    "key",
+)
 
 
-def has_cells(table: pl.DataFrame) -> bool:
-    return "cell_id" in table and text_cells(table["cell_id"]).count() > 0
-
-
-def cell_columns(table: pl.DataFrame) -> pl.DataFrame:
-    """What `find_roles` needs of an AIRR table with `cell_id`, whether its values are text or typed."""
-
-    def text(name: str) -> pl.Series:
-        lacking = pl.repeat(None, table.height, dtype=pl.String, eager=True)
-        return text_cells(table[name]) if name in table else lacking
-
-    def count(name: str) -> pl.Series:
-        return text(name).cast(pl.Float64, strict=False).cast(pl.Int64, strict=False)
-
-    return pl.DataFrame(
-        {
-            **{name: text(name) for name in (*CELL, "sequence_id", "junction")},
-            "is_background": is_false(text("is_cell")) | is_false(text("high_confidence")),
-            "is_faulty": is_false(text("productive")),
-            "umi_count": count("umi_count").fill_null(count("duplicate_count")),
-            "consensus_count": count("consensus_count"),
-        }
-    )
-
-
-def find_roles(rows: pl.DataFrame, parts: Iterable[Evidence]) -> pl.DataFrame:
-    """For the rows of `cell_columns`: `role` and `stands_for_cell`, null in bulk, and what `pairing` needs.
+def find_roles(rows: pl.DataFrame) -> pl.DataFrame:
+    """From DECIDING: `role` and `stands_for_cell`, which are null in bulk, and what `pairing` needs.
 
     The best chain is productive, then has most UMIs, then most reads. A cell's lineage is that of its best
     heavy chain, or else of its best light chain.
     """
-    loci, hashes = loci_and_hashes(parts)
     rows = (
-        rows.select(*CELL, "junction", "is_background", *_MERITS)
+        rows.select(DECIDING)
         .with_row_index("row")
         .with_columns(
             cell=pl.struct(CELL).rank("dense"),
-            is_heavy=np.isin(loci, np.flatnonzero(HAS_D)),
-            is_chain=loci >= 0,
-            hash=hashes,
+            is_heavy=pl.col("locus").is_in(HEAVY).fill_null(False),
+            is_faulty=pl.col("productive").eq_missing(False),
         )
     )
     in_cell = pl.col("cell_id").is_not_null()
-    chains = _ranked(rows.filter(in_cell & pl.col("is_chain") & ~pl.col("is_background")))
+    chains = _ranked(rows.filter(in_cell & pl.col("is_usable") & ~pl.col("is_background")))
 
     def first(role: str) -> pl.Expr:
         return pl.when(pl.col("role") == role).then("row").first(ignore_nulls=True).over("cell")
@@ -95,7 +76,9 @@ def find_roles(rows: pl.DataFrame, parts: Iterable[Evidence]) -> pl.DataFrame:
 
 def _ranked(chains: pl.DataFrame) -> pl.DataFrame:
     """Best first, with `role`."""
-    chains = chains.sort(*_MERITS, "hash", descending=[False, True, True, False], nulls_last=True)
+    chains = chains.sort(
+        "is_faulty", -pl.col("molecules"), -pl.col("reads"), "key", "junction", nulls_last=True
+    )
     is_best = pl.struct("cell", "is_heavy").is_first_distinct()
     is_repeat = pl.col("junction").is_not_null() & ~pl.struct("cell", "junction").is_first_distinct()
     rank = pl.when(is_best).then(pl.lit("")).when(is_repeat | pl.col("is_faulty")).then(pl.lit("spare "))

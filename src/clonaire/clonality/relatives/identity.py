@@ -9,7 +9,7 @@ from clonaire.clonality.genealogy.lone import residues
 from clonaire.clonality.grouping.likelihood.background import differences
 from clonaire.clonality.grouping.likelihood.gaps import ALIGNMENT, align_junctions
 from clonaire.clonality.grouping.likelihood.profiles import V_WORDS, base_at
-from clonaire.clonality.relatives.scales import Scales
+from clonaire.clonality.relatives.scales import StudyScales
 from clonaire.kernels.align import UNPAIRED, Scoring, align_in_band
 from clonaire.kernels.alphabet import N
 from clonaire.kernels.arrays import Floats, Ints
@@ -26,11 +26,16 @@ _SCRATCH = record_type(
 )
 
 
-def identity_and_divergence(seeds: Ints, rows: Ints, scales: Scales) -> list[pl.Series]:
+def identity_and_divergence(seeds: Ints, rows: Ints, scales: StudyScales) -> list[pl.Series]:
     """Identity to the seed over V, the junction and the start of FWR4; divergence of V from its allele."""
-    pairs, shares = (scales.places(seeds), scales.places(rows)), np.full((2, rows.size), np.nan)
-    scratch = records(_SCRATCH, 1), records(ALIGNMENT, 1)
-    _measure(scales.profiles, *pairs, scales.background.alleles, scratch, shares)
+    shares, scratch = np.empty((2, rows.size)), (records(_SCRATCH, 1), records(ALIGNMENT, 1))
+    for own, places in scales.by_subject(rows):
+        pairs, found = (
+            (own.places(seeds[places]), own.places(rows[places])),
+            np.full((2, places.size), np.nan),
+        )
+        _measure(own.profiles, *pairs, own.background.alleles, scratch, found)
+        shares[:, places] = found
     names = ("seed_identity", "germline_divergence")
     return [pl.Series(name, share).round(4).fill_nan(None) for name, share in zip(names, shares, strict=True)]
 

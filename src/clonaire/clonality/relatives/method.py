@@ -7,19 +7,19 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from clonaire.annotation.annotator import Annotator, fit_annotator
+from clonaire.annotation.annotator import Annotator
+from clonaire.annotation.index import index_reference
 from clonaire.annotation.layout import ANCHOR, FAILURES
 from clonaire.annotation.locate import locate
 from clonaire.clonality.genealogy.lone import residues
 from clonaire.clonality.grouping.likelihood.method import evidence
 from clonaire.clonality.relatives.identity import cdr3_identity, identity_and_divergence, lookalikes
-from clonaire.clonality.relatives.scales import Scales, sample_rows
+from clonaire.clonality.relatives.scales import StudyScales
 from clonaire.clonality.relatives.sieve import outline
 from clonaire.clonality.relatives.walk import best_links, links, walk
 from clonaire.germlines.reference import Reference
 from clonaire.kernels.alphabet import decode
 from clonaire.kernels.packed import pack
-from clonaire.model.parameters import Model
 from clonaire.runtime.executors import Workers
 
 READ = ("sequence_id", "sequence", "junction", "v_call", "j_call")
@@ -43,13 +43,11 @@ def find_relatives(
     query: Query,
     clean: Callable[[pl.DataFrame], pl.DataFrame],
     reference: Reference,
-    model: Model,
+    annotator_of: Callable[[str], Annotator],
     workers: Workers,
 ) -> Found:
     """`table` has all of READ and CARRIED as text. `clean` spells the bases of the few rows that are used."""
-    sample, junctions = sample_rows(table)
-    annotator = fit_annotator(clean(table[sample])["sequence"].drop_nulls(), reference, model, workers)
-    described = _describe(query.seeds, annotator)
+    described = _describe(query.seeds, reference)
     usable = described.filter(pl.col("failure").is_null()).drop("failure")
     # The seeds are rows like any other, and stand first.
     reads = pl.concat([usable, table], how="diagonal").with_columns(
@@ -58,8 +56,7 @@ def find_relatives(
     seeds, nothing = np.arange(usable.height), pl.DataFrame(schema=_LINK)
     if not seeds.size:
         return Found(pl.DataFrame(schema=_HIT), _count(described, reads, nothing, nothing, nothing))
-    sample = np.append(sample + seeds.size, seeds)
-    scales = Scales(lambda rows: clean(reads[rows]), reads.height, sample, junctions, annotator, workers)
+    scales = StudyScales(reads, seeds.size, clean, annotator_of, workers)
     outlines, is_open = outline(reads["v_call"], reads["junction"]), np.arange(reads.height) >= seeds.size
 
     direct = links(seeds, is_open, outlines, scales, workers)
@@ -69,7 +66,7 @@ def find_relatives(
     similar = nothing
     if query.similarity is not None:
         alike = lookalikes(reads, seeds.size, query.similarity)
-        alike = alike.with_columns(evidence=scales.weigh(*(side.to_numpy() for side in alike))).fill_nan(None)
+        alike = alike.hstack(scales.weigh(*(side.to_numpy() for side in alike))).fill_nan(None)
         at_home, abroad = _split(alike, reads, homes)
         # In a table that names no subjects, any stranger may be another's.
         similar = pl.concat([foreign, abroad, at_home.clear() if table["subject_id"].count() else at_home])
@@ -81,7 +78,7 @@ def find_relatives(
     return Found(_report(hits, pl.concat([direct, similar]), reads, scales), summary)
 
 
-_LINK = pl.Schema({"via": pl.Int64, "row": pl.Int64, "evidence": pl.Float64})
+_LINK = pl.Schema({"via": pl.Int64, "row": pl.Int64, "evidence": pl.Float64, "needed": pl.Float64})
 _HIT = pl.Schema(
     {
         **dict.fromkeys(("sequence_id", "seed", "relation"), pl.String()),
@@ -93,10 +90,10 @@ _HIT = pl.Schema(
 )
 
 
-def _describe(seeds: pl.DataFrame, annotator: Annotator) -> pl.DataFrame:
-    frames = locate(pack(seeds["sequence"]), annotator.index)
+def _describe(seeds: pl.DataFrame, reference: Reference) -> pl.DataFrame:
+    frames = locate(pack(seeds["sequence"]), index_reference(reference))
     described = [
-        (annotator.reference.v[frame.template].name, decode(frame.bases[ANCHOR : frame.j_anchor + 3]), None)
+        (reference.v[frame.template].name, decode(frame.bases[ANCHOR : frame.j_anchor + 3]), None)
         if length
         else (None, None, FAILURES[frame.failure] or "no junction")
         for frame, length in zip(frames, evidence(frames).length, strict=True)
@@ -140,7 +137,9 @@ def _count(described: pl.DataFrame, reads: pl.DataFrame, *found: pl.DataFrame) -
     return described.with_columns(**counts).drop("sequence").rename({"sequence_id": "seed"})
 
 
-def _report(hits: pl.DataFrame, direct: pl.DataFrame, reads: pl.DataFrame, scales: Scales) -> pl.DataFrame:
+def _report(
+    hits: pl.DataFrame, direct: pl.DataFrame, reads: pl.DataFrame, scales: StudyScales
+) -> pl.DataFrame:
     ids, own = reads["sequence_id"], reads[hits["row"]]
     others = direct.join(hits, left_on=["via", "row"], right_on=["seed", "row"], how="anti")
     others = others.with_columns(other_seeds=ids.gather(others["via"]))

@@ -1,7 +1,8 @@
 """The likelihood of lineages, for a table of which only a few rows are ever aligned."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
@@ -22,6 +23,7 @@ from clonaire.kernels.packed import pack
 from clonaire.runtime.executors import Workers
 
 _SAMPLE = 4000
+_SUBJECTS_HELD = 32  # Each one's model takes 6 MB. Any other is learned again when it is needed.
 _FEWEST_RIVALS = 10_000  # A small table is no reason to believe that it holds a stranger's relatives.
 _ROWS, _PAIRS = 1024, 8192  # In one task.
 
@@ -36,8 +38,51 @@ def sample_rows(reads: pl.DataFrame) -> tuple[Ints, int]:
     return firsts["index"].to_numpy().astype(np.int64), distinct.len()
 
 
+class StudyScales:
+    """Weighs each pair with the model of its second row's subject. The first `seeds` rows are of none."""
+
+    def __init__(
+        self,
+        reads: pl.DataFrame,
+        seeds: int,
+        clean: Callable[[pl.DataFrame], pl.DataFrame],
+        annotator_of: Callable[[str], Annotator],
+        workers: Workers,
+    ) -> None:
+        self._subjects = reads["subject_id"].fill_null("")
+
+        @lru_cache(_SUBJECTS_HELD)
+        def scales(subject: str) -> Scales:
+            own = seeds + (self._subjects[seeds:] == subject).arg_true().to_numpy().astype(np.int64)
+            sample, junctions = sample_rows(reads[own])
+            sample = np.append(own[sample], np.arange(seeds))
+            return Scales(
+                lambda rows: clean(reads[rows]),
+                reads.height,
+                sample,
+                junctions,
+                annotator_of(subject),
+                workers,
+            )
+
+        self._scales = scales
+
+    def by_subject(self, rows: Ints) -> Iterator[tuple["Scales", Ints]]:
+        """The scales of each subject that has some of the rows, and their places among them."""
+        places = pl.DataFrame({"subject": self._subjects.gather(rows)}).with_row_index()
+        for (subject,), own in places.partition_by("subject", as_dict=True).items():
+            yield self._scales(subject), own["index"].to_numpy()
+
+    def weigh(self, firsts: Ints, seconds: Ints) -> pl.DataFrame:
+        """The `evidence` for each pair, and how much is `needed` in that subject."""
+        found = np.empty((2, firsts.size))
+        for scales, own in self.by_subject(seconds):
+            found[0, own], found[1, own] = scales.weigh(firsts[own], seconds[own]), scales.needed
+        return pl.DataFrame({"evidence": found[0], "needed": found[1]})
+
+
 class Scales:
-    """Weighs pairs of rows, and aligns each row when it is first asked for."""
+    """Weighs pairs of one subject's rows, and aligns each row when it is first asked for."""
 
     def __init__(
         self,

@@ -5,7 +5,7 @@ from itertools import count
 import numpy as np
 import polars as pl
 
-from clonaire.clonality.relatives.scales import Scales
+from clonaire.clonality.relatives.scales import StudyScales
 from clonaire.clonality.relatives.sieve import sift
 from clonaire.kernels.arrays import Flags, Ints
 from clonaire.kernels.jit import Records
@@ -15,14 +15,14 @@ _STEP = 3.5  # Further nats for a step from an intermediate: many are tried, and
 _ANCHORS, _ANCHORS_OF_A_SEED = 48, 4  # The intermediates of one round: so many in all, or so many each.
 
 
-def links(anchors: Ints, is_open: Flags, outlines: Records, scales: Scales, workers: Workers) -> pl.DataFrame:
+def links(
+    anchors: Ints, is_open: Flags, outlines: Records, scales: StudyScales, workers: Workers
+) -> pl.DataFrame:
     """Each anchor (`via`) with each open `row` that has the `evidence` to be its relative."""
     sifted = list(workers.map(sift, anchors.tolist(), outlines, is_open))
     firsts, seconds = np.repeat(anchors, [rows.size for rows in sifted]), np.concatenate(sifted)
-    evidence = scales.weigh(firsts, seconds)
-    return pl.DataFrame({"via": firsts, "row": seconds, "evidence": evidence}).filter(
-        evidence > scales.needed
-    )
+    found = pl.DataFrame({"via": firsts, "row": seconds}).hstack(scales.weigh(firsts, seconds))
+    return found.filter(pl.col("evidence").fill_nan(None) > pl.col("needed"))
 
 
 def walk(
@@ -30,7 +30,7 @@ def walk(
     reads: pl.DataFrame,
     is_open: Flags,
     outlines: Records,
-    scales: Scales,
+    scales: StudyScales,
     workers: Workers,
 ) -> pl.DataFrame:
     """Each relative's best link, with its `seed` and its `steps` from it, given the links of the seeds."""
@@ -40,13 +40,13 @@ def walk(
         found = best_links(found, reads).with_columns(steps=pl.lit(steps, pl.Int64))
         rounds.append(found)
         is_open[found["row"].to_numpy()] = False
-        anchors = _intermediates(found.filter(pl.col("evidence") > scales.needed + _STEP), reads)
+        anchors = _intermediates(found.filter(pl.col("evidence") > pl.col("needed") + _STEP), reads)
         if anchors.is_empty():
             break
         is_near = is_open & np.isin(subjects, subjects[anchors["via"].to_numpy()])
         found = links(anchors["via"].to_numpy(writable=True), is_near, outlines, scales, workers)
         is_within = subjects[found["via"].to_numpy()] == subjects[found["row"].to_numpy()]
-        found = found.filter(is_within, pl.col("evidence") > scales.needed + _STEP).join(anchors, on="via")
+        found = found.filter(is_within, pl.col("evidence") > pl.col("needed") + _STEP).join(anchors, on="via")
     return pl.concat(rounds)
 
 

@@ -4,7 +4,6 @@ import polars as pl
 
 from clonaire.annotation.layout import MAX_JUNCTION
 from clonaire.clonality.grouping.likelihood.profiles import PROFILE, SHORTEST_JUNCTION, TAIL, V_WORDS
-from clonaire.errors import InputError
 from clonaire.germlines.reference import Allele, Reference
 from clonaire.kernels.alphabet import CODES
 from clonaire.kernels.bits import fill_planes
@@ -17,23 +16,6 @@ from clonaire.nomenclature.loci import LOCI
 def match_calls(rows: pl.DataFrame, reference: Reference) -> pl.DataFrame:
     """`v` and `j`: the number of the first allele called, or else of one of its gene, or else a null."""
     return pl.DataFrame({"v": _match(rows["v_call"], reference.v), "j": _match(rows["j_call"], reference.j)})
-
-
-def check_calls(bare: pl.DataFrame, total: int, name: str, reference: Reference) -> None:
-    """Junctions cannot be weighed against the genes of another species, and no sequence would show that.
-
-    Of so many rows in `total`, those in `bare` have calls alone.
-    """
-    bare = bare.drop_nulls(["v_call", "j_call"])
-    unknown = bare.filter(
-        match_calls(bare, reference).select(pl.any_horizontal(pl.all().is_null())).to_series()
-    )
-    if unknown.height > total / 2:
-        raise InputError(
-            f"{name} has no sequences for most rows, and {reference.name} lacks most of their genes, such as "
-            f"{unknown['v_call'][0]} with {unknown['j_call'][0]}. Give the --germlines that made the calls, "
-            "or use `clonaire lineages --method threshold`."
-        )
 
 
 def _match(calls: pl.Series, alleles: tuple[Allele, ...]) -> pl.Series:

@@ -1,20 +1,20 @@
 """One row for each sample: where its reads went, and how diverse it is."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
 
 from clonaire.annotation.fates import FATES
+from clonaire.formats.inputs import SampleInput
 from clonaire.nomenclature.loci import HEAVY
 from clonaire.repertoire.rarefaction import MEASURES, measures_of_counts
-from clonaire.study.intake import Intake
 
 SAMPLE = ("sample_id", "subject_id")
 
 
-def describe_samples(intakes: Sequence[Intake], counts: pl.DataFrame) -> pl.DataFrame:
+def describe_samples(samples: Sequence[SampleInput], counts: pl.DataFrame) -> pl.DataFrame:
     """Each input's sample, or each that its table names, with what a sheet says of it."""
     times = pl.col("timepoint").drop_nulls()
     named = (
@@ -24,7 +24,7 @@ def describe_samples(intakes: Sequence[Intake], counts: pl.DataFrame) -> pl.Data
     )
     entries = [
         {"sample_id": name, "subject_id": subject, "timepoint": one.timepoint or timepoint, **one.extra}
-        for number, one in enumerate(intake.sample for intake in intakes)
+        for number, one in enumerate(samples)
         for name, subject, timepoint in named.get(number, [(one.sample_id, one.subject_id, None)])
     ]
     return (
@@ -36,22 +36,27 @@ def describe_samples(intakes: Sequence[Intake], counts: pl.DataFrame) -> pl.Data
 
 def sample_table(
     given: pl.DataFrame,
-    intakes: Sequence[Intake],
+    lost: Mapping[tuple[str, str], Mapping[str, int]],
     counts: pl.DataFrame,
     abundance: pl.DataFrame,
     cells: pl.DataFrame | None,
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The table for the samples of `describe_samples`, and the `fate` and `reads` of the whole study."""
+    """The table for the samples of `describe_samples`, and the `fate` and `reads` of the whole study.
+
+    `lost` has the raw reads that gave no row, by sample and subject and then by reason.
+    """
     sums = defaultdict[tuple[str, str], Counter[str]](Counter)
-    for intake in intakes:
-        sums[intake.sample.sample_id, intake.sample.subject_id].update(intake.lost)
+    for sample, reasons in lost.items():
+        sums[sample].update(reasons)
     by_fate = counts.select(*SAMPLE, "fate", "reads", "sequences", "copies")
     for name, subject, fate, reads, sequences, copies in by_fate.rows():
         sums[name, subject].update({fate: reads}, sequences=sequences, copies=copies)
     for name, subject, count in () if cells is None else cells.group_by(SAMPLE).len().rows():
         sums[name, subject]["cells"] = count
     fates = list(
-        dict.fromkeys([*FATES, *sorted(counts["fate"]), *(fate for one in intakes for fate in one.lost)])
+        dict.fromkeys(
+            [*FATES, *sorted(counts["fate"]), *(fate for reasons in lost.values() for fate in reasons)]
+        )
     )
     others = ["sequences", "copies", *["cells"] * (cells is not None)]
     figures = pl.DataFrame(

@@ -1,16 +1,12 @@
-"""What a run was made from: for `run.json`, and to tell whether unfinished work is of the same job."""
+"""What a run is made from, for `run.json` and to tell whether unfinished work is of the same job."""
 
 import hashlib
-import json
 import pickle
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from clonaire.formats.inputs import SampleInput
-from clonaire.runtime.provenance import build_id, versions
-
-FORMAT_VERSION = 1
+from clonaire.runtime.provenance import build_id
 
 
 def input_files(samples: Sequence[SampleInput]) -> dict[Path, str]:
@@ -28,11 +24,6 @@ def checksums(files: dict[Path, str]) -> list[dict[str, str]]:
 def job_id(*ingredients: object) -> str:
     """Different for any other content or code. The pickle is only hashed."""
     return hashlib.sha256(pickle.dumps((build_id(), ingredients))).hexdigest()
-
-
-def write_record(path: Path, **entries: Any) -> None:
-    record = {"format_version": FORMAT_VERSION, "versions": versions(), **entries}
-    path.write_text(json.dumps(record, indent=2, default=str, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
 def _checksum(path: Path) -> str:

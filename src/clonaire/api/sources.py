@@ -1,0 +1,96 @@
+"""What every step command starts with: its rows, and the reference and models that go with them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+import polars as pl
+
+from clonaire.annotation.placement.callers import Method, load_method
+from clonaire.formats.files import STANDARD_STREAM, PathLike
+from clonaire.formats.pasted import Sequences, as_file_or_frame
+from clonaire.formats.reads import open_reads
+from clonaire.formats.scanning import Scanner
+from clonaire.formats.tables import TableLike, table_name
+from clonaire.germlines.reference import Reference
+from clonaire.germlines.store import load_reference
+from clonaire.model.parameters import Model
+from clonaire.model.store import load_model
+from clonaire.runtime.executors import Workers
+from clonaire.runtime.parts import Parts, temporary_parts
+from clonaire.store.finished import RunFolder, run_around, run_in
+from clonaire.store.rows import StoredTable
+from clonaire.study.arrivals import Arrival
+from clonaire.study.learning import Learner
+from clonaire.study.references import reference_for_calls
+
+# None stands for the run's own. Without a run it is the bundled set that fits, and the default model.
+Germlines: TypeAlias = PathLike | Reference | None
+ModelLike: TypeAlias = PathLike | Model | None
+
+
+class Table(NamedTuple):
+    rows: Scanner | StoredTable
+    run: RunFolder | None  # Whose folder it is, or lies in.
+
+    @property
+    def name(self) -> str:
+        return self.rows.name
+
+
+def open_table(table: TableLike) -> Table:
+    run = run_in(table)
+    return Table(run.rows(), run) if run else Table(Scanner(table), run_around(table))
+
+
+def open_sequences(reads: Sequences) -> tuple[Arrival, RunFolder | None]:
+    """Reads with `sequence_id` and a clean `sequence`, from anything that holds some."""
+    source = as_file_or_frame(reads)
+    if run := run_in(source):
+        rows = run.rows()
+        batches = rows.batches() if isinstance(rows, StoredTable) else open_reads(rows.name)()
+        return Arrival(rows.name, "", batches), run
+    return Arrival(table_name(source), "", open_reads(source)()), run_around(source)
+
+
+def files_of(*sources: object) -> list[object]:
+    """For `check_output`: a run's folder stands for the table of its rows."""
+    return [run.export("rearrangements") if (run := run_in(source)) else source for source in sources]
+
+
+class Choices(NamedTuple):
+    """The user's reference and model. They are loaded before any work, so that a fault shows at once."""
+
+    reference: Reference | None
+    method: Method | None
+
+    @classmethod
+    def of(cls, germlines: Germlines, model: ModelLike, *, calls_genes: bool = False) -> "Choices":
+        """Only a command that `calls_genes` can use IgSCUEAL's method."""
+        load = load_method if calls_genes else load_model
+        return cls(
+            None if germlines is None else load_reference(germlines), None if model is None else load(model)
+        )
+
+    def learner(
+        self, run: RunFolder | None, calls: pl.DataFrame, name: str, *, strict: bool = True
+    ) -> Learner:
+        """`calls` counts the `rows` of each `v_call`. Reads without any are of no run, wherever they lie."""
+        if run is None or not calls["v_call"].count():
+            reference = self.reference or reference_for_calls(calls, name, strict=strict)
+            return Learner(reference, self.method or load_model())
+        own = load_method("igscueal" if run.record.settings.get("model") == "igscueal" else "default")
+        is_as_run = self.reference is None and self.method is None
+        return Learner(self.reference or run.reference, self.method or own, run.fits if is_as_run else None)
+
+
+@contextmanager
+def temporary_store(out: PathLike | None, workers: Workers) -> Iterator[Parts]:
+    """Beside the output, where there is room for as much and where a cluster's workers can see it."""
+    place = Path.cwd() if workers.is_remote else None
+    if out is not None and Path(out) != STANDARD_STREAM and (Path(out).is_file() or not Path(out).exists()):
+        place = next(folder for folder in Path(out).resolve().parents if folder.is_dir())
+    with temporary_parts(place) as parts:
+        workers.share(parts.folder)
+        yield parts

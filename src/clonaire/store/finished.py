@@ -1,0 +1,101 @@
+"""Reading the folder of a finished run.
+
+Everything comes from its store. A folder of format version 1 has none, and a user may have deleted it to
+save room. The tables that were written for people are then read instead.
+"""
+
+import os
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+import polars as pl
+
+from clonaire.errors import InputError
+from clonaire.formats.scanning import Scanner
+from clonaire.formats.tables import ENDINGS
+from clonaire.germlines.reference import Reference
+from clonaire.germlines.store import load_reference
+from clonaire.repertoire.lineages import sizes_from_columns
+from clonaire.runtime.parts import Parts
+from clonaire.store.fits import Fits
+from clonaire.store.record import RECORD, read_record
+from clonaire.store.rows import StoredTable
+
+STORE = "store"
+GERMLINES = "germlines"
+TREES = "trees"
+STATS = "stats"
+REPORT = "report.html"
+
+
+class RunFolder:
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.record = folder, read_record(folder)
+        self.store = Parts((folder / STORE).absolute())
+        self.fits, self._has_store = Fits(self.store), self.store.has("columns")
+        self._quote = None if self.record.files is None else '"'  # Version 1 quoted no cell.
+
+    @cached_property
+    def reference(self) -> Reference:
+        """With the new alleles of all subjects."""
+        return load_reference(self.folder / GERMLINES)
+
+    def rows(self) -> StoredTable | Scanner:
+        if self._has_store:
+            return StoredTable(str(self.folder), self.store)
+        return Scanner(self._needed("rearrangements"))
+
+    def table(self, name: str) -> pl.DataFrame:
+        """A small table such as `samples` or `stats/usage`. One that the run did not make is empty."""
+        if self._has_store:
+            return self.store.read(f"tables/{name}") if self.store.has(f"tables/{name}") else pl.DataFrame()
+        path = self._needed(name) if name == "samples" else self.export(name)
+        return pl.DataFrame() if path is None else pl.concat(_exported(path, self._quote))
+
+    def lineages(self) -> Iterator[pl.DataFrame]:
+        """In batches, largest first. Their sizes in the samples are lists in the column SIZES."""
+        if not self._has_store:
+            for batch in _exported(self._needed("lineages"), self._quote):
+                yield sizes_from_columns(batch)
+            return
+        for number in range(len(list((self.store.folder / "lineages").glob("*.parquet")))):
+            yield self.store.read(f"lineages/{number}")
+
+    def export(self, name: str) -> Path | None:
+        """The file of a table, in whichever form it was written."""
+        return next(filter(Path.is_file, (self.folder / f"{name}.{ending}" for ending in ENDINGS)), None)
+
+    def _needed(self, name: str) -> Path:
+        if path := self.export(name):
+            return path
+        raise InputError(f"{self.folder} has no {name}.tsv. Give the folder of a finished run, or a table.")
+
+
+def _exported(path: Path, quote: str | None) -> Iterator[pl.DataFrame]:
+    """As it was written: these tables are no rearrangements, and their columns are not to be renamed."""
+    try:
+        rows = (
+            pl.scan_parquet(path, glob=False)
+            if path.suffix == ".parquet"
+            else pl.scan_csv(path, separator="\t", quote_char=quote, infer_schema=False, glob=False)
+        )
+        yield rows.clear().collect()
+        yield from rows.collect_batches()
+    except pl.exceptions.PolarsError as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(f"{path} is damaged ({cause}). Copy it again, or run again.") from error
+
+
+def run_in(source: object) -> RunFolder | None:
+    """The run whose folder this is."""
+    is_run = isinstance(source, str | os.PathLike) and os.path.isfile(Path(source, RECORD))  # noqa: PTH113
+    return RunFolder(Path(source)) if is_run else None  # type: ignore[arg-type]
+
+
+def run_around(source: object) -> RunFolder | None:
+    """The run in whose folder this file lies. Another program's run.json makes no run."""
+    if not (isinstance(source, str | os.PathLike) and os.path.isfile(source)):  # noqa: PTH113
+        return None
+    folder = Path(source).parent
+    return run_in(folder) if (folder / GERMLINES / "reference.json").is_file() else None

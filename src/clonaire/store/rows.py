@@ -1,0 +1,123 @@
+"""The rows of a study, in parts. A part holds the rows of one subject from one batch of the input."""
+
+import json
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple, TypeAlias
+
+import polars as pl
+
+from clonaire.formats.row import as_text
+from clonaire.runtime.parts import Parts, write_whole
+
+ROW = "\trow"  # A row's place in the whole study. No name in a user's table can hold a tab.
+_LEAST_BLOCK = 4096  # Rows. Many small samples share the fixed cost of a block.
+
+
+class Part(NamedTuple):
+    number: int
+    subject: str
+    input: int  # Which sample's input it came from.
+    batch: int
+    height: int
+
+
+Block: TypeAlias = Sequence[Part]  # Whole batches that follow each other.
+
+
+def blocks(parts: Sequence[Part]) -> list[Block]:
+    found: list[list[Part]] = []
+    for _, batch in groupby(parts, key=lambda part: part.batch):
+        if not found or sum(part.height for part in found[-1]) >= _LEAST_BLOCK:
+            found.append([])
+        found[-1] += batch
+    return list(found)
+
+
+def save_parts(parts: Sequence[Part], folder: Parts) -> None:
+    write_whole(folder.path("parts", ".json"), json.dumps(parts).encode())
+
+
+def load_parts(folder: Parts) -> list[Part]:
+    return [Part(*fields) for fields in json.loads(folder.path("parts", ".json").read_bytes())]
+
+
+def common_schema(schemas: Iterable[pl.Schema]) -> pl.Schema:
+    """All the columns, in the order in which they first come. One that has several types becomes text."""
+    common: dict[str, pl.DataType] = {}
+    for schema in schemas:
+        for name, dtype in schema.items():
+            known = common.get(name, pl.Null())
+            common[name] = dtype if known in (dtype, pl.Null) else known if dtype == pl.Null else pl.String()
+    return pl.Schema(common)
+
+
+def stacked(frames: Sequence[pl.DataFrame], schema: pl.Schema) -> pl.DataFrame:
+    """The rows of all the frames in the order of ROW, with the columns of the schema."""
+
+    def conformed(frame: pl.DataFrame) -> pl.DataFrame:
+        own = frame.schema
+        differing = [name for name in own if schema.get(name) == pl.String and own[name] != pl.String]
+        return frame.with_columns(*as_text(frame[differing])) if differing else frame
+
+    if len(frames) == 1 and frames[0].schema.items() >= schema.items():
+        return frames[0][schema.names()]
+    rows = pl.concat([*map(conformed, frames), schema.to_frame()], how="diagonal_relaxed", rechunk=True)
+    return (rows if rows[ROW].is_sorted() else rows.sort(ROW))[schema.names()]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The parts `rows/N` as they were annotated, and `changes/N`, which grouping adds to them later."""
+
+    store: Parts
+    schema: pl.Schema
+
+    def read(self, block: Block, wanted: Collection[str] | None = None) -> pl.DataFrame:
+        """All columns, or those of the wanted that there are."""
+        names = [name for name in self.schema if wanted is None or name in wanted]
+        schema = pl.Schema({name: self.schema[name] for name in names})
+        return stacked([self._changed(part, [ROW, *names]) for part in block], schema)
+
+    def _changed(self, part: Part, columns: list[str]) -> pl.DataFrame:
+        rows, name = self.store.read(f"rows/{part.number}", columns), f"changes/{part.number}"
+        return with_changes(rows, self.store.read(name, columns)) if self.store.has(name) else rows
+
+
+def with_changes(rows: pl.DataFrame, changes: pl.DataFrame) -> pl.DataFrame:
+    """A lineage's number always stands. Any other change leaves a row's own cell where it is null."""
+    is_new = [name == "clone_id" or name not in rows for name in changes.columns]
+    return rows.with_columns(
+        cells if whole else cells.fill_null(rows[cells.name].cast(cells.dtype))
+        for cells, whole in zip(changes, is_new, strict=True)
+        if whole or cells.count()
+    )
+
+
+class StoredTable:
+    """The rows of a finished run. It is read as `Scanner` reads any other table, but keeps its types."""
+
+    def __init__(self, name: str, store: Parts) -> None:
+        self.name, self._blocks = name, blocks(load_parts(store))
+        self._rows = Rows(store, store.read("columns").schema)
+
+    def batches(self, wanted: Sequence[str] | None = None) -> Iterator[pl.DataFrame]:
+        return (self._rows.read(block, wanted) for block in self._blocks)
+
+    def columns(self, wanted: Sequence[str]) -> pl.DataFrame:
+        return as_text(pl.concat(self.batches(wanted)))
+
+    def rows(self, is_chosen: pl.Series, wanted: Sequence[str] | None = None) -> pl.DataFrame:
+        chosen, start = [self._rows.read(self._blocks[0], wanted).clear()], 0
+        for block in self._blocks:
+            flags = is_chosen.slice(start, sum(part.height for part in block))
+            start += flags.len()
+            if flags.any():
+                chosen.append(detached(self._rows.read(block, wanted).filter(flags)))
+        return as_text(pl.concat(chosen))
+
+
+def detached(rows: pl.DataFrame) -> pl.DataFrame:
+    """A chosen string keeps its whole batch alive; a computed one does not."""
+    return rows.with_columns(pl.col(pl.String) + "")

@@ -1,0 +1,141 @@
+"""The last stage: lineages get the study's numbers, and the large tables are written for people."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+
+from clonaire.formats.row import REQUIRED
+from clonaire.formats.tables import Encoded, TableFormat, encode_part, table_format, table_writer, write_parts
+from clonaire.repertoire.lineages import with_samples
+from clonaire.repertoire.tally import Tally, merge, tally
+from clonaire.runtime.executors import Workers
+from clonaire.runtime.parts import Parts
+from clonaire.runtime.progress import Advance
+from clonaire.store.rows import ROW, Block, Rows, blocks, common_schema, save_parts
+from clonaire.study.intake import Study
+from clonaire.study.numbering import Numbering
+from clonaire.study.shards import Shard
+
+_LINEAGES_A_TASK = 1 << 15
+_CELLS_A_TASK = 1 << 22  # Of the table of lineages, which has two columns for each sample.
+
+
+class Renumbering(NamedTuple):
+    """Moves the `changes` of parts from the work to the store, with the study's numbers."""
+
+    work: Parts
+    by_subject: Mapping[str, Numbering]
+
+    @classmethod
+    def of(cls, shards: Sequence[Shard], numberings: Sequence[Numbering]) -> "Renumbering":
+        pairs = zip(shards, numberings, strict=True)
+        return cls(shards[0].work, {subject: one for shard, one in pairs for subject in shard.subjects})
+
+    def changes(self, block: Block) -> list[pl.DataFrame]:
+        return [
+            self.by_subject[part.subject].applied(self.work.read(f"changes/{part.number}")) for part in block
+        ]
+
+
+def write_rearrangements(
+    study: Study,
+    renumbering: Renumbering,
+    last: Sequence[str],
+    path: Path,
+    workers: Workers,
+    advance: Advance,
+) -> Tally:
+    """Finish the store, write the table, and on the way count it for the statistics.
+
+    The columns named in `last` come last.
+    """
+    rows, all_blocks = Rows(study.store, _schema(study, last)), blocks(study.parts)
+
+    def tallies() -> Iterator[Tally]:
+        finished = workers.map(_finish_rows, all_blocks, rows, renumbering, table_format(path))
+        for block, (text, counted) in zip(all_blocks, workers.ahead(finished), strict=True):
+            write(text)
+            advance(sum(part.height for part in block))
+            yield counted
+
+    with table_writer(path) as write:
+        counted = merge(tallies())
+    save_parts(study.parts, study.store)
+    study.store.write("columns", rows.schema.to_frame())
+    return counted
+
+
+def _schema(study: Study, last: Sequence[str]) -> pl.Schema:
+    """In one order, wherever in the input the rows with calls alone may be."""
+    schemas = [study.store.scan(f"rows/{part.number}").collect_schema() for part in study.parts]
+    schema = common_schema(sorted(schemas, key=lambda own: "v_placement" not in own))
+    added = study.work.scan("changes/0").collect_schema()
+    types = {**schema, "clone_id": added["clone_id"]} | {
+        name: added[name] for name in added if "placement" in name
+    }
+    types |= {name: pl.String() for name in REQUIRED if name not in types}
+    return pl.Schema({name: types[name] for name in sorted(types, key=last.__contains__) if name != ROW})
+
+
+def _finish_rows(
+    block: Block, rows: Rows, renumbering: Renumbering, kind: TableFormat
+) -> tuple[Encoded, Tally]:
+    changes = renumbering.changes(block)
+    for part, own in zip(block, changes, strict=True):
+        rows.store.write(f"changes/{part.number}", own)
+    table = rows.read(block)
+    return encode_part(table, kind, header=block[0].number == 0), tally(table.drop("timepoint", strict=False))
+
+
+class _Bucket(NamedTuple):
+    """A part of a shard's table of lineages, and the study's numbers of its first and last."""
+
+    name: str
+    numbering: Numbering
+    first: int
+    last: int
+
+
+def write_lineages(
+    shards: Sequence[Shard],
+    numberings: Sequence[Numbering],
+    count: int,
+    samples: list[str],
+    path: Path,
+    workers: Workers,
+) -> None:
+    """Each task gathers a range of numbers from the buckets that reach into it."""
+    buckets = [
+        _Bucket(shard.name(f"lineages/{number}"), numbering, first or 0, last or 0)
+        for shard, numbering in zip(shards, numberings, strict=True)
+        for number, (first, last) in enumerate(
+            zip(*map(numbering.of, shard.work.read(shard.name("buckets"))), strict=True)
+        )
+    ]
+    step = max(min(_LINEAGES_A_TASK, _CELLS_A_TASK // len(samples)), 1)
+    tasks = (
+        (
+            number,
+            range(first, first + step),
+            [one for one in buckets if one.first < first + step and one.last >= first] or buckets[:1],
+        )
+        for number, first in enumerate(range(1, max(count, 1) + 1, step))
+    )
+    shared = shards[0].work, shards[0].store, samples, table_format(path)
+    write_parts(workers.ahead(workers.map(_finish_lineages, tasks, *shared)), path)
+
+
+def _finish_lineages(
+    task: tuple[int, range, list[_Bucket]], work: Parts, store: Parts, samples: list[str], kind: TableFormat
+) -> Encoded:
+    number, wanted, buckets = task
+    tables = []
+    for bucket in buckets:
+        ids = bucket.numbering.of(work.read(bucket.name, ["clone_id"]).to_series())
+        start, end = ids.search_sorted(wanted.start), ids.search_sorted(wanted.stop)
+        tables.append(work.scan(bucket.name).slice(start, end - start).collect().with_columns(ids[start:end]))
+    table = pl.concat(tables).sort("clone_id")
+    store.write(f"lineages/{number}", table)
+    return encode_part(with_samples(table, samples), kind, header=number == 0)

@@ -1,0 +1,118 @@
+"""The stages of a run in order, from the study that was taken in to its tables."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+
+from clonaire.clonality.grouping.methods import ByCalls
+from clonaire.formats.genealogies import write_tree_folder
+from clonaire.formats.inputs import SampleInput
+from clonaire.formats.tables import TableFormat, write_table
+from clonaire.germlines.store import save_reference
+from clonaire.repertoire.summary import TABLES, summarise, write_stats
+from clonaire.runtime.executors import Workers
+from clonaire.runtime.parts import Parts
+from clonaire.runtime.progress import progress_bar
+from clonaire.store.finished import GERMLINES, STATS, TREES
+from clonaire.store.fits import Fits
+from clonaire.study.annotating import Learned, annotate_shard
+from clonaire.study.arrivals import described
+from clonaire.study.exporting import Renumbering, write_lineages, write_rearrangements
+from clonaire.study.forest import grow_forest
+from clonaire.study.grouping import group_and_describe
+from clonaire.study.intake import Study
+from clonaire.study.learning import Learner, log_warnings, with_variants
+from clonaire.study.numbering import Numbering, number_lineages
+from clonaire.study.sample_table import describe_samples, sample_table
+from clonaire.study.shards import Shard, map_shards, shards_of
+
+
+class Plan(NamedTuple):
+    """What the user asked of a run."""
+
+    samples: Sequence[SampleInput]
+    lost: Sequence[Mapping[str, int]]  # The raw reads of each sample that gave no row, by reason.
+    learner: Learner
+    method: ByCalls | None
+    tables: TableFormat
+
+
+class Outcome(NamedTuple):
+    fates: pl.DataFrame
+    samples: pl.DataFrame
+    genotype: pl.DataFrame
+    cells: pl.DataFrame | None
+    lineage_count: int
+    warnings: dict[str, tuple[str, ...]]
+
+
+def run_stages(study: Study, plan: Plan, out: Path, workers: Workers, *, progress: bool) -> Outcome:
+    """Fill the study's store, and write every table into `out`."""
+    shards, fits = shards_of(study), Fits(study.store, {plan.learner.reference.name: plan.learner.reference})
+    with progress_bar("Annotating", study.height, shown=progress) as advance:
+        by_shard = map_shards(annotate_shard, shards, workers, advance, plan.learner, fits)
+    learned = {subject: one for found in by_shard for subject, one in found.items()}
+    genotype = _write_alleles({subject: learned[subject] for subject in study.parts_of}, plan, fits, out)
+
+    with progress_bar("Grouping", study.height, shown=progress) as advance:
+        map_shards(group_and_describe, shards, workers, advance, plan.method, fits)
+    numberings, count = number_lineages(shards)
+
+    with progress_bar("Writing", study.height, shown=progress) as advance:
+        write_tree_folder(out / TREES, trees := grow_forest(shards, numberings, fits, workers))
+        samples, fates, cells = _write_samples(shards, numberings, plan, out)
+        names = samples["sample_id"].unique(maintain_order=True).to_list()
+        write_lineages(shards, numberings, count, names, out / f"lineages.{plan.tables}", workers)
+        from_sheet = [name for sample in plan.samples for name in described(sample)]
+        path, renumbering = out / f"rearrangements.{plan.tables}", Renumbering.of(shards, numberings)
+        counted = write_rearrangements(study, renumbering, from_sheet, path, workers, advance)
+        write_stats(stats := summarise(counted, samples), out / STATS)
+
+    keep_tables(study.store, {f"{STATS}/{name}": getattr(stats, name) for name in TABLES})
+    keep_tables(study.store, {f"{TREES}/{name}": trees[name] for name in ("nodes", "trees")})
+    keep_tables(study.store, {"samples": samples, "genotype": genotype, "cells": cells})
+    warnings = {subject: one.warnings for subject, one in learned.items() if one.warnings}
+    return Outcome(fates, samples, genotype, cells, count, warnings)
+
+
+def keep_tables(store: Parts, tables: Mapping[str, pl.DataFrame | None]) -> None:
+    """For `RunFolder.table`."""
+    for name, table in tables.items():
+        if table is not None:
+            store.write(f"tables/{name}", table)
+
+
+def _write_alleles(learned: Mapping[str, Learned], plan: Plan, fits: Fits, out: Path) -> pl.DataFrame:
+    for subject, one in learned.items():
+        log_warnings(subject, one.warnings)
+    fits.save_references({one.germlines for one in learned.values()})
+    variants = (variant for one in learned.values() for variant in one.variants)
+    save_reference(with_variants(plan.learner.reference, variants), out / GERMLINES)
+    genotype = pl.concat(one.genotype for one in learned.values())
+    write_table(genotype, out / "genotype.tsv")
+    return genotype
+
+
+def _write_samples(
+    shards: Sequence[Shard], numberings: Sequence[Numbering], plan: Plan, out: Path
+) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame | None]:
+    """The samples, the fates of all reads, and the cells."""
+
+    def tables(name: str) -> list[pl.DataFrame]:
+        return [shard.work.read(shard.name(name)) for shard in shards]
+
+    counts, cells = pl.concat(tables("counts")).sort("input", "first_row"), None
+    if shards[0].has_cells:
+        cells = pl.concat(map(Numbering.applied, numberings, tables("cells")))
+        cells = cells.sort("clone_id", "subject_id", "sample_id", "cell_id", nulls_last=True)
+        write_table(cells, out / f"cells.{plan.tables}")
+    lost = defaultdict[tuple[str, str], Counter[str]](Counter)
+    for sample, reasons in zip(plan.samples, plan.lost, strict=True):
+        lost[sample.sample_id, sample.subject_id].update(reasons)
+    given = describe_samples(plan.samples, counts)
+    samples, fates = sample_table(given, lost, counts, pl.concat(tables("abundance")), cells)
+    write_table(samples, out / "samples.tsv")
+    return samples, fates, cells
