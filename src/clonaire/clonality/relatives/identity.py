@@ -6,9 +6,8 @@ import polars as pl
 from clonaire.annotation.frames import count_differences, paired_range
 from clonaire.annotation.layout import ANCHOR
 from clonaire.clonality.genealogy.lone import residues
-from clonaire.clonality.grouping.likelihood.background import differences
 from clonaire.clonality.grouping.likelihood.gaps import ALIGNMENT, align_junctions
-from clonaire.clonality.grouping.likelihood.profiles import V_WORDS, base_at
+from clonaire.clonality.grouping.likelihood.profiles import V_WORDS, base_at, differences
 from clonaire.clonality.relatives.scales import StudyScales
 from clonaire.kernels.align import UNPAIRED, Scoring, align_in_band
 from clonaire.kernels.alphabet import N

@@ -10,8 +10,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from clonaire.annotation.layout import ANCHOR
-from clonaire.clonality.grouping.likelihood.background import Background, differences
-from clonaire.clonality.grouping.likelihood.profiles import TAIL, V_WORDS, base_at, low_bits, mix
+from clonaire.clonality.grouping.likelihood.background import Background
+from clonaire.clonality.grouping.likelihood.libraries import raise_odds
+from clonaire.clonality.grouping.likelihood.profiles import TAIL, V_WORDS, base_at, differences, low_bits, mix
 from clonaire.kernels.arrays import Flags, Floats, Ints, Words
 from clonaire.kernels.bits import HIGH, KNOWN, LOW, ONE, ZERO, lowest_bit, popcount, window
 from clonaire.kernels.jit import Record, Records, kernel, record_type, records, take_records
@@ -46,6 +47,7 @@ SKETCH = record_type(
 
 def sketch_profiles(profiles: Records, background: Background) -> Records:
     sketches = records(SKETCH, profiles.size)
+    raise_odds(profiles, background.libraries)
     _sketch(profiles, background.alleles, sketches)
     return sketches
 

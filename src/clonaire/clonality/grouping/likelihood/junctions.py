@@ -7,7 +7,7 @@ import numpy as np
 from clonaire.annotation.layout import ANCHOR
 from clonaire.clonality.grouping.likelihood.weighing import naive_site
 from clonaire.kernels.alphabet import N
-from clonaire.kernels.arrays import Floats
+from clonaire.kernels.arrays import Bytes, Floats
 from clonaire.kernels.jit import Record, kernel, record_type
 from clonaire.kernels.vectors import SAFE_FACTORS, WIDTH, Vector, carry, lesser, load, spread
 from clonaire.model.parameters import CONTEXTS
@@ -23,10 +23,12 @@ SIDES = record_type(
     branches=(np.float32, (2, _LANES)),  # The share of sites that mutated after the two parted.
     kept=(np.float32, (2, _LANES)),  # The share of a profile's mutations that lie on the trunk.
     v_odds=(np.float64, GRID),
+    selected_odds=(np.float64, GRID),  # As `v_odds`, if the trunk could hold no silent mutation.
     junction_odds=(np.float64, GRID),
     running=(np.float64, _LANES),
     log_odds=(np.float64, _LANES),
     readiness=(np.float64, ANCHOR),  # Of each shared V mutation.
+    is_silent=(np.uint8, ANCHOR),
 )
 
 
@@ -34,11 +36,7 @@ SIDES = record_type(
 def add_junction_odds(
     first: Record, second: Record, mutability: Floats, alignment: Record, sides: Record
 ) -> None:
-    """Set `junction_odds`, by predicting each junction from the other.
-
-    Both ways would agree if naive sites were independent. They are least so in the more mutated profile,
-    whose genes are in doubt, so its prediction counts for less.
-    """
+    """Set `junction_odds`, by predicting each junction from the other."""
     for lane in range(_LANES):
         sides.log_odds[lane] = 0
     for side in range(2):
@@ -46,18 +44,34 @@ def add_junction_odds(
             branch = sides.branches[side, grid] = (
                 sides.branches[side, grid] + (second if side else first).doubt
             )
-            sides.branches[side, GRID + grid] = branch * _FAST / (1 + 4 / 3 * branch * (_FAST - 1))
+            sides.branches[side, GRID + grid] = changed_share(branch, _FAST)
             sides.kept[side, GRID + grid] = sides.kept[side, grid]
     for side in range(2):
         source, target = (second, first) if side else (first, second)
         _predict(source, side, mutability, alignment, sides)
-        noises = (source.mutated + source.doubt) ** 2, (target.mutated + target.doubt) ** 2
-        weight = noises[1] / (noises[0] + noises[1])
+        weight = trust_in(source, target)
         for lane in range(_LANES):
             sides.log_odds[lane] += weight * (math.log(sides.running[lane] + 1e-300) - target.odds)
     for grid in range(GRID):
         usual, fast = math.exp(sides.log_odds[grid]), math.exp(sides.log_odds[GRID + grid])
         sides.junction_odds[grid] = usual + _FAST_SHARE * (fast - usual)
+
+
+@kernel
+def trust_in(source: Record, target: Record) -> float:
+    """The weight of one of the two ways to predict a junction from the other.
+
+    Both ways would agree if naive sites were independent. They are least so in the more mutated profile,
+    whose genes are in doubt, so its prediction counts for less.
+    """
+    noises = (source.mutated + source.doubt) ** 2, (target.mutated + target.doubt) ** 2
+    return float(noises[1] / (noises[0] + noises[1]))
+
+
+@kernel
+def junction_context(before: int, bases: Bytes, at: int, length: int) -> int:
+    """The 5-mer around a site, from that of the site before. It is 0 at the end, where there is none."""
+    return int((before << 2 | bases[at + 2] & 3) & (CONTEXTS - 1)) if at + 2 < length else 0
 
 
 @kernel
@@ -71,7 +85,7 @@ def _predict(profile: Record, side: int, mutability: Floats, alignment: Record, 
         sides.running[lane] = 1
     context = (bases[0] & 3) << 2 | bases[1] & 3
     for at in range(profile.length):
-        context = (context << 2 | bases[at + 2] & 3) & (CONTEXTS - 1) if at + 2 < profile.length else 0
+        context = junction_context(context, bases, at, profile.length)
         base, seen = bases[at], alignment.facing[side, at]
         if not (base | seen) & N:
             germline, mutated, inserted = naive_site(profile, at)
@@ -91,6 +105,13 @@ def _predict(profile: Record, side: int, mutability: Floats, alignment: Record, 
 
 
 @kernel
+def changed_share(share: float, speed: float) -> float:
+    """The chance that a site changed on a branch on which an average site did with the chance `share`."""
+    share = min(share, _LONGEST_BRANCH)
+    return share * speed / (1 + share * 4 / 3 * (speed - 1))
+
+
+@kernel
 def _changed(share: Vector, speed: Vector) -> Vector:
-    """The chance that a site changed on a branch on which an average site did with that chance."""
+    """`changed_share` for all lanes."""
     return share * speed / (spread(1) + share * (spread(4 / 3) * (speed - spread(1))))

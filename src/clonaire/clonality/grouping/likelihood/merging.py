@@ -12,18 +12,19 @@ from itertools import count
 import numpy as np
 
 from clonaire.annotation.annotator import Annotator
-from clonaire.clonality.grouping.likelihood.background import fit_background
+from clonaire.clonality.grouping.likelihood.background import Background, fit_background
 from clonaire.clonality.grouping.likelihood.candidates import SKETCH, candidate_pairs, sketch_profiles
 from clonaire.clonality.grouping.likelihood.lights import Lights
 from clonaire.clonality.grouping.likelihood.pairs import evidence_in_tasks
 from clonaire.clonality.grouping.likelihood.pooling import pool_groups
+from clonaire.clonality.grouping.likelihood.priors import PILOT, learn_priors
 from clonaire.kernels.arrays import Flags, Floats, Ints
 from clonaire.kernels.components import connected_components
 from clonaire.kernels.jit import Records, as_bytes, kernel, records
 from clonaire.runtime.executors import Workers
 from clonaire.runtime.shelf import Shelf, even_cuts, pieces
 
-MARGIN = 3.5  # The log odds that a join must have. Real junctions converge more than the model knows.
+MARGIN = 3.5  # The log odds that a join must have.
 JUNCTION_AT_LEAST = 3.0  # Nats of a join's evidence that V cannot stand in for.
 _BACKGROUND_READS = 1 << 18
 _CHUNK = 1 << 15
@@ -37,7 +38,7 @@ class _Groups:
     ) -> None:
         self._shelf, self._reads, self._places = shelf, reads, reads
         self._lights, self._annotator, self._workers = lights, annotator, workers
-        self._background = fit_background(shelf.take(reads[:_BACKGROUND_READS]), annotator)
+        self._background = _learn_strangers(shelf.take(reads[:_BACKGROUND_READS]), annotator, workers)
         self.labels, self.sizes = np.arange(reads.size), np.ones(reads.size, np.int64)
         self._no_larger = np.cumsum(np.bincount(self.sizes))
         self.sketches, cuts = records(SKETCH, reads.size), even_cuts(reads.size, _CHUNK)
@@ -46,7 +47,7 @@ class _Groups:
 
     def log_odds(self, firsts: Ints, seconds: Ints) -> Floats:
         """That the two groups of each pair are of one lineage."""
-        ceiling = max(math.log(self.sizes.size) + MARGIN - JUNCTION_AT_LEAST, MARGIN)
+        ceiling = _ceiling(self.sizes.size) + self._background.priors.caution
         places = self._places[firsts], self._places[seconds]
         odds = evidence_in_tasks(*places, self._shelf.take, self._background, ceiling, self._workers)
         odds += log_prior_odds(self.sizes[firsts], self.sizes[seconds], self._no_larger)
@@ -107,6 +108,16 @@ def merge(
         pairs = candidate_pairs(groups.sketches, groups.sizes, is_new, turn, workers)
         is_new = groups.join(_best_joins(groups, pairs))
     return groups.labels
+
+
+def _learn_strangers(profiles: Records, annotator: Annotator, workers: Workers) -> Background:
+    background, pilot = fit_background(profiles, annotator), profiles[:PILOT]
+    return background._replace(priors=learn_priors(pilot, background, _ceiling(pilot.size), workers))
+
+
+def _ceiling(groups: int) -> float:
+    """The most evidence that V can give among so many groups."""
+    return max(math.log(groups) + MARGIN - JUNCTION_AT_LEAST, MARGIN)
 
 
 def log_prior_odds(ours: Ints, theirs: Ints, no_larger: Ints) -> Floats:

@@ -1,31 +1,44 @@
-"""The evidence that two profiles are of one lineage: log P(both | related) - log P(one) - log P(other).
+"""The evidence that two profiles are of one lineage: log P(both | related) - log P(both | strangers).
 
 Relatives share a trunk of mutations, and then each has a branch of its own. The trunk's length is summed
 over a grid. V tells how long it is; the junctions must then differ no more than the branches explain.
+docs/model.md has the equations, under "The evidence for a pair".
 """
 
 import math
+from itertools import pairwise
 
 import numpy as np
 
-from clonaire.annotation.layout import ANCHOR
-from clonaire.clonality.grouping.likelihood.background import Background, differences
+from clonaire.clonality.grouping.likelihood.background import Background
+from clonaire.clonality.grouping.likelihood.convergence import HELD, KINDS, LOOK_ALIKES, weigh_look_alikes
 from clonaire.clonality.grouping.likelihood.gaps import ALIGNMENT, align_junctions
 from clonaire.clonality.grouping.likelihood.junctions import GRID, SIDES, add_junction_odds
-from clonaire.clonality.grouping.likelihood.profiles import V_WORDS, base_at, has_v
+from clonaire.clonality.grouping.likelihood.libraries import raise_odds
+from clonaire.clonality.grouping.likelihood.profiles import V_WORDS, base_at, differences, has_v
 from clonaire.kernels.arrays import Floats, Ints
 from clonaire.kernels.bits import KNOWN, ONE, lowest_bit, popcount
-from clonaire.kernels.jit import Record, Records, kernel, records
+from clonaire.kernels.jit import Record, Records, join_records, kernel, record_type, records, take_records
 from clonaire.runtime.executors import Workers
 from clonaire.runtime.shelf import Take, even_cuts, pieces
 
 # The trunk, as a share of the mutations of the less mutated of the two, and its prior.
-_TRUNKS = np.array([0, 0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 1])
+TRUNKS = np.array([0, 0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 1])
 _TRUNK_PRIOR = np.array([0.25, 0.1, 0.1, 0.1, 0.1, 0.1, 0.1, 0.15])
+_SELECTED_TRUNKS = 4  # Selection alone gives strangers no more in common than the first so many.
+_REPLACING = 0.75  # The share of mutations that change a residue.
 _SHORTEST_BRANCH = 0.003  # Sequencing errors, and a mutation that V happened to escape.
 _CHIMERAS = 0.003  # The share of reads whose V comes from another molecule than their junction.
 _CALL_DIFFERENCE = 0.5  # Nats for each base between two alleles that are known as calls alone.
+_TEMPER = 0.3  # The power of the odds of look-alikes. At 1 they would explain true relatives away too.
 _PAIRS = 8192  # In one task.
+
+# The odds of a pair under each explanation, against two independent reads.
+TERMS = record_type(
+    related=(np.float64, GRID),  # For each trunk.
+    v_alone=(np.float64, GRID),  # Only their Vs are related, as in a chimera.
+    alike=(np.float64, KINDS),  # They are strangers that came out alike.
+)
 
 
 def evidence_in_tasks(
@@ -51,9 +64,44 @@ def pair_evidence(
     A chimera has all the V mutations of a lineage that it is no part of. So what V can add levels off at
     `ceiling`, which the caller sets a little short of what it takes to join: the junction has to agree.
     """
-    evidence, scratch = np.empty(pairs[0].size), (records(ALIGNMENT, 1), records(SIDES, 1))
-    _weigh_pairs(profiles, *pairs, background, ceiling, scratch, evidence)
-    return evidence
+    priors = background.priors
+    terms = pair_terms(pairs, profiles, background, with_alike=bool(priors.alike.any()))
+    others = odds_of_others(terms, ceiling)
+    alike = ((terms.alike * priors.alike / others[:, None]) ** _TEMPER).sum(axis=1)
+    evidence = np.log(terms.related @ _TRUNK_PRIOR / (others * (1 + alike)) + 1e-300)
+    return np.asarray(
+        evidence + priors.depths[tuple(profiles.depth[rows] for rows in pairs)] - priors.caution
+    )
+
+
+def odds_of_others(terms: Records, ceiling: float) -> Floats:
+    """The odds of each pair as two independent reads, which are 1, or as a chimera and its V's donor."""
+    return np.asarray(1 + terms.v_alone @ _TRUNK_PRIOR / math.exp(ceiling))
+
+
+def terms_in_tasks(pairs: Ints, profiles: Records, background: Background, workers: Workers) -> Records:
+    """`pair_terms` of the pairs in the columns of an array, shared out."""
+    tasks = (
+        take_records(profiles, pairs[:, start:end].T.ravel())
+        for start, end in pairwise(even_cuts(pairs.shape[1], _PAIRS))
+    )
+    return join_records(list(workers.map(_terms_of_neighbours, tasks, background)))
+
+
+def _terms_of_neighbours(profiles: Records, background: Background) -> Records:
+    firsts = np.arange(0, profiles.size, 2)
+    return pair_terms((firsts, firsts + 1), profiles, background, with_alike=True)
+
+
+def pair_terms(
+    pairs: tuple[Ints, Ints], profiles: Records, background: Background, *, with_alike: bool
+) -> Records:
+    """TERMS for each pair. The look-alikes cost time, and are 0 unless they are asked for."""
+    raise_odds(profiles, background.libraries)
+    terms = records(TERMS, pairs[0].size)
+    scratch = records(ALIGNMENT, 1), records(SIDES, 1), records(LOOK_ALIKES, int(with_alike))
+    _weigh_pairs(profiles, *pairs, background.alleles, background.junction_mutability, scratch, terms)
+    return terms
 
 
 @kernel
@@ -61,34 +109,42 @@ def _weigh_pairs(
     profiles: Records,
     firsts: Ints,
     seconds: Ints,
-    background: Background,
-    ceiling: float,
-    scratch: tuple[Records, Records],
-    evidence: Floats,
+    alleles: Records,
+    mutability: Floats,
+    scratch: tuple[Records, Records, Records],
+    terms: Records,
 ) -> None:
+    alignment, sides = scratch[0][0], scratch[1][0]
     for pair in range(firsts.size):
-        first, second = profiles[firsts[pair]], profiles[seconds[pair]]
-        evidence[pair] = _evidence(first, second, background, ceiling, scratch[0][0], scratch[1][0])
+        first, second, own = profiles[firsts[pair]], profiles[seconds[pair]], terms[pair]
+        same_v = _weigh_v(first, second, alleles, sides)
+        distance = float(sides.branches[0, GRID // 2] + sides.branches[1, GRID // 2])
+        gaps = math.exp(align_junctions(first, second, distance, alignment))
+        add_junction_odds(first, second, mutability, alignment, sides)
+        for trunk in range(GRID):
+            own.v_alone[trunk] = same_v * sides.v_odds[trunk]
+            own.related[trunk] = gaps * (own.v_alone[trunk] + _CHIMERAS) * sides.junction_odds[trunk]
+        if scratch[2].size:
+            weigh_look_alikes(first, second, mutability, alignment, sides, scratch[2][0])
+            for kind in range(KINDS):
+                of_v = same_v * (_selected_odds(sides) if HELD[kind] else 1.0) + _CHIMERAS
+                own.alike[kind] = gaps * of_v * math.exp(scratch[2][0].log_odds[kind])
 
 
 @kernel
-def _evidence(
-    first: Record, second: Record, background: Background, ceiling: float, alignment: Record, sides: Record
-) -> float:
-    alleles = background.alleles
+def _selected_odds(sides: Record) -> float:
+    total = 0.0
+    for trunk in range(_SELECTED_TRUNKS):
+        total += sides.selected_odds[trunk]
+    return total / _SELECTED_TRUNKS
+
+
+@kernel
+def _weigh_v(first: Record, second: Record, alleles: Records, sides: Record) -> float:
+    """Weigh the mutations against the allele that fits both best. Return the odds of sharing an allele."""
     as_first, as_second = _same_v(second, first.v, alleles), _same_v(first, second.v, alleles)
-    same_v = (math.exp(as_first) + math.exp(as_second)) / 2
     _weigh_mutations(first, second, alleles[first.v if as_first >= as_second else second.v], sides)
-    distance = float(sides.branches[0, GRID // 2] + sides.branches[1, GRID // 2])
-    gaps = align_junctions(first, second, distance, alignment)
-    add_junction_odds(first, second, background.junction_mutability, alignment, sides)
-    related = of_v = of_junction = 0.0
-    for trunk in range(GRID):
-        v, junction = same_v * sides.v_odds[trunk], _TRUNK_PRIOR[trunk] * sides.junction_odds[trunk]
-        related, of_v = related + v * junction, of_v + _TRUNK_PRIOR[trunk] * v
-        of_junction += junction
-    unrelated = 1 + of_v / math.exp(ceiling)
-    return gaps + math.log((related + _CHIMERAS * of_junction) / unrelated + 1e-300)
+    return (math.exp(as_first) + math.exp(as_second)) / 2
 
 
 @kernel
@@ -119,6 +175,7 @@ def _weigh_mutations(first: Record, second: Record, allele: Record, sides: Recor
         while same:
             site = 64 * word + lowest_bit(same)
             sides.readiness[shared] = allele.readiness[site, base_at(first, site)]
+            sides.is_silent[shared] = allele.is_silent[site, base_at(first, site)]
             shared, same = shared + 1, same & (same - ONE)
     # Where the two have few sites in common, each falls back on its own rate.
     rates = (
@@ -127,14 +184,15 @@ def _weigh_mutations(first: Record, second: Record, allele: Record, sides: Recor
     )
     mean, product = (rates[0] + rates[1]) / 2, rates[0] * rates[1]
     for grid in range(GRID):
-        trunk = _TRUNKS[grid] * (min(rates[0], rates[1]) - _SHORTEST_BRANCH)
+        trunk = TRUNKS[grid] * (min(rates[0], rates[1]) - _SHORTEST_BRANCH)
         one, other = (rates[0] - trunk) / (1 - trunk), (rates[1] - trunk) / (1 - trunk)
         sides.branches[0, grid], sides.branches[1, grid] = one, other
         sides.kept[0, grid], sides.kept[1, grid] = trunk / rates[0], trunk / rates[1]
         twice, inherited = (1 - trunk) * one * other / product, trunk * (1 - one) * (1 - other) / product
-        odds = 1.0
-        for readiness in sides.readiness[: min(shared, ANCHOR)]:
-            odds *= twice + inherited * (1 / readiness + 4 * mean) / (1 + 4 / 3 * mean)
+        odds = replacing = 1.0
+        for mutation in range(shared):
+            factor = twice + inherited * (1 / sides.readiness[mutation] + 4 * mean) / (1 + 4 / 3 * mean)
+            odds, replacing = odds * factor, replacing * (1.0 if sides.is_silent[mutation] else factor)
         log_odds = (
             (in_first - in_both) * math.log(one / rates[0])
             + (in_second - in_both) * math.log(other / rates[1])
@@ -142,3 +200,5 @@ def _weigh_mutations(first: Record, second: Record, allele: Record, sides: Recor
             - (sites - in_first - in_second + in_both) * math.log(1 - trunk)
         )
         sides.v_odds[grid] = math.exp(min(log_odds + math.log(odds), 300.0))
+        if grid < _SELECTED_TRUNKS:
+            sides.selected_odds[grid] = math.exp(min(_REPLACING * log_odds + math.log(replacing), 300.0))

@@ -6,7 +6,7 @@ import numpy as np
 
 from clonaire.annotation.index import Index
 from clonaire.annotation.layout import ANCHOR, FRAME_WIDTH
-from clonaire.clonality.grouping.likelihood.profiles import PROFILE, base_at
+from clonaire.clonality.grouping.likelihood.profiles import DEPTHS, PROFILE, base_at
 from clonaire.clonality.grouping.likelihood.weighing import naive_site, weigh
 from clonaire.kernels.alphabet import N
 from clonaire.kernels.arrays import Bytes, Flags, Floats, Ints
@@ -49,8 +49,9 @@ def pool(groups: tuple[Records, Ints], index: Index) -> Records:
     weigh(ancestors, index)
     # A few members that lie far from their consensus may agree by chance, which is partly why they joined.
     sizes = np.diff(bounds)
-    spread = np.add.reduceat(members.mutated, bounds[:-1]) / sizes - ancestors.mutated
-    ancestors.doubt = np.maximum(spread, 0) / np.sqrt(sizes)
+    mutated = np.add.reduceat(members.mutated, bounds[:-1]) / sizes
+    ancestors.doubt = np.maximum(mutated - ancestors.mutated, 0) / np.sqrt(sizes)
+    ancestors.depth = np.searchsorted(DEPTHS, mutated)
     return ancestors
 
 

@@ -12,12 +12,14 @@ V_WORDS, WORDS = ANCHOR // 64, FRAME_WIDTH // 64
 TAIL = 15  # Bases of J kept after the junction: they tell the genes apart, and primers lie beyond them.
 SHORTEST_JUNCTION = 6
 NAIVE_WIDTH = 128
+DEPTHS = np.array([0.01, 0.025, 0.05, 0.08, 0.12, 0.18])
 
 PROFILE = record_type(
     planes=(np.uint64, (3, WORDS)),  # The bases of the frame: V up to ANCHOR, then the junction and the tail.
     length=np.int16,  # Of the junction and the tail; 0 for a read that cannot be grouped.
     locus=np.int16,
     v=np.int16,
+    depth=np.int16,  # How mutated the read is, or a group's reads are, as a class between DEPTHS.
     doubt=np.float32,  # The share of junction bases that a consensus may have wrong.
     # `weighing` sets the rest, and makes `v` the most probable allele.
     v_rarity=np.float32,  # log P(V bases | v) - log P(V bases)
@@ -57,6 +59,14 @@ def base_at(profile: Record, site: int) -> int:
     word, bit = np.uint64(site >> 6), np.uint64(site & 63)
     high, low = profile.planes[HIGH, word] >> bit & ONE, profile.planes[LOW, word] >> bit & ONE
     return np.int64(high + high + low) if profile.planes[KNOWN, word] >> bit & ONE else N  # type: ignore[return-value]
+
+
+@kernel
+def differences(first: Record, second: Record, word: int) -> np.uint64:
+    """The sites of one word at which two profiles or alleles have different known bases."""
+    ours, theirs = first.planes, second.planes
+    differing = ours[HIGH, word] ^ theirs[HIGH, word] | ours[LOW, word] ^ theirs[LOW, word]
+    return np.uint64(differing & ours[KNOWN, word] & theirs[KNOWN, word])
 
 
 @kernel

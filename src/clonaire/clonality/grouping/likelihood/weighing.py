@@ -9,7 +9,7 @@ from clonaire.annotation.layout import ANCHOR, FRAME, FRAME_WIDTH, V_SIDE
 from clonaire.annotation.naive import naive_profile
 from clonaire.annotation.sides import log_odds
 from clonaire.annotation.weigh import Posterior, log_read_odds, new_posterior, weigh_read
-from clonaire.clonality.grouping.likelihood.profiles import NAIVE_WIDTH, TAIL, base_at, has_v
+from clonaire.clonality.grouping.likelihood.profiles import DEPTHS, NAIVE_WIDTH, TAIL, base_at, has_v
 from clonaire.kernels.alphabet import N
 from clonaire.kernels.arrays import Floats
 from clonaire.kernels.jit import Record, Records, kernel, records
@@ -18,6 +18,7 @@ from clonaire.kernels.jit import Record, Records, kernel, records
 # known by its call alone, it thus takes the read to be as mutated as a typical memory cell.
 _STAND_IN = 10
 _LEVELS = 7
+_UNEXPLAINED = math.log(1e-3)  # So many junctions are no more than random bases to the model.
 _UNLIKELY_D = 0.03  # Laying out a D is slow, and one below this is lost in the rounding.
 
 
@@ -25,6 +26,7 @@ def weigh(profiles: Records, index: Index) -> Records:
     """Complete the profiles in place, and return them."""
     posterior = new_posterior(index, keeps_states=True)
     _weigh(profiles, index, records(FRAME, 1), posterior, np.zeros((WINDOW, N + 1)))
+    profiles.depth = np.searchsorted(DEPTHS, profiles.mutated)
     return profiles
 
 
@@ -41,7 +43,7 @@ def _weigh(profiles: Records, index: Index, frames: Records, posterior: Posterio
         gene = index.v[side.alleles[best]]
         rarity = math.log(side.posterior[best] / gene.prior)
         of_v = log_odds(gene, side, side.first, side.start, np.float32(rate))
-        profile.odds = log_read_odds(posterior, total) - of_v + rarity
+        profile.odds = max(log_read_odds(posterior, total) - of_v + rarity, _UNEXPLAINED)
         profile.mutated = rate / (1 + rate * 4 / 3)
         if has_v(profile):
             profile.v, profile.v_rarity = side.alleles[best], rarity
