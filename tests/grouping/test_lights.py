@@ -65,7 +65,7 @@ def test_a_group_keeps_its_light_chain_in_spite_of_a_stray(chains):
     assert stranger == pytest.approx(math.log(WRONG), abs=0.1)
 
 
-def test_light_chains_halve_the_false_merges_of_a_crowded_repertoire():
+def test_light_chains_halve_the_errors_of_a_crowded_repertoire():
     model, reference = load_model("default"), load_reference("human")
     genes = {allele.gene for allele in (*reference.v, *reference.d, *reference.j) if allele.locus == "IGH"}
     usage = {**model.gene_usage, **dict.fromkeys(genes - {"IGHV3-23", "IGHD3-22", "IGHJ4"}, 1e-6)}
@@ -76,10 +76,15 @@ def test_light_chains_halve_the_false_merges_of_a_crowded_repertoire():
         "cell_id", "locus", "v_call", "j_call", drawn.reads["sequence"], known="clone_id"
     )
 
-    def false_merges(table):
+    def errors(table):
+        """False merges and false splits."""
         heavy = clonaire.lineages(table).filter(locus="IGH")
-        return heavy.n_unique(["clone_id", "known"]) - heavy["clone_id"].n_unique()
+        return (
+            2 * heavy.n_unique(["clone_id", "known"])
+            - heavy["clone_id"].n_unique()
+            - heavy["known"].n_unique()
+        )
 
-    alone, paired = false_merges(rows.drop("cell_id")), false_merges(rows)
+    alone, paired = errors(rows.drop("cell_id")), errors(rows)
     assert alone >= 8
     assert paired <= alone / 2

@@ -52,8 +52,10 @@ def count_lineages(sequences):
 def test_among_look_alikes_silent_agreement_counts_for_more(annotator):
     # The second has the first one's protein. The third differs as often, by the same kind of change.
     middles = "CCACGAACACTACCAGCA", "CCGCGAACGCTACCGGCA", "CCACAAGCACTACCAACA"
-    profiles = weighed([mutate(TO_CDR3[:-30], 15, random.Random(seed)) + TO_CDR3[-30:] + middle + J.sequence[5:]
-                        for seed, middle in zip((0, 1, 1), middles, strict=True)], annotator)  # fmt: skip
+    vs = [mutate(TO_CDR3[:-30], 15, random.Random(seed)) + TO_CDR3[-30:] for seed in (0, 1, 1)]
+    profiles = weighed(
+        [v + middle + J.sequence[5:] for v, middle in zip(vs, middles, strict=True)], annotator
+    )
     plain, pairs = fit_background(profiles, annotator), (np.array([0, 0]), np.array([1, 2]))
     wary = plain._replace(priors=plain.priors._replace(alike=np.array([0, 1e-4, 1e-4])))
     lost = pair_evidence(pairs, profiles, plain, 9) - pair_evidence(pairs, profiles, wary, 9)

@@ -6,8 +6,10 @@ import numpy as np
 
 from clonaire.annotation.index import Index
 from clonaire.annotation.layout import ANCHOR, FRAME_WIDTH
+from clonaire.clonality.grouping.likelihood.gaps import ALIGNMENT, align_junctions
 from clonaire.clonality.grouping.likelihood.profiles import DEPTHS, PROFILE, base_at
 from clonaire.clonality.grouping.likelihood.weighing import naive_site, weigh
+from clonaire.kernels.align import UNPAIRED
 from clonaire.kernels.alphabet import N
 from clonaire.kernels.arrays import Bytes, Flags, Floats, Ints
 from clonaire.kernels.bits import fill_planes
@@ -45,7 +47,7 @@ def pool(groups: tuple[Records, Ints], index: Index) -> Records:
     members, bounds = groups
     ancestors = records(PROFILE, bounds.size - 1)
     votes, bases = np.empty((FRAME_WIDTH, N + 1), np.float32), np.empty(FRAME_WIDTH, np.uint8)
-    _pool(members, bounds, index.v, votes, bases, ancestors)
+    _pool(members, bounds, index.v, records(ALIGNMENT, 1), votes, bases, ancestors)
     weigh(ancestors, index)
     # A few members that lie far from their consensus may agree by chance, which is partly why they joined.
     sizes = np.diff(bounds)
@@ -57,7 +59,13 @@ def pool(groups: tuple[Records, Ints], index: Index) -> Records:
 
 @kernel
 def _pool(
-    members: Records, bounds: Ints, genes: Records, votes: Floats, bases: Bytes, ancestors: Records
+    members: Records,
+    bounds: Ints,
+    genes: Records,
+    scratch: Records,
+    votes: Floats,
+    bases: Bytes,
+    ancestors: Records,
 ) -> None:
     for group in range(ancestors.size):
         voters, ancestor = members[bounds[group] : bounds[group + 1]], ancestors[group]
@@ -69,7 +77,7 @@ def _pool(
             for base in range(N + 1):
                 votes[site, base] = 0
         for voter in range(voters.size):
-            _vote(voters[voter], typical, genes[typical.v], votes)
+            _vote(voters[voter], typical, genes[typical.v], scratch[0], votes)
         for site in range(end):
             bases[site] = _winner(votes[site])
         fill_planes(bases[:end], ancestor.planes, 0)
@@ -89,13 +97,15 @@ def _most_typical(voters: Records) -> int:
 
 
 @kernel
-def _vote(voter: Record, typical: Record, gene: Record, votes: Floats) -> None:
+def _vote(voter: Record, typical: Record, gene: Record, alignment: Record, votes: Floats) -> None:
     """A mutation counts for less than a germline base, since it may have come after the ancestor."""
     for site in range(ANCHOR):
         base = base_at(voter, site)
         votes[site, base] += 1.0 if base == gene.bases[site] else 0.6
-    for at in range(typical.length if voter.length == typical.length else 0):
-        votes[ANCHOR + at, base_at(voter, ANCHOR + at)] += 1 - 0.4 * naive_site(voter, at)[1]
+    align_junctions(typical, voter, float(typical.mutated + voter.mutated), alignment)
+    for at in range(typical.length):
+        if alignment.pairs[at] != UNPAIRED:
+            votes[ANCHOR + at, alignment.facing[0, at]] += 1 - 0.4 * naive_site(voter, alignment.pairs[at])[1]
 
 
 @kernel
