@@ -200,8 +200,8 @@ def test_refusals(write):
         resolve_inputs([write("a.fa", ">a\nA\n"), "./a.fa"])
     with pytest.raises(InputError, match="no column is named file or r1"):
         resolve_inputs([write("sheet", "sample,subject\na,b\n")])
-    with pytest.raises(InputError, match="folder without Cell Ranger's files"):
-        resolve_inputs(["."])
+    with pytest.raises(InputError, match="folder without reads or Cell Ranger's files"):
+        resolve_inputs([write("notes/a.txt", "").parent])
     for name in "ab":
         cell_ranger(write, f"multi/per_sample_outs/{name}/vdj_b")
     with pytest.raises(InputError, match="several samples"):

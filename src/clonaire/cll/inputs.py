@@ -40,7 +40,10 @@ def _sorted(sample: SampleInput, settings: Settings, *, is_alone: bool) -> Sampl
                 f"{source.source.name} holds single cells, whose counts are no measure of a clone. "
                 "Leave out --protocol cll, and see lineages.tsv for the cells of each."
             )
-        if source.kind != "reads":
+        if source.kind == "sanger" and not sample.sheet and first.height > 1:
+            named = first.with_columns(sequence_description=pl.lit(None, pl.String))
+            sources.append(_patients_apart(source, named, "" if is_alone else f"{sample.sample_id} "))
+        elif source.kind != "reads":
             sources.append(source)
         elif first["quality"].count():
             raw.append(RawReads(source.source.path, None))

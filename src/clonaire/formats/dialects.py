@@ -36,7 +36,7 @@ def to_airr(frame: pl.DataFrame, name: str, first_row: int = 1) -> pl.DataFrame:
 def refuse_bare_cdr3s(junctions: pl.Series, name: str) -> None:
     """A junction starts with a cysteine. Most CDR3s start with an alanine or a glutamine."""
     starts = junctions.head(100 * _FEWEST_JUNCTIONS).cast(pl.String).drop_nulls().str.to_uppercase()
-    cysteines, others = (starts.str.contains(codon).sum() for codon in ("^TG[TC]", "^(GC|CA)"))
+    cysteines, others = (int(starts.str.contains(codon).sum()) for codon in ("^TG[TC]", "^(GC|CA)"))
     if starts.len() >= _FEWEST_JUNCTIONS and 10 * cysteines < starts.len() < 2.5 * others:
         raise InputError(
             f"{name}: the column junction holds CDR3s, such as {starts[0][:12]}... A junction also has the "

@@ -1,4 +1,4 @@
-"""The records of a FASTA or FASTQ file, streamed."""
+"""The records of a file of reads, streamed."""
 
 import codecs
 from collections.abc import Callable, Iterator
@@ -17,6 +17,9 @@ from clonaire.formats.fastx import (
     spelling,
 )
 from clonaire.formats.files import MAX_RECORD_BYTES, Source
+from clonaire.formats.grids import HEAD_BYTES
+from clonaire.formats.instruments import BAM, bam_batches, is_sanger, refuse_other_forms, sanger_record
+from clonaire.kernels.arrays import Bytes
 from clonaire.kernels.packed import Packed, to_series
 
 _CHUNK_BYTES = 4 << 20
@@ -30,7 +33,29 @@ _FAULTS = {
 
 def record_batches(source: Source, batch_size: int, *, keep_gaps: bool) -> Iterator[pl.DataFrame]:
     """Frames of `header`, `sequence` and `quality`."""
-    letters, total = spelling(keep_gaps=keep_gaps), 0
+    head, total = head_of(source), 0
+    if is_sanger(source, head):
+        batches = iter([sanger_record(source)])
+    elif head.startswith(BAM):
+        batches = bam_batches(source, batch_size)
+    else:
+        batches = _text_batches(source, batch_size, spelling(keep_gaps=keep_gaps))
+    for batch in batches:
+        total += batch.height
+        yield batch
+    if not total:
+        raise InputError(f"{source.name} holds no sequences. Check that it is the file you meant.")
+
+
+def head_of(source: Source) -> bytes:
+    """The first bytes of a file, which tell what it is."""
+    with source.open() as read:
+        head = read(HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
+    refuse_other_forms(source.name, head)
+    return head
+
+
+def _text_batches(source: Source, batch_size: int, letters: Bytes) -> Iterator[pl.DataFrame]:
     with source.open() as read:
         text = _Text(source.name, read)
         while text.rest.size or not text.ended:
@@ -42,11 +67,8 @@ def record_batches(source: Source, batch_size: int, *, keep_gaps: bool) -> Itera
                 )
                 raise InputError(f"{text.place(at)}: {_FAULTS[status].format(found=found)}.")
             if count:
-                total += count
                 yield _frame(records, count, text, at)
             text.advance(at, read_more=count < batch_size)
-    if not total:
-        raise InputError(f"{source.name} holds no sequences. Check that it is the file you meant.")
 
 
 class _Text:

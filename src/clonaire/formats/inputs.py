@@ -1,29 +1,30 @@
 """What the inputs of `run` are: samples, each with its subject and its records."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import count
 from pathlib import Path
-from typing import NamedTuple
 
 import polars as pl
 
 from clonaire.errors import InputError, UsageError
+from clonaire.formats.exports import export
 from clonaire.formats.files import PathLike, Source
 from clonaire.formats.grids import Grid
-from clonaire.formats.reads import Batches, Input, open_input, open_source, table_in
-from clonaire.formats.sample_names import distinct_names, mate_of, pair_name, sample_name
+from clonaire.formats.loose_files import LooseFiles
+from clonaire.formats.loose_files import RawReads as RawReads
+from clonaire.formats.mates import holds_pairs
+from clonaire.formats.reads import Batches, Input, empty_frame, open_input, open_path, share_schema, table_in
+from clonaire.formats.sample_names import distinct_names
 from clonaire.formats.sheets import Fault, Row, is_sheet, parse_sheet
+from clonaire.formats.tenx import main_files
 from clonaire.formats.values import text_cells
 from clonaire.nomenclature.loci import HEAVY, LIGHT, any_of
 
-
-class RawReads(NamedTuple):
-    """Files for `prepare`."""
-
-    r1: Path
-    r2: Path | None
+_MOST_LISTED = 4  # Files, in one line of the plan.
+_SHARED_CELLS = 0.2  # Files of one locus each share more of their barcodes. Two lanes share about 1%.
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class SampleInput:
     extra: dict[str, str | None] = field(default_factory=dict)
     sheet: Source | None = None
     is_empty: bool = False  # Neither its sources nor its raw files hold a record.
+    pipes: tuple[Source, ...] = field(default=(), compare=False)  # Their copies last as long as they do.
 
     @property
     def has_sequences(self) -> bool:
@@ -55,47 +57,104 @@ class SampleInput:
         def start() -> Iterator[pl.DataFrame]:
             batches = (batch for one in passes for batch in one() if batch.height)
             first = next(batches, None)
-            yield _empty_frame(passes) if first is None else first
+            yield empty_frame(passes) if first is None else first
             yield from batches
 
         return start
 
 
-def resolve_inputs(inputs: Iterable[PathLike]) -> list[SampleInput]:
-    """The samples of reads, tables, Cell Ranger's files and sample sheets, in the order given."""
-    found: list[SampleInput | Input] = []
+def resolve_inputs(
+    inputs: Iterable[PathLike], *, draft: Path | None = None, say: Callable[[str], None] | None = None
+) -> list[SampleInput]:
+    """The samples of reads, tables, folders and sample sheets, in the order given.
+
+    `say` is told what each file was taken to be. If that is in doubt, a sheet to correct is left at `draft`.
+    """
+    loose, given = LooseFiles(), list[SampleInput | Input]()
     for path in inputs:
-        source = open_source(path)
-        table = table_in(source)
-        if table and is_sheet(table.names):
-            found += _read_sheet(source, table.grid())
+        if Path(path).is_dir():
+            given += [loose.add(open_path(path))] if main_files(Path(path)) else loose.add_folder(Path(path))
+        elif (table := table_in(source := Source(path))) and is_sheet(table.names):
+            given += _read_sheet(source, table.grid())
         else:
-            found.append(open_input(source, table))
-    if not found:
-        raise UsageError("There is no input. Name reads, a table, a Cell Ranger folder or a sample sheet.")
-    samples = _name_apart(list(_own_samples(found)))
-    for path, count in Counter(path.resolve() for sample in samples for path in sample.paths).items():
-        if count > 1:
-            raise UsageError(f"{path} is given twice. Name each file once.")
+            given.append(loose.add(open_input(source, table)))
+    if not given:
+        raise UsageError("There is no input. Name reads, a table, a folder or a sample sheet.")
+    _refuse_repeats(one.source.path for one in given if isinstance(one, Input) and one.kind != "contigs")
+    pipes = tuple(
+        one.source for one in given if isinstance(one, Input) and Path(one.source.name) not in one.paths
+    )
+    own = {
+        first: SampleInput(name, name, sources, raw, is_empty=not raw and _are_empty(sources), pipes=pipes)
+        for name, first, sources, raw in loose.samples()
+    }
+    found = (own.get(one) if isinstance(one, Input) else one for one in given)
+    samples = _name_apart([sample for sample in found if sample])
+    _refuse_repeats(path for sample in samples for path in sample.paths)
+    if loose.doubts:
+        raise InputError("\n".join([*loose.doubts, _leave_draft(samples, draft)]))
+    if say:
+        for line in _plan(samples, loose.left_out):
+            say(line)
     return samples
 
 
-def share_schema(passes: Sequence[Batches]) -> list[Batches]:
-    """The same records, with the columns of all: null where they had none."""
-    if len(passes) < 2:
-        return list(passes)
-    empty = _empty_frame(passes)
-
-    def start(batches: Batches) -> Iterator[pl.DataFrame]:
-        for batch in batches():
-            yield batch if batch.schema == empty.schema else pl.concat([empty, batch], how="diagonal_relaxed")
-
-    return [partial(start, batches) for batches in passes]
+def _refuse_repeats(paths: Iterable[Path]) -> None:
+    for path, times in Counter(path.resolve() for path in paths).items():
+        if times > 1:
+            raise UsageError(f"{path} is given twice. Name each file once.")
 
 
-def _empty_frame(passes: Sequence[Batches]) -> pl.DataFrame:
-    least = pl.DataFrame(schema={"sequence_id": pl.String, "sequence": pl.String})
-    return pl.concat([least, *(next(batches(), least).clear() for batches in passes)], how="diagonal_relaxed")
+def _are_empty(sources: Iterable[Input]) -> bool:
+    return all(source.kind == "empty" for source in sources)
+
+
+def _plan(samples: list[SampleInput], left_out: dict[str, str]) -> Iterator[str]:
+    forms = {
+        "sanger": "Sanger reads",
+        "contigs": "single cells",
+        "table": "a table",
+        "calls": "a table of calls",
+    }
+    for sample in samples:
+        yield f"Sample {sample.sample_id}, of subject {sample.subject_id}:"
+        for r1, r2 in sample.raw:
+            yield f"  pairs: {r1} and {r2}" if r2 else f"  raw reads: {r1}"
+        for source in sample.sources:
+            names = [str(path) for path in source.paths] if source.paths[1:] else [source.source.name]
+            yield f"  {forms.get(source.kind, source.kind)}: {_listed(names)}"
+    for reason in dict.fromkeys(left_out.values()):
+        yield f"Left out, since {reason}: {_listed([name for name in left_out if left_out[name] == reason])}"
+
+
+def _listed(names: list[str]) -> str:
+    more = len(names) - _MOST_LISTED
+    return ", ".join(names[:_MOST_LISTED]) + f" and {more:,} more" * (more > 0)
+
+
+def _leave_draft(samples: list[SampleInput], draft: Path | None) -> str:
+    """Write our best guess as a sheet, and give the advice. An earlier draft may have been corrected."""
+    if draft is None:
+        return "Name the files in a sample sheet."
+    rows: list[dict[str, str | None]] = []
+    for sample in samples:
+        owner = {"sample": sample.sample_id, "subject": sample.subject_id, "timepoint": sample.timepoint}
+        for source in sample.sources:
+            is_folder = source.kind in ("sanger", "contigs") and len(source.paths) > 1
+            rows.append(
+                owner | {"file": str((source.paths[0].parent if is_folder else source.paths[0]).absolute())}
+            )
+        rows += [
+            owner | {"r1": str(r1.absolute()), "r2": str(r2.absolute()) if r2 else None}
+            for r1, r2 in sample.raw
+        ]
+    names = (draft.with_stem(f"{draft.stem}{number}") if number > 1 else draft for number in count(1))
+    path = next(name for name in names if not name.exists())
+    export(
+        pl.DataFrame(rows, dict.fromkeys(("sample", "subject", "timepoint", "r1", "r2", "file"), pl.String)),
+        path,
+    )
+    return f"A draft of a sample sheet is in {path}. Correct it, and give it as the input."
 
 
 def _cells_apart(sources: Sequence[Input]) -> list[Batches]:
@@ -106,6 +165,8 @@ def _cells_apart(sources: Sequence[Input]) -> list[Batches]:
             yield batch.with_columns(cell_id=f"{number}_" + text_cells(batch["cell_id"]))
 
     lanes = [number for number, source in enumerate(sources, 1) if len(sources) > 1 and _is_lane(source)]
+    if len(lanes) > 1 and _are_chains([sources[number - 1] for number in lanes]):
+        lanes = []
     return [
         partial(start, source, number) if number in lanes and len(lanes) > 1 else source.batches
         for number, source in enumerate(sources, 1)
@@ -119,7 +180,24 @@ def _is_lane(source: Input) -> bool:
         if not lacking or not {"cell_id", "v_call"} <= set(batch.columns):
             break
         lacking = [loci for loci in lacking if not batch["v_call"].cast(pl.String).str.contains(loci).any()]
-    return source.kind == "contigs" or not lacking
+    return source.kind == "contigs" or (source.kind == "sanger" and "cell_id" in batch) or not lacking
+
+
+def _are_chains(sources: Sequence[Input]) -> bool:
+    """Whether files of contigs hold different chains of the same cells."""
+    if any(source.kind != "contigs" for source in sources):
+        return False
+    ids = [
+        pl.concat(batch.select(pl.col("sequence_id", "cell_id").hash()) for batch in one.batches())
+        for one in sources
+    ]
+    cells = [own["cell_id"].n_unique() for own in ids]
+    both = pl.concat(ids)
+    shared = sum(cells) - both["cell_id"].n_unique()
+    return (
+        shared >= _SHARED_CELLS * (sum(cells) - max(cells))
+        and 2 * (both.height - both["sequence_id"].n_unique()) < shared
+    )
 
 
 def _read_sheet(sheet: Source, grid: Grid) -> list[SampleInput]:
@@ -130,7 +208,7 @@ def _read_sheet(sheet: Source, grid: Grid) -> list[SampleInput]:
         by_sample[row.sample].append(row)
         for column, path in row.files.items():
             try:
-                source = open_input(open_source(path))
+                source = open_path(path)
                 if column != "file" and source.kind not in ("reads", "empty"):
                     raise InputError(f"{path} holds no raw reads. Name it under file, not {column}.")
                 opened[path] = source
@@ -153,50 +231,25 @@ def _merge_rows(rows: list[Row], opened: dict[Path, Input], sheet: Source) -> Sa
     def distinct(values: Iterable[str | None]) -> str | None:
         return ",".join(dict.fromkeys(filter(None, values))) or None
 
+    files = [opened[row.files["file"]] for row in rows if "file" in row.files]
+    interleaved = [one for one in files if one.kind == "reads" and holds_pairs(one.source)]
+    raw = [RawReads(row.files["r1"], row.files.get("r2")) for row in rows if "r1" in row.files]
     return SampleInput(
         sample_id=rows[0].sample,
         subject_id=distinct(row.subject for row in rows) or rows[0].sample,
-        sources=tuple(opened[row.files["file"]] for row in rows if "file" in row.files),
-        raw=tuple(RawReads(row.files["r1"], row.files.get("r2")) for row in rows if "r1" in row.files),
+        sources=tuple(one for one in files if one not in interleaved),
+        raw=(*raw, *(RawReads(one.paths[0], None) for one in interleaved)),
         timepoint=distinct(row.timepoint for row in rows),
         extra={name: distinct(row.extra[name] for row in rows) for name in rows[0].extra},
         sheet=sheet,
-        is_empty=all(opened[path].kind == "empty" for row in rows for path in row.files.values()),
+        is_empty=_are_empty(opened[path] for row in rows for path in row.files.values()),
     )
-
-
-def _own_samples(found: list[SampleInput | Input]) -> Iterator[SampleInput]:
-    """A sample for each input outside a sheet, or for two that belong together."""
-    reads = {item.source.path: item for item in found if isinstance(item, Input) and item.kind == "reads"}
-    named = [(item, reads[mate]) for path, item in reads.items() if (mate := mate_of(path)) in reads]
-    mates = {first: second for first, second in named if _start_alike(first, second)}
-    contigs = set()
-    for item in found:
-        if isinstance(item, SampleInput):
-            yield item
-        elif item in mates:
-            name = pair_name(item.paths[0])
-            yield SampleInput(name, name, raw=(RawReads(item.paths[0], mates[item].paths[0]),))
-        elif item not in mates.values() and item.paths not in contigs:
-            contigs |= {item.paths} if item.kind == "contigs" else set()
-            name = (
-                sample_name(item.paths[0]) if Path(item.source.name) in item.paths else "sample"
-            )  # Or a pipe.
-            yield SampleInput(name, name, sources=(item,), is_empty=item.kind == "empty")
-
-
-def _start_alike(first: Input, second: Input) -> bool:
-    """Whether two files are FASTQ and start with the same read: R1 and R2 may mean replicates too."""
-    reads = pl.concat(
-        next(mate.batches()).select("sequence_id", "quality").head(1) for mate in (first, second)
-    )
-    return reads["quality"].count() == 2 and reads["sequence_id"].str.replace("[/.][12]$", "").n_unique() == 1
 
 
 def _name_apart(samples: list[SampleInput]) -> list[SampleInput]:
     listed = [sample for sample in samples if sample.sheet]
-    for name, count in Counter(sample.sample_id for sample in listed).items():
-        if count > 1:
+    for name, times in Counter(sample.sample_id for sample in listed).items():
+        if times > 1:
             raise InputError(f"Two sheets have a sample {name!r}. Put its rows in one, or rename it.")
     # Outside a sheet the name is the subject's too, and must not make it one with a sheet's subject.
     taken = {name for sample in listed for name in (sample.sample_id, sample.subject_id)}

@@ -1,9 +1,10 @@
 """Reads in batches, from FASTA, FASTQ, tables and Cell Ranger's files."""
 
-import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -13,20 +14,22 @@ import polars as pl
 from clonaire.errors import InputError
 from clonaire.formats.dialects import row_numbers
 from clonaire.formats.fastx import INVALID, SKIP, spelling
-from clonaire.formats.fastx_stream import record_batches, refuse_protein
+from clonaire.formats.fastx_stream import head_of, record_batches, refuse_protein
 from clonaire.formats.files import MAX_SETTINGS_BYTES, PathLike, Source
-from clonaire.formats.grids import HEAD_BYTES
+from clonaire.formats.folders import is_named_sanger, look_in
 from clonaire.formats.header_counts import counts_in, header_counts, molecules
 from clonaire.formats.headers import COUNTS
+from clonaire.formats.instruments import BAM, TRACE, is_sanger
+from clonaire.formats.plates import read_plate
 from clonaire.formats.scanning import BATCH_SIZE as BATCH_SIZE
 from clonaire.formats.scanning import Batches as Batches
 from clonaire.formats.scanning import Scanner, is_table
-from clonaire.formats.tenx import contig_files, is_contig_id, main_file, read_contigs
+from clonaire.formats.tenx import contig_files, is_contig_id, main_files, read_contigs, with_donors
 from clonaire.formats.values import number_cells
 from clonaire.kernels.packed import Packed, pack, to_series
 
 ReadsLike: TypeAlias = PathLike | pl.DataFrame
-Kind: TypeAlias = Literal["reads", "contigs", "table", "calls", "empty"]
+Kind: TypeAlias = Literal["reads", "sanger", "contigs", "table", "calls", "empty"]
 
 _BASES = ("sequence", "sequence_alignment")
 _NO_READS = pl.DataFrame(schema={"sequence_id": pl.String, "sequence": pl.String})
@@ -39,7 +42,7 @@ class Input:
 
     kind: Kind
     source: Source
-    paths: tuple[Path, ...]  # The source's own, or both contig files.
+    paths: tuple[Path, ...]  # All the files that it is made of.
     batches: Batches
 
 
@@ -51,7 +54,7 @@ def open_reads(reads: ReadsLike) -> Batches:
         if not set(_BASES) & set(table.first().columns):
             raise InputError(f"{name} has no column named sequence. Put the bases in one.")
         return _as_reads(table.batches, name)
-    opened = open_input(open_source(reads))
+    opened = open_path(reads)
     if opened.kind == "empty":
         raise InputError(f"{opened.source.name} holds no sequences. Check that it is the file you meant.")
     if opened.kind == "calls":
@@ -62,9 +65,25 @@ def open_reads(reads: ReadsLike) -> Batches:
     return opened.batches
 
 
-def open_source(path: PathLike) -> Source:
-    """A file, or the one that stands for a Cell Ranger folder."""
-    return Source(main_file(Path(path)) if Path(path).is_dir() else path)
+def open_path(path: PathLike) -> Input:
+    """A file, one of Cell Ranger's folders, or a folder of Sanger reads."""
+    if not Path(path).is_dir():
+        return open_input(Source(path))
+    if parts := [open_input(Source(file)) for file in main_files(Path(path))]:
+        # B cells and T cells of one folder share their barcodes.
+        filled = [part for part in parts if part.kind != "empty"] or parts
+        passes = share_schema([part.batches for part in filled])
+        paths = tuple(file for part in parts for file in part.paths)
+        return Input(filled[0].kind, parts[0].source, paths, lambda: chain(*(start() for start in passes)))
+    files = [file for file, reason in look_in(Path(path)) if not reason]
+    if not files or not all(map(is_named_sanger, files)):
+        raise InputError(f"{path} is a folder of neither Cell Ranger's files nor Sanger reads. Name a file.")
+    return open_plate([Source(file) for file in files])
+
+
+def open_plate(sources: Sequence[Source]) -> Input:
+    reads = read_plate(sources)
+    return Input("sanger", sources[0], tuple(source.path for source in sources), lambda: iter([reads]))
 
 
 def open_input(source: Source, table: Scanner | None = None) -> Input:
@@ -74,10 +93,12 @@ def open_input(source: Source, table: Scanner | None = None) -> Input:
         columns = table.first().columns
         if "contig_id" in columns and "sequence" not in columns and (files := contig_files(source.path)):
             return _table_input("contigs", source, files, read_contigs(Source(files[0]), table))
-        return _table_input("table", source, paths, table.batches)
-    head = _head(source)
+        return _table_input("table", source, *with_donors(source.path, table))
+    head = head_of(source)
     if not head.strip():
         return Input("empty", source, paths, lambda: iter([_NO_READS]))
+    if is_sanger(source, head):
+        return open_plate([source])
     if (first := _FIRST_HEADER.match(head)) and (files := contig_files(source.path)):
         return _table_input("contigs", source, files, read_contigs(source, Scanner(files[1])))
     if first and head[first.start(1) - 1 : first.start(1)] == b">" and is_contig_id(first[1]):
@@ -88,8 +109,27 @@ def open_input(source: Source, table: Scanner | None = None) -> Input:
 
 def table_in(source: Source) -> Scanner | None:
     """The table in a file, unless it holds reads or nothing that we know."""
-    head = _head(source)
-    return Scanner(source) if not _FIRST_HEADER.match(head) and is_table(head) else None
+    head = head_of(source)
+    is_reads = _FIRST_HEADER.match(head) or head.startswith((BAM, TRACE))
+    return Scanner(source) if not is_reads and is_table(head) else None
+
+
+def share_schema(passes: Sequence[Batches]) -> list[Batches]:
+    """The same records, with the columns of all: null where they had none."""
+    if len(passes) < 2:
+        return list(passes)
+    empty = empty_frame(passes)
+
+    def start(batches: Batches) -> Iterator[pl.DataFrame]:
+        for batch in batches():
+            yield batch if batch.schema == empty.schema else pl.concat([empty, batch], how="diagonal_relaxed")
+
+    return [partial(start, batches) for batches in passes]
+
+
+def empty_frame(passes: Sequence[Batches]) -> pl.DataFrame:
+    firsts = (next(batches(), _NO_READS).clear() for batches in passes)
+    return pl.concat([_NO_READS, *firsts], how="diagonal_relaxed")
 
 
 def read_batches(source: Source, batch_size: int = BATCH_SIZE) -> Iterator[pl.DataFrame]:
@@ -127,11 +167,6 @@ def clean_sequences(sequences: pl.Series, name: str, *, first_row: int = 1) -> p
     skipped = np.flatnonzero(letters == SKIP)
     offsets = given.offsets - np.searchsorted(skipped, given.offsets)
     return to_series(Packed(np.delete(letters, skipped), offsets), sequences.name)
-
-
-def _head(source: Source) -> bytes:
-    with source.open() as read:
-        return read(HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
 
 
 def _counts_of(source: Source) -> list[str]:

@@ -5,27 +5,68 @@ import re
 from collections import defaultdict
 from itertools import chain, count
 from pathlib import Path
+from typing import NamedTuple
 
 _ENDINGS = re.compile(
-    r"(\.(f(ast|n)?a|fas|f(ast)?q|[tc]sv|tab|txt|parquet|xlsx|zip|t[xg]z|tar|[gx]z|bz2|zst))+$", re.I
+    r"(?i)(\.(f(ast|n)?a|fas|f(ast)?q|bam|ab[1i]|seq|[tc]sv|tab|txt|parquet|xlsx|zip|t[xg]z|tar|[gx]z|bz2|zst))+$"
 )
 # Cell Ranger gives these names to every sample's files and folders.
-_COMMON = re.compile(r"(^|[_.-])((filtered|all)_contig(_annotations)?|airr_rearrangement)$|^(outs|vdj_b)$")
-_FIRST_MATE = re.compile(r"((?:^|[_.-])R|[_.-])1(_\d{3})?$")
+_COMMON = re.compile(
+    r"(^|[_.-])((filtered|all)_contig(_annotations)?|airr_rearrangement)$|^(outs|vdj_(b|t|t_gd))$"
+)
+_SECOND = {"1": "2", "f": "r", "fw": "rv", "fwd": "rev", "for": "rev", "forward": "reverse"}
+_FIRST_MATE = re.compile(rf"(?i)(?:^|[_.-])(?:r|read)?({'|'.join(_SECOND)})p?(?=$|[_.-])")
+_MATE = r"(?:r|read)?[12][pu]?|f|r|fw|rv|fwd|for|rev|forward|reverse"
+# What sequencers and trimmers put after a sample's name.
+_AFTER_NAME = re.compile(
+    rf"(?i)(?:^|[_.-])(?:{_MATE})(?:[_.-](?:\d{{3}}|val_[12]|trim(?:med)?|clean|(?:un)?paired(?:_[12])?))*$"
+)
+_LANE = re.compile(r"(?P<library>(?P<sample>.+?)(?:_S\d+)?)(?:_L00\d|(?<=\d)(?=_R[12]_\d{3}))(?:[_.-].*)?")
+_SHORT_LANE = re.compile(r"(?P<library>(?P<sample>.+))_L0?\d_R?[12]")  # As Novogene and MGI write it.
+_IN_CHUNKS = re.compile(r"barcode\d+|(?:fastq|bam)_pass")  # Nanopore's folders, of many files each.
+
+
+class Lane(NamedTuple):
+    library: str  # What the names of all its lanes start with.
+    sample: str  # The same without the number that Illumina's software adds.
 
 
 def sample_name(path: Path) -> str:
     return _telling_parts(path)[-1]
 
 
-def pair_name(r1: Path) -> str:
-    return _FIRST_MATE.sub("", _stem(r1)) or sample_name(r1.absolute().parent)
+def pair_name(r1: Path, r2: Path | None) -> str:
+    """What is left of R1's name without the mate's number."""
+    name = _AFTER_NAME.sub("", file_stem(r1))
+    if r2 is not None and name == file_stem(r1):
+        name = re.sub(r"(?i)[_.-]+(r|read)?$", "", os.path.commonprefix([name, file_stem(r2)]))  # noqa: RUF071
+    return name or sample_name(r1.absolute().parent)
 
 
 def mate_of(r1: Path) -> Path | None:
-    """What R2 is called, if this is named as an R1."""
-    mate, changes = _FIRST_MATE.subn(r"\g<1>2\2", _stem(r1))
-    return r1.with_name(mate + r1.name.removeprefix(_stem(r1))) if changes else None
+    """What R2 is called, if this is named as an R1. Trim Galore gives the number twice."""
+    stem = file_stem(r1)
+    main, twice = stem.removesuffix("_val_1"), "_val_2" * stem.endswith("_val_1")
+    marks = [*_FIRST_MATE.finditer(main)]
+    if not marks:
+        return None
+    mark = max(reversed(marks), key=lambda mark: mark[0].lower().endswith("r1"))
+    word, second = mark[1], _SECOND[mark[1].lower()]
+    second = second.upper() if word.isupper() else second.title() if word.istitle() else second
+    return r1.with_name(main[: mark.start(1)] + second + main[mark.end(1) :] + twice + r1.name[len(stem) :])
+
+
+def is_named_index(path: Path) -> bool:
+    return bool(re.search(r"(?i)(^|[_.-])(i[12]|index\d?)($|[_.-])", file_stem(path)))
+
+
+def lane_of(path: Path) -> Lane | None:
+    """The library that a file is named as a lane of."""
+    folder = path.absolute().parent
+    if _IN_CHUNKS.fullmatch(folder.name):
+        return Lane(str(folder), folder.name if folder.name[-1].isdigit() else folder.parent.name)
+    match = _LANE.fullmatch(file_stem(path)) or _SHORT_LANE.fullmatch(file_stem(path))
+    return Lane(match["library"], match["sample"]) if match else None
 
 
 def distinct_names(wanted: list[tuple[str, Path]], taken: set[str]) -> list[str]:
@@ -46,11 +87,11 @@ def distinct_names(wanted: list[tuple[str, Path]], taken: set[str]) -> list[str]
     return names
 
 
-def _stem(path: Path) -> str:
+def file_stem(path: Path) -> str:
     return _ENDINGS.sub("", path.name)
 
 
 def _telling_parts(path: Path) -> list[str]:
     """The folders above a file and its own name, as far as they can tell samples apart."""
     folders = Path(os.path.abspath(path)).parent.parts[1:]  # noqa: PTH100, a link keeps its own name.
-    return [name for part in (*folders, _stem(path)) if (name := _COMMON.sub("", part))] or ["sample"]
+    return [name for part in (*folders, file_stem(path)) if (name := _COMMON.sub("", part))] or ["sample"]

@@ -7,7 +7,7 @@ import polars as pl
 
 from clonaire.errors import UsageError
 from clonaire.formats.files import PathLike, Source
-from clonaire.formats.mates import read_pairs
+from clonaire.formats.mates import holds_pairs, read_pairs
 from clonaire.preparation.finishing import Recipe
 from clonaire.preparation.steps import Prepared, prepare_batches
 from clonaire.runtime.executors import Workers
@@ -26,9 +26,9 @@ def prepare_sample(
     paths = [Path(path).resolve() for pair in files for path in pair if path is not None]
     if repeated := [path for path in paths if paths.count(path) > 1]:
         raise UsageError(f"{repeated[0]} is given twice. Give each R1 and each R2 once.")
-    if recipe.library.patterns[1] and any(r2 is None for _, r2 in files):
-        raise UsageError(f"{name} has no R2, where the UMI should be. Give R2, or a --umi pattern for R1.")
     sources = [(Source(r1), None if r2 is None else Source(r2)) for r1, r2 in files]
+    if recipe.library.patterns[1] and not all(r2 or holds_pairs(r1) for r1, r2 in sources):
+        raise UsageError(f"{name} has no R2, where the UMI should be. Give R2, or a --umi pattern for R1.")
     with progress_bar(f"Preparing {name}", shown=progress) as advance:
 
         def batches() -> Iterator[pl.DataFrame]:
