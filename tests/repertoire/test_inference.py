@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from clonaire.repertoire.expansion import find_expansion, q_values
 from clonaire.repertoire.rarefaction import diversity_at, measures
-from clonaire.repertoire.timepoints import in_time_order
+from clonaire.repertoire.timepoints import in_time_order, times_in_names
 
 SIZES = st.lists(st.sampled_from([1, 1, 2, 3, 50, 10**6]), min_size=1, max_size=30)
 
@@ -88,6 +88,8 @@ def test_a_burst_is_found_where_all_else_is_seen_once():
         ["-1h", "+1h", "+7d"],
         ["0", "Day 7", "2 weeks", "m6", "1y"],
         ["2", "10"],
+        ["day -3", "Baseline", "day 0", "day 7", "day 28"],
+        ["pre-vaccination", "7 days post boost", "4 weeks post boost"],
         ["V2", "V10"],
         ["D-3", "D0", "D1.5"],
         ["2024-12-31", "2025-01-02"],
@@ -100,3 +102,10 @@ def test_time_points_are_put_in_order(labels):
 @pytest.mark.parametrize("labels", [["pre", "post"], ["3", "2w"], ["visit1", "boost2"], ["day-7", "day-14"]])
 def test_no_order_is_guessed(labels):
     assert in_time_order(labels) is None
+
+
+def test_names_of_samples_tell_times_only_with_units():
+    assert times_in_names(["P1_+7d", "P1_-1h"]) == ["+7d", "-1h"]
+    assert times_in_names(["baseline", "day 7"]) == ["baseline", "day 7"]
+    for names in (["S1", "S2"], ["M1", "M2"], ["blood_7d", "node_14d"], ["1", "2"]):
+        assert times_in_names(names) is None

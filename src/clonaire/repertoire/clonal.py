@@ -12,7 +12,7 @@ from clonaire.repertoire.facts import STRATUM
 from clonaire.repertoire.overlap import overlap
 from clonaire.repertoire.rarefaction import common_depth, diversity_at
 from clonaire.repertoire.tally import Stratum, add_up
-from clonaire.repertoire.timepoints import in_time_order
+from clonaire.repertoire.timepoints import in_time_order, times_in_names
 
 Sizes: TypeAlias = Mapping[Stratum, pl.DataFrame]  # `clone` and `copies`.
 
@@ -70,9 +70,10 @@ def expansion_tables(
 ) -> dict[str, pl.DataFrame]:
     """`totals` gives each sample's `timepoint`, and `is_listed` if the user has set its order."""
     comparisons, expansion = [], []
-    timed = totals.drop_nulls("timepoint").partition_by("subject_id", "locus", as_dict=True)
+    timed = totals.partition_by("subject_id", "locus", as_dict=True)
     for (subject, locus), samples in _by_subject(sizes).items():
         own = timed.get((subject, locus), totals.clear()).filter(pl.col("sample_id").is_in(list(samples)))
+        own = _timed(own)
         order = _time_order(own, notes)
         pooled = {
             time: add_up([samples[name] for name in own.filter(timepoint=time)["sample_id"]])
@@ -90,6 +91,12 @@ def expansion_tables(
                 (labels, pl.DataFrame(figures | {"tested": tested.height, "expanded": found.height}))
             )
     return {"comparisons": _stacked(comparisons, _COMPARISONS), "expansion": _stacked(expansion, _EXPANSION)}
+
+
+def _timed(samples: pl.DataFrame) -> pl.DataFrame:
+    """The samples that have a time point. If none was given one, their names may tell."""
+    times = None if samples["timepoint"].count() else times_in_names(samples["sample_id"].to_list())
+    return samples.with_columns(timepoint=pl.Series(times)) if times else samples.drop_nulls("timepoint")
 
 
 def _time_order(samples: pl.DataFrame, notes: list[str]) -> list[str]:
