@@ -13,6 +13,8 @@ from .api.lineages import Grouped as Grouped
 from .api.lineages import LineageSettings as LineageSettings
 from .api.lineages import lineages as lineages
 from .api.lineages import lineages_file as lineages_file
+from .api.number import number as number
+from .api.pick import pick as pick
 from .api.prepare import prepare as prepare
 from .api.report import report as report
 from .api.run import Library as Library

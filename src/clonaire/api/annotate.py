@@ -8,14 +8,30 @@ from typing import TypeVar
 import polars as pl
 
 from clonaire.annotation.fates import add_fates, count_fates
-from clonaire.api.sources import Choices, Germlines, ModelLike, files_of, open_sequences, temporary_store
+from clonaire.api.sources import (
+    Choices,
+    Germlines,
+    ModelLike,
+    Opened,
+    files_of,
+    open_proteins_or_reads,
+    temporary_store,
+)
+from clonaire.discovery.protein_genes import ProteinCaller
+from clonaire.discovery.protein_rows import annotate_proteins
+from clonaire.errors import UsageError
 from clonaire.formats.files import PathLike, check_output
+from clonaire.formats.ids import UniqueIds, hash_ids
 from clonaire.formats.pasted import Sequences
 from clonaire.formats.tables import Encoded, TableFormat, encode_part, table_format, table_writer, write_table
+from clonaire.germlines.store import load_reference
+from clonaire.model.parameters import Model
+from clonaire.model.store import load_model
 from clonaire.runtime.executors import open_workers
 from clonaire.runtime.progress import progress_bar
 from clonaire.study.annotating import annotated_tables
 from clonaire.study.intake import take_in
+from clonaire.study.unusual_reads import warn_of_noise, with_domains
 
 Result = TypeVar("Result")
 
@@ -34,12 +50,15 @@ def annotate(
     """Return an AIRR table with one row for each read, in order, failures included.
 
     `reads` is a file, the folder of a run, a frame with `sequence`, one sequence, or a list or a dict of
-    sequences. Each `subject_id` gets a model of its own. `out` names a file to write the table to.
+    sequences. They may be proteins. A read with two domains, such as an scFv, has a row for each.
+    Each `subject_id` gets a model of its own. `out` names a file to write the table to.
     """
     if out is not None:
         _check_out(out, reads, model, force=force)
     choices = Choices.of(germlines, model, calls_genes=True)
-    table = pl.concat(_annotated(reads, out, choices, threads, scheduler, progress, _as_it_is))
+    table = pl.concat(
+        annotated(open_proteins_or_reads(reads), out, choices, threads, scheduler, progress, _as_it_is)
+    )
     if out is not None:
         write_table(table, out)
     return table
@@ -62,7 +81,9 @@ def annotate_file(
     finish = partial(_encoded, kind=table_format(out))
     with (
         table_writer(out) as write,
-        closing(_annotated(reads, out, choices, threads, scheduler, progress, finish)) as parts,
+        closing(
+            annotated(open_proteins_or_reads(reads), out, choices, threads, scheduler, progress, finish)
+        ) as parts,
     ):
         for text, own in parts:
             write(text)
@@ -75,8 +96,8 @@ def _check_out(out: PathLike, reads: Sequences, model: ModelLike, *, force: bool
     check_output(out, force=force, inputs=files_of(reads, model))
 
 
-def _annotated(
-    reads: Sequences,
+def annotated(
+    opened: pl.DataFrame | Opened,
     out: PathLike | None,
     choices: Choices,
     threads: int | None,
@@ -84,13 +105,27 @@ def _annotated(
     progress: bool,
     finish: Callable[[pl.DataFrame, bool], Result],
 ) -> Generator[Result]:
-    arrival, run = open_sequences(reads)
+    """The tables in order, each passed through `finish`, which is also told whether it is the first."""
+    if isinstance(opened, pl.DataFrame):
+        yield finish(_of_proteins(opened, choices), True)
+        return
+    arrival, run = opened
+    batches = warn_of_noise(arrival.batches, arrival.name, choices.reference)
+    arrival = arrival._replace(batches=with_domains(batches, choices.reference))
     with open_workers(threads, scheduler) as workers, temporary_store(out, workers) as work:
         with progress_bar("Reading", shown=progress):
             study = take_in([arrival], work, work, workers)
         learner = choices.learner(run, study.calls, arrival.name, strict=False)
         with progress_bar("Annotating", study.height, shown=progress) as advance:
             yield from annotated_tables(study, learner, workers, advance, finish)
+
+
+def _of_proteins(proteins: pl.DataFrame, choices: Choices) -> pl.DataFrame:
+    if not isinstance(choices.method, Model | None):
+        raise UsageError("IgSCUEAL's method is for DNA. Leave out --model to annotate proteins.")
+    caller = ProteinCaller(choices.reference or load_reference(), choices.method or load_model())
+    table = annotate_proteins(proteins.drop("name"), caller)
+    return UniqueIds([hash_ids(table["sequence_id"])]).rename(table)
 
 
 def _as_it_is(table: pl.DataFrame, is_first: bool) -> pl.DataFrame:

@@ -1,24 +1,38 @@
 """Find the reads that are related to known antibodies."""
 
 import logging
+import os
 from functools import partial
 
 import polars as pl
 
 from clonaire.annotation.annotator import Annotator
-from clonaire.api.sources import Choices, Germlines, ModelLike, Table, files_of, open_table
+from clonaire.api.sources import (
+    Choices,
+    Germlines,
+    ModelLike,
+    Table,
+    files_of,
+    open_proteins_or_reads,
+    open_table,
+)
 from clonaire.clonality.relatives.method import CARRIED, READ, Found, Query, find_relatives
+from clonaire.discovery.protein_genes import ProteinCaller
+from clonaire.discovery.protein_rows import leading_domains, likely_reads
 from clonaire.errors import InputError, UsageError
 from clonaire.formats.dialects import row_numbers
 from clonaire.formats.files import PathLike, check_output
 from clonaire.formats.pasted import Sequences, as_file_or_frame
-from clonaire.formats.reads import clean_sequences, open_reads
+from clonaire.formats.reads import clean_sequences
 from clonaire.formats.row import filled, names
 from clonaire.formats.tables import TableLike, table_format, write_table
+from clonaire.model.parameters import Model
+from clonaire.model.store import load_model
 from clonaire.runtime.executors import Workers
 from clonaire.runtime.progress import progress_bar
-from clonaire.study.learning import subsample_rows
+from clonaire.study.learning import Learner, subsample_rows
 from clonaire.study.references import count_calls
+from clonaire.study.unusual_reads import with_domains
 
 
 def search(
@@ -37,6 +51,7 @@ def search(
 ) -> Found:
     """The `hits`, one row for each and in the table's order, and what became of each of the `seeds`.
 
+    Seeds are DNA or protein, and may be a table of known antibodies.
     Relatives come from `subject`, or else from the subject of a seed's best hit. `convergent` adds the rows
     of other subjects that have the seed's V gene and a share of `similarity` of its CDR3 residues.
     """
@@ -45,7 +60,7 @@ def search(
     if out is not None:
         table_format(out)
         check_output(out, force=force, inputs=files_of(table, seeds, model))
-    query = Query(_read_seeds(seeds), subject, similarity if convergent else None)
+    given = _read_seeds(seeds)
     choices, opened = Choices.of(germlines, model), open_table(table)
     name = opened.name
     with Workers(threads) as workers, progress_bar("Searching", shown=progress):
@@ -54,6 +69,7 @@ def search(
         rows = every.filter(pl.col("failure").is_null() | pl.col("junction").is_not_null()).drop("failure")
         learner = choices.learner(opened.run, count_calls(rows["v_call"]), name)
         reference = learner.reference
+        query = Query(_as_dna(given, learner), subject, similarity if convergent else None)
 
         def annotator_of(subject: str) -> Annotator:
             is_own = pl.col("subject_id").fill_null("") == subject
@@ -71,17 +87,28 @@ def search(
     return found
 
 
-def _read_seeds(given: Sequences) -> pl.DataFrame:
-    seeds = as_file_or_frame(given)
-    name = "The frame of seeds" if isinstance(seeds, pl.DataFrame) else str(seeds)
-    batches = [batch.select("sequence_id", "sequence").cast(pl.String) for batch in open_reads(seeds)()]
-    if not any(batch.height for batch in batches):
-        raise InputError(f"{name} holds no sequences. Give the DNA of at least one antibody.")
-    frame = pl.concat(batches)
+def _read_seeds(seeds: Sequences) -> pl.DataFrame:
+    """`sequence_id`, and `sequence` for DNA or else the columns of a numbered domain."""
+    opened = open_proteins_or_reads(seeds)
+    if isinstance(opened, pl.DataFrame):
+        frame = leading_domains(opened)
+    else:
+        batches = with_domains(opened.arrival.batches, None)
+        frame = pl.concat(batch.select("sequence_id", "sequence").cast(pl.String) for batch in batches)
+    name = str(seeds) if isinstance(as_file_or_frame(seeds), str | os.PathLike) else "The frame of seeds"
+    if frame.is_empty():
+        raise InputError(f"{name} holds no sequences. Give the DNA or the protein of at least one antibody.")
     frame = frame.with_columns(frame["sequence_id"].fill_null(row_numbers(frame)))
     if (repeated := frame["sequence_id"].filter(frame["sequence_id"].is_duplicated())).len():
         raise InputError(f"{name} has two seeds named {repeated[0]}. Give each its own name, without spaces.")
     return frame
+
+
+def _as_dna(seeds: pl.DataFrame, learner: Learner) -> pl.DataFrame:
+    if "layout" not in seeds:
+        return seeds
+    model = learner.method if isinstance(learner.method, Model) else load_model()
+    return likely_reads(seeds, ProteinCaller(learner.reference, model))
 
 
 def _read_rows(table: Table) -> pl.DataFrame:

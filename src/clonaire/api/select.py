@@ -9,7 +9,8 @@ import polars as pl
 
 from clonaire.annotation.passes import annotate_batch
 from clonaire.api.sources import Choices, Germlines, Table, files_of, open_table
-from clonaire.discovery.synthesis import chain_sequences, variable_regions
+from clonaire.discovery.schemes import Scheme, check_scheme
+from clonaire.discovery.synthesis import by_cell, chain_sequences, variable_regions
 from clonaire.errors import InputError, UsageError
 from clonaire.export.dowser import NEEDED, for_dowser
 from clonaire.export.filters import DECIDING, Criteria, matching
@@ -45,6 +46,7 @@ def select(
     max_mutation: float | None = None,
     min_count: int | None = None,
     purpose: Literal["dowser", "synthesis"] | None = None,
+    scheme: Scheme = "imgt",
     germlines: Germlines = None,
     threads: int | None = None,
     force: bool = False,
@@ -52,6 +54,7 @@ def select(
     """The rows that meet all criteria, in order; docs/select.md describes each.
 
     For a `purpose` the other chains of their cells come along, and the rows take the form that it needs.
+    For synthesis, `scheme` says whose CDRs and positions to give.
     """
     criteria = Criteria(
         clones=_several(clones),
@@ -70,6 +73,11 @@ def select(
     )
     if purpose not in _NEEDS:
         raise UsageError(f"There is no purpose {purpose!r}. Choose dowser or synthesis.")
+    check_scheme(scheme)
+    if scheme != "imgt" and purpose != "synthesis":
+        raise UsageError(
+            "--scheme gives the CDRs of an order sheet. Add --for synthesis, or use `clonaire number`."
+        )
     if out is not None:
         if export_format(out) != "table" and purpose == "dowser":
             raise UsageError(f"{out}: Dowser reads an AIRR table. Use the ending .tsv.")
@@ -83,7 +91,7 @@ def select(
             logging.getLogger("clonaire").warning(f"Rows left out for Dowser: {count:,} ({reason}).")
     elif purpose == "synthesis":
         calls = count_calls(filled(keys, ["v_call"])["v_call"])
-        rows = _for_synthesis(rows, choices.learner(opened.run, calls, name), name, threads)
+        rows = by_cell(for_synthesis(rows, choices.learner(opened.run, calls, name), name, threads, scheme))
     if out is not None:
         export(_for_file(rows, out, name, is_synthesis=purpose == "synthesis"), out)
     return rows
@@ -105,7 +113,9 @@ def _several(values: Sequence[str | int] | int) -> list[str]:
     return [str(values)] if isinstance(values, str | int) else [str(value) for value in values]
 
 
-def _for_synthesis(rows: pl.DataFrame, learner: Learner, name: str, threads: int | None) -> pl.DataFrame:
+def for_synthesis(
+    rows: pl.DataFrame, learner: Learner, name: str, threads: int | None, scheme: Scheme
+) -> pl.DataFrame:
     """Other tools' coordinates cannot be trusted, and so the chosen reads are aligned anew."""
     reads = pl.DataFrame(
         [filled(rows, ["sequence_id"])["sequence_id"], clean_sequences(rows["sequence"], name)]
@@ -118,7 +128,7 @@ def _for_synthesis(rows: pl.DataFrame, learner: Learner, name: str, threads: int
             batches = own.iter_slices(BATCH_SIZE) if own.height else [own]
             tables += [table for table, _ in workers.map(annotate_batch, batches, caller)]
             reference = with_variants(reference, [new.variant for new in caller.annotator.new_alleles])
-    return variable_regions(rows, pl.concat(tables).sort("place"), reference)
+    return variable_regions(rows, pl.concat(tables).sort("place"), reference, scheme)
 
 
 def _for_file(rows: pl.DataFrame, out: PathLike, name: str, *, is_synthesis: bool) -> pl.DataFrame:

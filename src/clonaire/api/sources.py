@@ -1,6 +1,6 @@
 """What every step command starts with: its rows, and the reference and models that go with them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
@@ -8,8 +8,9 @@ from typing import NamedTuple, TypeAlias
 import polars as pl
 
 from clonaire.annotation.placement.callers import Method, load_method
-from clonaire.formats.files import STANDARD_STREAM, PathLike
+from clonaire.formats.files import STANDARD_STREAM, PathLike, Source
 from clonaire.formats.pasted import Sequences, as_file_or_frame
+from clonaire.formats.proteins import read_proteins
 from clonaire.formats.reads import open_reads
 from clonaire.formats.scanning import Scanner
 from clonaire.formats.tables import TableLike, table_name
@@ -44,14 +45,31 @@ def open_table(table: TableLike) -> Table:
     return Table(run.rows(), run) if run else Table(Scanner(table), run_around(table))
 
 
-def open_sequences(reads: Sequences) -> tuple[Arrival, RunFolder | None]:
-    """Reads with `sequence_id` and a clean `sequence`, from anything that holds some."""
+class Opened(NamedTuple):
+    arrival: Arrival
+    run: RunFolder | None
+
+
+def open_sequences(reads: Sequences | Source, wanted: Sequence[str] | None = None) -> Opened:
+    """Reads with `sequence_id` and a clean `sequence`. Of a run's own rows only the `wanted` are read."""
+    if isinstance(reads, Source):
+        return Opened(Arrival(reads.name, "", open_reads(reads)()), run_around(reads.path))
     source = as_file_or_frame(reads)
     if run := run_in(source):
         rows = run.rows()
-        batches = rows.batches() if isinstance(rows, StoredTable) else open_reads(rows.name)()
-        return Arrival(rows.name, "", batches), run
-    return Arrival(table_name(source), "", open_reads(source)()), run_around(source)
+        batches = rows.batches(wanted) if isinstance(rows, StoredTable) else open_reads(rows.name)()
+        return Opened(Arrival(rows.name, "", batches), run)
+    return Opened(Arrival(table_name(source), "", open_reads(source)()), run_around(source))
+
+
+def open_proteins_or_reads(given: Sequences, wanted: Sequence[str] | None = None) -> pl.DataFrame | Opened:
+    """Proteins as `read_proteins` gives them, or else what `open_sequences` does."""
+    sequences = as_file_or_frame(given)
+    if not isinstance(sequences, pl.DataFrame) and Path(sequences).is_dir():
+        return open_sequences(sequences, wanted)
+    source = sequences if isinstance(sequences, pl.DataFrame) else Source(sequences)
+    proteins = read_proteins(source)
+    return open_sequences(source) if proteins is None else proteins
 
 
 def files_of(*sources: object) -> list[object]:

@@ -31,7 +31,7 @@ def annotate(
     Parameters
     ----------
     reads
-        FASTA, FASTQ, a table or the folder of a run; - for standard input.
+        FASTA, FASTQ, a table or the folder of a run; - for standard input. Proteins will do.
     out
         The table, as .tsv, .tsv.gz or .parquet; - for standard output.
     """

@@ -17,6 +17,8 @@ from clonaire.cli.compare import compare
 from clonaire.cli.explain import explain
 from clonaire.cli.germlines import germlines
 from clonaire.cli.lineages import lineages
+from clonaire.cli.number import number
+from clonaire.cli.pick import pick
 from clonaire.cli.prepare import prepare
 from clonaire.cli.report import report
 from clonaire.cli.run import demo, run
@@ -45,6 +47,8 @@ for command in (
     report,
     search,
     select,
+    pick,
+    number,
     prepare,
     germlines,
     explain,

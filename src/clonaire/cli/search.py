@@ -30,7 +30,7 @@ def search(
     table
         An AIRR table or the folder of a run; - for standard input.
     seeds
-        The DNA of the antibodies, as FASTA.
+        The antibodies, as DNA or protein, in FASTA or in a table.
     out
         One row for each hit, as .tsv, .tsv.gz or .parquet.
     subject

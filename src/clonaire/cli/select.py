@@ -35,6 +35,7 @@ def select(
     max_mutation: Share = None,
     min_count: Annotated[int | None, _FILTER] = None,
     purpose: Annotated[Literal["dowser", "synthesis"] | None, Parameter(name="--for")] = None,
+    scheme: Literal["imgt", "kabat", "chothia"] = "imgt",
     germlines: RunGermlines = None,
     threads: Threads = None,
     force: Force = False,
@@ -76,6 +77,8 @@ def select(
         The least umi_count, or else duplicate_count.
     purpose
         dowser: the rows that Dowser accepts. synthesis: whole variable regions, paired by cell.
+    scheme
+        For synthesis, whose CDRs and positions to give.
     """
     limit_threads(threads)
     from clonaire.api.select import select
@@ -97,6 +100,7 @@ def select(
         max_mutation=max_mutation,
         min_count=min_count,
         purpose=purpose,
+        scheme=scheme,
         germlines=germlines,
         threads=threads,
         force=force,

@@ -39,7 +39,7 @@ def record_batches(source: Source, batch_size: int, *, keep_gaps: bool) -> Itera
     elif head.startswith(BAM):
         batches = bam_batches(source, batch_size)
     else:
-        batches = _text_batches(source, batch_size, spelling(keep_gaps=keep_gaps))
+        batches = text_batches(source, batch_size, spelling(keep_gaps=keep_gaps))
     for batch in batches:
         total += batch.height
         yield batch
@@ -55,7 +55,7 @@ def head_of(source: Source) -> bytes:
     return head
 
 
-def _text_batches(source: Source, batch_size: int, letters: Bytes) -> Iterator[pl.DataFrame]:
+def text_batches(source: Source, batch_size: int, letters: Bytes) -> Iterator[pl.DataFrame]:
     with source.open() as read:
         text = _Text(source.name, read)
         while text.rest.size or not text.ended:
@@ -115,7 +115,15 @@ def _frame(records: Records, count: int, text: _Text, parsed: int) -> pl.DataFra
     return pl.DataFrame([header, to_series(sequences, "sequence"), to_series(qualities, "quality")])
 
 
-def refuse_protein(name: str, sequences: pl.Series) -> None:
+def are_proteins(sequences: pl.Series) -> bool:
+    """Whether most of the first sequences have many letters that stand for no base."""
     sample = sequences.head(100).drop_nulls()
-    if (sample.str.count_matches("[EFILPQ]") * 20 > sample.str.len_bytes()).sum() * 2 > sample.len():
-        raise InputError(f"{name} holds protein sequences. Give the nucleotide sequences instead.")
+    return bool((sample.str.count_matches("[EFILPQ]") * 20 > sample.str.len_bytes()).sum() * 2 > sample.len())
+
+
+def refuse_protein(name: str, sequences: pl.Series) -> None:
+    if are_proteins(sequences):
+        raise InputError(
+            f"{name} holds protein sequences. Give the nucleotide sequences instead. "
+            "Proteins will do for `annotate`, for `number` and as the seeds of `search`."
+        )

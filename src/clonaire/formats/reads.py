@@ -46,7 +46,7 @@ class Input:
     batches: Batches
 
 
-def open_reads(reads: ReadsLike) -> Batches:
+def open_reads(reads: ReadsLike | Source) -> Batches:
     """A function that starts a pass over the reads: `sequence_id`, `sequence` and what else there is."""
     if isinstance(reads, pl.DataFrame):
         name = "The frame of reads"
@@ -54,7 +54,7 @@ def open_reads(reads: ReadsLike) -> Batches:
         if not set(_BASES) & set(table.first().columns):
             raise InputError(f"{name} has no column named sequence. Put the bases in one.")
         return _as_reads(table.batches, name)
-    opened = open_path(reads)
+    opened = open_input(reads) if isinstance(reads, Source) else open_path(reads)
     if opened.kind == "empty":
         raise InputError(f"{opened.source.name} holds no sequences. Check that it is the file you meant.")
     if opened.kind == "calls":

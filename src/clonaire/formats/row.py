@@ -21,7 +21,16 @@ REQUIRED = (
 )
 CELL = ("subject_id", "sample_id", "cell_id")  # Barcodes recur in other samples, as other cells.
 _CELL_FLAGS = ("is_cell", "high_confidence")
-SOURCES = (*CELL, "locus", "v_call", "j_call", "productive", *_CELL_FLAGS, *COUNTS)  # What `regular` reads.
+SOURCES = (
+    *CELL,
+    "locus",
+    "v_call",
+    "j_call",
+    "productive",
+    "original_id",
+    *_CELL_FLAGS,
+    *COUNTS,
+)  # What `regular` reads.
 MOST_COPIES = 10**9
 
 _WHOLE_ENDINGS = ("_start", "_end", "_length", "_mutations", *COUNTS)
@@ -80,6 +89,10 @@ def regular(batch: pl.DataFrame, name: str = "the table", first_row: int = 0) ->
     molecules = umis.fill_null(duplicates)
     reads = consensus.fill_null(duplicates).fill_null(umis).fill_null(ones)
     cells = text_cells(given["cell_id"]) if "cell_id" in given else no_text
+    # The domains of one read, as of an scFv, are a cell that is named after the read, and keep its count.
+    is_cell = cells.is_not_null()
+    if "original_id" in given and is_cell.any():
+        is_cell &= ~("_" + cells).str.ends_with("_" + given["original_id"].cast(pl.String)).fill_null(False)
     is_background = ones == 0
     for flag in given.keys() & _CELL_FLAGS:
         is_background |= truth(given[flag]).eq_missing(False)
@@ -92,7 +105,7 @@ def regular(batch: pl.DataFrame, name: str = "the table", first_row: int = 0) ->
             "is_background": is_background,
             "reads": reads,
             "molecules": molecules,
-            "copies": molecules.fill_null(reads).zip_with(cells.is_null(), ones),
+            "copies": molecules.fill_null(reads).zip_with(~is_cell, ones),
         }
     )
 

@@ -11,11 +11,13 @@ from clonaire.formats.inputs import RawReads, SampleInput
 from clonaire.formats.reads import BATCH_SIZE
 from clonaire.formats.row import names
 from clonaire.formats.values import text_cells
+from clonaire.germlines.reference import Reference
 from clonaire.preparation.fates import LAST_KEPT
 from clonaire.preparation.finishing import Recipe
 from clonaire.preparation.from_files import prepare_sample
 from clonaire.runtime.executors import Workers
 from clonaire.runtime.parts import Parts
+from clonaire.study.unusual_reads import with_domains
 
 
 class Arrival(NamedTuple):
@@ -56,16 +58,21 @@ def prepare_samples(
     return lost
 
 
-def arrivals(samples: list[SampleInput], work: Parts) -> Iterator[Arrival]:
+def arrivals(
+    samples: list[SampleInput], work: Parts, reference: Reference | None = None
+) -> Iterator[Arrival]:
     """Call it after `prepare_samples`."""
     for number, sample in enumerate(samples):
-        yield _arrival(sample, work, f"prepared/{number}", is_alone=len(samples) == 1)
+        yield _arrival(sample, work, f"prepared/{number}", reference, is_alone=len(samples) == 1)
 
 
-def _arrival(sample: SampleInput, work: Parts, prepared: str, *, is_alone: bool) -> Arrival:
+def _arrival(
+    sample: SampleInput, work: Parts, prepared: str, reference: Reference | None, *, is_alone: bool
+) -> Arrival:
     records = sample.batches([lambda: work.read(prepared).iter_slices(BATCH_SIZE)] if sample.raw else [])
     name = sample.sources[0].source.name if len(sample.sources) == 1 else f"Sample {sample.sample_id}"
-    return Arrival(name, sample.subject_id, (_marked(one, sample, is_alone=is_alone) for one in records()))
+    batches = with_domains(records(), reference)
+    return Arrival(name, sample.subject_id, (_marked(one, sample, is_alone=is_alone) for one in batches))
 
 
 def _marked(batch: pl.DataFrame, sample: SampleInput, *, is_alone: bool) -> pl.DataFrame:

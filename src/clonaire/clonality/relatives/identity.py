@@ -89,11 +89,19 @@ def _align_v(seed: Record, hit: Record, scratch: Record) -> tuple[int, int]:
     return sites, differing
 
 
-def cdr3_identity(firsts: pl.Series, seconds: pl.Series) -> pl.Series:
-    """The share of equal residues in the CDR3s of two junctions; null unless their lengths agree."""
-    sizes = firsts.str.len_bytes()
-    rows = ((sizes == seconds.str.len_bytes()) & (sizes >= 9)).fill_null(False).arg_true()
-    ours, theirs = (pack(residues(side.gather(rows).str.slice(3).str.head(-3))) for side in (firsts, seconds))
+def junction_residues(reads: pl.DataFrame, rows: pl.Series) -> pl.Series:
+    """A seed that came as a protein has its own `junction_aa`, since its bases are partly unknown."""
+    translated = residues(reads["junction"].gather(rows))
+    return reads["junction_aa"].gather(rows).fill_null(translated) if "junction_aa" in reads else translated
+
+
+def cdr3_identity(reads: pl.DataFrame, *pairs: pl.Series) -> pl.Series:
+    """The share of equal residues in the CDR3s of each pair of rows; null unless their lengths agree."""
+    firsts, seconds = (reads["junction"].gather(side).str.len_bytes() for side in pairs)
+    rows = ((firsts == seconds) & (firsts >= 9)).fill_null(False).arg_true()
+    ours, theirs = (
+        pack(junction_residues(reads, side.gather(rows)).str.slice(1).str.head(-1)) for side in pairs
+    )
     equal = np.append(0, np.cumsum((ours.data == theirs.data) & (ours.data != ord("X"))))
     shares = pl.repeat(None, firsts.len(), dtype=pl.Float64, eager=True).alias("cdr3_identity")
     return shares.scatter(rows, (np.diff(equal[ours.offsets]) / np.diff(ours.offsets)).round(4))
@@ -106,4 +114,4 @@ def lookalikes(reads: pl.DataFrame, seeds: int, least: float) -> pl.DataFrame:
     is_seed = pl.col("row") < seeds
     pairs = keyed.filter(is_seed).rename({"row": "via"}).join(keyed.filter(~is_seed), on=["gene", "size"])
     pairs = pairs.select("via", "row").unique()
-    return pairs.filter(cdr3_identity(*(reads["junction"].gather(side) for side in pairs)) >= least)
+    return pairs.filter(cdr3_identity(reads, *pairs) >= least)

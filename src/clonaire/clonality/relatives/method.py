@@ -33,7 +33,7 @@ class Found(NamedTuple):
 
 @dataclass(frozen=True)
 class Query:
-    seeds: pl.DataFrame  # `sequence_id` and a clean `sequence`.
+    seeds: pl.DataFrame  # `sequence_id` and a clean `sequence`; for proteins also `junction_aa`.
     subject: str | None  # Whom the seeds came from. Default: for each seed, the subject of its best hit.
     similarity: float | None  # The CDR3 identity of convergent antibodies, if they are wanted.
 
@@ -148,7 +148,7 @@ def _report(
     return own.with_columns(
         *hits.select("steps", "other_seeds", pl.col("evidence").round(1)),
         *identity_and_divergence(hits["seed"].to_numpy(), hits["row"].to_numpy(), scales),
-        cdr3_identity(reads["junction"].gather(hits["seed"]), own["junction"]),
+        cdr3_identity(reads, hits["seed"], hits["row"]),
         residues(own["junction"]),
         seed=ids.gather(hits["seed"]),
         relation=pl.when(hits["steps"].is_null()).then(pl.lit("convergent")).otherwise(pl.lit("relative")),

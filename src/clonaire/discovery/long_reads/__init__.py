@@ -1,0 +1,1 @@
+"""Noisy long reads to one consensus for each rearrangement."""
