@@ -207,3 +207,30 @@ def test_children_inherit_their_parents_mutations():
             gained += node["mutations"] - parent["mutations"]
             changed += len(differences(node["alignment"], parent["alignment"]))
     assert gained < changed < 1.3 * gained  # Some sites are hit twice, but few.
+
+
+def mutations_of(row):
+    pairs = enumerate(zip(row["naive_sequence"], row["sequence"], strict=True))
+    return {(at, base) for at, (naive, base) in pairs if base != naive}
+
+
+def test_the_trunk_has_its_share_of_the_mutations():
+    members = [mutations_of(row) for row in rows(protocol="lineage", reads=30, mutations=40, trunk=0.75)]
+    assert 26 <= len(set.intersection(*members)) <= 30
+
+
+def test_selection_makes_separate_branches_converge():
+    def repeats(selection, seed):
+        """How many mutations two reads share that have no trunk."""
+        drawn = rows(protocol="lineage", reads=2, mutations=60, trunk=0, selection=selection, seed=seed)
+        return len(set.intersection(*map(mutations_of, drawn)))
+
+    neutral, selected = (sum(repeats(selection, seed) for seed in range(6)) for selection in (0, 2))
+    assert selected > 1.5 * neutral
+
+
+def test_junction_indels_lie_in_the_junction():
+    drawn = rows(protocol="unrelated", reads=200, mutation_rate=0, junction_indel_rate=1)
+    changed = [len(row["junction"]) - len(row["naive_junction"]) for row in drawn]
+    assert changed == [len(row["sequence"]) - len(row["naive_sequence"]) for row in drawn]
+    assert sum(map(bool, changed)) > 80

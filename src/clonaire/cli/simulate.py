@@ -24,6 +24,9 @@ def simulate(
     mutations: int | None = None,
     lambda0: float | None = None,
     indel_rate: float | None = None,
+    junction_indel_rate: float | None = None,
+    trunk: float | None = None,
+    selection: float | None = None,
     error_rate: float | None = None,
     nonproductive: float | None = None,
     subjects: int | None = None,
@@ -58,6 +61,12 @@ def simulate(
         For the -clonal protocols and `biallelic`: mutations per division, by default 0.26.
     indel_rate
         The mean number of insertions and deletions in a read.
+    junction_indel_rate
+        The mean number of further ones that lie in its junction.
+    trunk
+        The share of a lineage's mutations that all its members have. Default: drawn for each, about 0.4.
+    selection
+        How strongly an antigen favours a few replacements, from 0 (the default) to 2. At 1, tenfold.
     error_rate
         The share of bases that the sequencer gets wrong.
     nonproductive

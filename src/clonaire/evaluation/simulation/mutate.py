@@ -1,10 +1,12 @@
 """Somatic hypermutation along the branches of lineages."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
+from clonaire.clonality.grouping.likelihood.profiles import mix
 from clonaire.evaluation.simulation.history import (
     BASE,
     DELETED,
@@ -23,8 +25,21 @@ from clonaire.kernels.jit import kernel
 from clonaire.model.parameters import CONTEXTS, FWR4_PLACE, JUNCTION_PLACE, V_CODONS, Mutation
 
 _LONGEST_INDEL = 9
+_FIRST_INDEL = 27  # The start of codon 10. An indel before it could not be told from a ragged start.
+_FAVOURED_IN_JUNCTION, _FAVOURED_ELSEWHERE = 0.08, 0.02  # The shares of all replacements that are favoured.
+_SILENT_COST, _REPLACING_COST = 2.3, 3.0  # In nats at a selection of 1, against a favoured replacement.
 _STOP = ord("*")
 _FLOOR = 1e-4  # Under every weight, so that any model reaches any number of mutations.
+
+
+class Events(NamedTuple):
+    """What happens on the branch above each node, and what decides which mutations survive."""
+
+    steps: Ints
+    indels: Ints
+    junction_indels: Ints
+    selected: Flags  # For each lineage.
+    selection: float  # How strongly an antigen favours a few replacements in each selected lineage.
 
 
 class _Tables(NamedTuple):
@@ -44,24 +59,19 @@ class _Scratch(NamedTuple):
 
 
 def mutate(
-    rng: Generator,
-    history: History,
-    reference: Reference,
-    mutation: Mutation,
-    steps: Ints,
-    indels: Ints,
-    selected: Flags,
+    rng: Generator, history: History, reference: Reference, mutation: Mutation, events: Events
 ) -> History:
-    """Give each node so many indels, and so many more differences from its naive sequence than its parent.
+    """Give each node its indels, and so many more differences from its naive sequence than its parent.
 
     Sites may be hit again, or revert; such hits come on top. In a `selected` lineage no mutation survives
     that makes a stop or changes the residue of an anchor.
     """
-    room = 3 * (steps.sum() + _LONGEST_INDEL * indels.sum()) + _LONGEST_INDEL * indels.sum()
+    indels = events.indels.sum() + events.junction_indels.sum()
+    room = 3 * (events.steps.sum() + _LONGEST_INDEL * indels) + _LONGEST_INDEL * indels
     history = history._replace(edits=np.empty(room, np.uint16), edit_offsets=history.edit_offsets.copy())
     naive, before, sites = np.zeros((3, MAX_SITES), np.uint8)
     scratch = _Scratch(naive, before, sites, np.zeros(MAX_SITES, np.int64), np.zeros(MAX_SITES))
-    _descend(rng, history, _tables(reference, mutation), steps, indels, selected, scratch)
+    _descend(rng, history, _tables(reference, mutation), events, scratch)
     return history
 
 
@@ -79,19 +89,11 @@ def _tables(reference: Reference, mutation: Mutation) -> _Tables:
 
 
 @kernel
-def _descend(
-    rng: Generator,
-    history: History,
-    tables: _Tables,
-    steps: Ints,
-    indels: Ints,
-    selected: Flags,
-    scratch: _Scratch,
-) -> None:
-    lineage = -1
+def _descend(rng: Generator, history: History, tables: _Tables, events: Events, scratch: _Scratch) -> None:
+    steps, lineage = events.steps, -1
     start = end = size = used = 0
     for node in range(steps.size):
-        if steps[node] or indels[node]:
+        if steps[node] or events.indels[node] or events.junction_indels[node]:
             if lineage != history.lineage[node]:
                 lineage = history.lineage[node]
                 start, end, size = fill_naive(history, lineage, scratch.naive)
@@ -101,10 +103,11 @@ def _descend(
             for at in range(size):
                 sites[at] = before[at]
             wanted = count_mutations(scratch.naive, sites) + steps[node]
-            for _ in range(indels[node]):
-                _add_indel(rng, sites, start, end)
+            for indel in range(events.indels[node] + events.junction_indels[node]):
+                earliest = _FIRST_INDEL + start % 3 if indel < events.indels[node] else start + 3
+                _add_indel(rng, sites, earliest, start, end)
             lacking = min(wanted, size // 2) - count_mutations(scratch.naive, sites)
-            _substitute(rng, tables, scratch, sites, lacking, selected[lineage], start, end)
+            _substitute(rng, tables, scratch, sites, lacking, events, lineage, start, end)
             for at in range(size):
                 if sites[at] != before[at]:
                     history.edits[used] = at << SITE_SHIFT | sites[at] ^ before[at]
@@ -133,7 +136,8 @@ def _substitute(
     scratch: _Scratch,
     sites: Bytes,
     lacking: int,
-    selected: bool,
+    events: Events,
+    lineage: int,
     start: int,
     end: int,
 ) -> None:
@@ -147,13 +151,30 @@ def _substitute(
         codon = at - (at - start) % 3
         residue = _residue(sites, codon)
         sites[at] ^= old ^ new
-        if selected and _residue(sites, codon) != residue:
-            is_anchor = (codon == start) | (codon == end - 3)
-            if is_anchor or _residue(sites, codon) == _STOP:
+        if events.selected[lineage]:
+            chance = _survival(lineage, codon, residue, _residue(sites, codon), start, end, events.selection)
+            if chance == 0 or (chance < 1 and rng.random() > chance):
                 sites[at] ^= old ^ new
                 continue
         second_hits -= old != expected
         lacking -= (old == expected) - (new == expected)
+
+
+@kernel
+def _survival(
+    lineage: int, codon: int, before: int, after: int, start: int, end: int, selection: float
+) -> float:
+    """The chance that a mutation lasts, against that of one which the lineage's antigen favours.
+
+    A hash picks the favoured ones, so that they are the same on every branch and arise again and again.
+    """
+    if before == after:
+        return math.exp(-_SILENT_COST * selection)
+    if codon == start or codon == end - 3 or after == _STOP:
+        return 0.0
+    share = _FAVOURED_IN_JUNCTION if start < codon < end else _FAVOURED_ELSEWHERE
+    is_favoured = mix(np.uint64((lineage * MAX_SITES + codon) << 8 | after)) < share * 2.0**64
+    return 1.0 if is_favoured else math.exp(-_REPLACING_COST * selection)
 
 
 @kernel
@@ -176,11 +197,11 @@ def _residue(sites: Bytes, at: int) -> int:
 
 
 @kernel
-def _add_indel(rng: Generator, sites: Bytes, start: int, end: int) -> None:
-    """Delete or repeat one to three codons between codon 10 and the J anchor, sparing the V anchor."""
+def _add_indel(rng: Generator, sites: Bytes, earliest: int, start: int, end: int) -> None:
+    """Delete or repeat one to three codons between `earliest` and the J anchor, sparing the V anchor."""
     length = 3 + 3 * int(rng.random() ** 2 * 3)
     for _ in range(100):
-        first = 27 + start % 3 + 3 * int(rng.random() * ((end - 27) // 3))
+        first = earliest + 3 * int(rng.random() * ((end - earliest + 2) // 3))
         clash = first + length > end - 3 or first <= start < first + length
         for at in range(first, min(first + length, end)):
             clash |= sites[at] > BASE

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from clonaire.evaluation.simulation.donors import Usage, diploid, population
 from clonaire.evaluation.simulation.draws import choose_by_row
 from clonaire.evaluation.simulation.history import History, naive_lengths, spell, unmutated
-from clonaire.evaluation.simulation.mutate import mutate
+from clonaire.evaluation.simulation.mutate import Events, mutate
 from clonaire.evaluation.simulation.recombine import Recombiner, plain_joins
 from clonaire.evaluation.simulation.settings import IGSCUEAL, MOBILLE, Settings
 from clonaire.evaluation.simulation.trees import (
@@ -56,7 +56,7 @@ def draw_repertoire(settings: Settings, reference: Reference, model: Model) -> R
     if protocol in MOBILLE:
         forest = poisson_trees(rng, sizes)
     else:
-        forest = stars(sizes) if protocol in IGSCUEAL else branching_trees(rng, sizes)
+        forest = stars(sizes) if protocol in IGSCUEAL else branching_trees(rng, sizes, settings.trunk)
     cells = np.flatnonzero(forest.is_tip)
     owners = lineages.select("subject", "expanded")[forest.lineage[cells]]
     days = _timepoints(rng, settings, owners["expanded"].to_numpy())
@@ -80,9 +80,10 @@ def draw_repertoire(settings: Settings, reference: Reference, model: Model) -> R
         is_trunk = (forest.parent == NAIVE) & ~forest.is_tip
         steps = np.where(is_trunk, means + rng.random(means.size), rng.poisson(means)).astype(np.int64)
     selected = lineages["works"].to_numpy() & (protocol not in IGSCUEAL)
-    indels = rng.poisson(settings.indel_rate * spans)
+    indels = [rng.poisson(rate * spans) for rate in (settings.indel_rate, settings.junction_indel_rate)]
     mutates = lineages["locus"].is_in(ANTIBODY_LOCI).to_numpy()[forest.lineage]
-    history = mutate(rng, history, reference, model.mutation, steps * mutates, indels * mutates, selected)
+    events = Events(*(counts * mutates for counts in (steps, *indels)), selected, float(settings.selection))
+    history = mutate(rng, history, reference, model.mutation, events)
 
     isotypes = np.full(tips.height, NO_C)
     if reference.c and (protocol == "study" or settings.raw):

@@ -24,7 +24,7 @@ Layout: TypeAlias = Literal["bulk", "cells", "pairs", "umi-pairs", "race-umi"]
 
 MOBILLE = ("monoclonal", "biallelic", "oligoclonal", "polyclonal")
 IGSCUEAL = ("igscueal-plain", "igscueal", "igscueal-clones")
-_MUTATING = ("mutation_rate", "mutations", "lambda0", "indel_rate")
+_MUTATING = ("mutation_rate", "mutations", "lambda0", "indel_rate", "junction_indel_rate")
 _RAW = ("pairs", "umi-pairs", "race-umi")
 
 
@@ -39,6 +39,9 @@ class Settings:
     mutations: int | None = None
     lambda0: float = 0.26
     indel_rate: float = 0
+    junction_indel_rate: float = 0
+    trunk: float | None = None  # None: each lineage has its own.
+    selection: float = 0
     error_rate: float = 0
     nonproductive: float = 0
     subjects: int = 1
@@ -79,6 +82,9 @@ _RANGES = {
     "mutations": (0, 140),
     "lambda0": (0, 5),
     "indel_rate": (0, 3),
+    "junction_indel_rate": (0, 3),
+    "trunk": (0, 1),
+    "selection": (0, 2),
     "error_rate": (0, 0.1),
     "nonproductive": (0, 1),
     "subjects": (1, 1000),
@@ -124,6 +130,8 @@ def _applies(option: str, protocol: Protocol) -> bool:
         return option in ("seed", "reads")
     if option in ("subjects", "timepoints"):
         return protocol == "study"
+    if option in ("trunk", "selection"):
+        return protocol in ("repertoire", "lineage", "study")
     if option == "lambda0":
         return protocol in MOBILLE
     if option in ("mutation_rate", "mutations"):

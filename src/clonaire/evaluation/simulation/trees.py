@@ -55,9 +55,13 @@ def stars(sizes: Ints) -> Forest:
     return Forest(lineage, np.full(lineage.size, NAIVE), np.ones(lineage.size), np.ones(lineage.size, bool))
 
 
-def branching_trees(rng: Generator, sizes: Ints) -> Forest:
-    """A trunk, and then clades that split at a uniform point, as under a pure birth process."""
+def branching_trees(rng: Generator, sizes: Ints, trunk: float | None = None) -> Forest:
+    """A trunk, and then clades that split at a uniform point, as under a pure birth process.
+
+    The trunk takes the given share of the time, or else one that is drawn for each tree.
+    """
     lineage, parent, time = np.arange(sizes.size), np.full(sizes.size, NAIVE), rng.beta(2, 3, sizes.size)
+    time[:] = time if trunk is None else trunk
     levels, count = [], 0
     while sizes.size:
         levels.append(Forest(lineage, parent, np.where(sizes == 1, 1, time), sizes == 1))
