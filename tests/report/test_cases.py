@@ -94,6 +94,7 @@ def test_cells(read, tmp_path):
     assert [(row["Cells"], row["Light V"]) for row in reader.rows("lineages")] == [("3", "IGKV3-20")]
     reader.click("td a")
     assert reader.rows("clonotypes")[0]["Cells"] == "3"
+    assert sorted(row["Chains"] for row in reader.rows("members")) == ["IGH", "IGHIGK", "IGHIGK"]
     reader.pick("chain", "IGK")
     assert reader.data("alignment")["alignment"][1].startswith("EIVLTQ")
     reader.tour()
@@ -141,3 +142,71 @@ def test_subjects_that_share_names_of_samples_and_clones_stay_apart(read, tmp_pa
     reader.view("Reads")
     reader.click("tr:has-text('IGHV3-7') a")
     assert reader.facts("#read")["Sample"] == "B: day0"
+
+
+def test_a_cut_list_of_cells_has_both_chains_of_each(read, tmp_path):
+    chains = [("IGH", "IGHV1-2*02", True), ("IGK", "IGKV1-5*01", True), ("IGK", "IGKV3-20*01", False)]
+    rows = [(f"{number}{chain[1]}", f"cell{number}", *chain) for chain in chains for number in range(40)]
+    table = pl.DataFrame(rows, ["sequence_id", "cell_id", "locus", "v_call", "productive"], orient="row")
+    reader = read(page_of_table(table.with_columns(clone_id=1), tmp_path))
+    reader.go("lineages?id=1")
+    assert reader.texts("#members .note")[0].startswith("Only 25 of 40 cells")
+    assert reader.data("members").group_by("chains", "light_v_call").len().rows() == [(3, "IGKV1-5*01", 25)]
+    assert reader.texts("#members .tag") == ["not productive"] * 10
+    reader.click("#members td a")
+    assert sorted(reader.texts("#read dd a")[:2]) == ["IGK IGKV1-5", "IGK IGKV3-20"]
+
+
+def test_a_table_shows_its_commonest_junction_its_doubts_and_its_flags(read, tmp_path):
+    table = pl.DataFrame(
+        {
+            "sequence_id": ["first", "b", "c"],
+            "junction": ["TGTAAATGG", "TGTGCGTGG", "TGTGCGTGG"],
+            "duplicate_count": [3, 2, 2],
+            "v_placement": ["IGHV3:0.700,IGHV3-7:0.300", None, None],
+            "v_probability": [0.0003, 1, 1],
+            "c_call": [None, "IGHD", None],
+            "flags": ["chimera; lost anchor", None, None],
+        }
+    ).with_columns(clone_id=1, v_call=pl.lit("IGHV3-7*01"), j_call=pl.lit("IGHJ4*02"))
+    reader = read(page_of_table(table, tmp_path))
+    reader.go("lineages?id=1")
+    assert reader.facts("#lineage")["Junction of the commonest DNA"] == "CAW"
+    assert reader.texts("#members .tag") == ["chimera", "lost anchor"]
+    reader.go("reads?id=first")
+    assert reader.facts("#read")["V"] == "IGHV3-7*01 probability 3e-4doubtful"
+    assert reader.data("alternatives")["name"].to_list() == ["IGHV3-7*01", "IGHV3", "IGHV3-7"]
+    reader.view("Genes")
+    assert reader.data("v-usage")["gene"].to_list() == ["IGHV3-7", "IGHV3 (unresolved)"]
+    assert reader.data("j-usage")["gene"].to_list() == ["IGHJ4"]
+    reader.view("Repertoire")
+    assert reader.texts("#isotypes .counts") == ["2 of 7 copies"]
+
+
+def test_weak_time_points_are_set_apart(read, tmp_path):
+    steady = [(day, clone, 500) for day in (0, 14) for clone in range(1, 11)]
+    rows = [*steady, (7, 1, 2), (7, 99, 10), (21, None, 400)]
+    table = pl.DataFrame(rows, ["timepoint", "clone_id", "duplicate_count"], orient="row").with_columns(
+        sample_id=pl.format("day{}", "timepoint"),
+        v_call=pl.lit("IGHV3-7*01"),
+        sequence_id=pl.int_range(pl.len()),
+    )
+    reader = read(page_of_table(table, tmp_path))
+    assert [line.partition(",")[0] for line in reader.texts(".alarm li")] == [
+        "day7 is shallow: its depth is 12"
+    ]
+    reader.view("Over time")
+    shallow, empty = reader.texts(".alarm li")
+    assert shallow.startswith("Time point 7 has only 12 copies")
+    assert empty.startswith("Time point 21 has no lineage")
+    assert 99 not in reader.data("largest-over-time")["clone_id"]
+    assert len(reader.page.locator("#largest-over-time polyline").first.get_attribute("points").split()) == 2
+    assert "0%" in reader.texts("#largest-over-time text")
+
+
+def test_a_share_is_sorted_as_a_share(read, tmp_path):
+    rows = [("large", True, 60), ("large", False, 40), ("small", True, 30)]
+    table = pl.DataFrame(rows, ["sample_id", "productive", "duplicate_count"], orient="row")
+    reader = read(page_of_table(table.with_columns(v_call=pl.lit("IGHV3-7*01")), tmp_path))
+    reader.click("#samples th button:text-is('Productive')")
+    assert [row["Productive"] for row in reader.rows("samples")] == ["100.0%", "60.0%"]

@@ -12,6 +12,7 @@ def rows(study):
 
 
 def same(shown, expected):
+    shown = shown.with_columns(pl.col(pl.String).str.strip_suffix(" (unresolved)"))
     expected = expected.select(shown.columns)
     assert_frame_equal(shown, expected, check_dtypes=False, check_row_order=False, rel_tol=1e-3)
 
@@ -85,22 +86,29 @@ def test_usage_and_support(reader, study, rows):
 
 def test_lengths_mutation_and_isotypes(reader, study, rows):
     reader.view("Repertoire")
+    assert reader.page.input_value("#pick-mutation_unit") == "Lineages"
     lengths = rows.group_by("sample_id", length=pl.col("junction_length") // 3 - 2).agg(copies=pl.len())
     same(reader.data("cdr3-length")["sample_id", "length", "copies"], lengths)
     mutation = tsv(study / "stats/mutation.tsv")
     for card, key in (("mutation-by-region", "region"), ("mutation-by-sample", "sample_id")):
-        same(reader.data(card), mutation.group_by(key).agg(pl.sum("bases", "silent", "replacing")))
+        for unit, suffix in (("Lineages", "_lineages"), ("Copies", "_copies")):
+            reader.pick("mutation_unit", unit)
+            sums = {kind: pl.sum(kind + suffix) for kind in ("bases", "silent", "replacing")}
+            same(reader.data(card), mutation.group_by(key).agg(**sums))
     isotypes = tsv(study / "stats/usage.tsv").filter(segment="C", level="family")
     same(reader.data("isotypes"), isotypes.rename({"name": "isotype", "copies_share": "share"}))
     assert reader.data("mutation-levels")["copies"].sum() == pytest.approx(rows.height)
 
 
-def test_clonality(reader, study):
+def test_clonality(reader, study, rows):
     reader.view("Clonality")
     reader.pick("sample", "S2_day0")
     lineages = tsv(study / "lineages.tsv").select("clone_id", copies="copies_S2_day0", share="share_S2_day0")
     lineages = lineages.filter(pl.col("copies") > 0).sort("copies", descending=True, maintain_order=True)
     same(reader.data("top-hundred")[lineages.columns], lineages.head(100))
+    mutation = rows.filter(sample_id="S2_day0").group_by("clone_id").agg(mutation=1 - pl.mean("v_identity"))
+    circles = reader.data("largest").join(mutation, "clone_id")
+    assert circles["mutation"].to_list() == pytest.approx(circles["mutation_right"].to_list(), abs=2e-4)
     assert f"Only 20 of {lineages.height} lineages" in reader.texts("#largest .note")[0]
     radii = reader.page.eval_on_selector_all(
         "#largest circle", "all => all.map((one) => one.r.baseVal.value)"
@@ -136,6 +144,26 @@ def test_lineages_over_time(reader, study):
                 f"copies_{subject}_day{day}", f"share_{subject}_day{day}"
             ]
             assert (copies, share) == pytest.approx(expected.row(0), rel=1e-3)
+    colours = {
+        (tip.partition("\n")[0], colour)
+        for card in ("largest-over-time", "expanded-over-time")
+        for tip, colour in reader.marks(card, "stroke")
+    }
+    assert len(colours) == len(dict(colours)) == len({colour for _, colour in colours})
+
+
+def test_every_lineage_of_three_has_a_tree_and_is_found_by_its_members(reader, study, rows):
+    lineages = tsv(study / "lineages.tsv")
+    last = lineages.filter(pl.col("sequences") >= 3).row(-1, named=True)
+    reader.go(f"lineages?id={last['clone_id']}")
+    assert reader.data("tree")["sequences"].sum() == last["sequences"]
+    reader.view("Reads")
+    unshown = rows.filter(pl.col("clone_id") <= 20).join(reader.data("reads"), "sequence_id", "anti")
+    member = unshown.row(0, named=True)
+    reader.view("Lineages")
+    for words in (member["sequence_id"], member["cdr3_aa"]):
+        reader.page.fill("#lineages input", words)
+        assert [row["Lineage"] for row in reader.rows("lineages")] == [f"{member['clone_id']}tree"]
 
 
 def test_lineages_are_searched_sorted_and_paged(reader, study):
@@ -171,7 +199,7 @@ def test_one_lineage(reader, study, rows):
     ancestor = tsv(study / "trees/ancestors.tsv").filter(clone_id=4)
     assert ancestor["junction_aa"][0] in reader.data("alignment")["alignment"][0]
     reader.pick("letters", "DNA")
-    first, *others = reader.data("alignment").rows()
+    first, *others = reader.data("alignment")[:, :2].rows()
     assert ancestor["sequence"][0].startswith(first[1])
     assert len(others) == 25
     bases = dict(nodes["node_id", "sequence"].rows())

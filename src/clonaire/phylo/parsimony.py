@@ -6,6 +6,7 @@ from clonaire.kernels.arrays import Bytes, Floats, Ints
 from clonaire.kernels.jit import kernel
 
 _SETS = np.array([1, 2, 4, 8, 15], np.uint8)  # The bases that a code allows, as bits.
+_CODES = np.array([4, 0, 1, 4, 2, 4, 4, 4, 3], np.uint8)  # Of each set that holds one base.
 _MAX_ROUNDS = 8
 
 
@@ -24,6 +25,23 @@ def regraft_by_parsimony(children: Ints, alignment: Bytes, costs: Floats) -> Non
     for _ in range(_MAX_ROUNDS):
         if not _regraft_all(children, parents, below, above, weights, order):
             break
+
+
+def parsimony_tree(rows: Bytes) -> tuple[Ints, Bytes]:
+    """A tree that needs few changes, as the parent and the bases of each node. `rows[0]` is the ancestor.
+
+    The first nodes are the rows, with their unknown bases filled in. Node 0 is the root, and has no parent.
+    """
+    tips = len(rows)
+    ladder = np.column_stack([np.arange(tips - 2, -1, -1), np.arange(tips - 1, 2 * tips - 2)])
+    children = np.vstack([np.full((tips, 2), -1), ladder])
+    regraft_by_parsimony(children, rows, np.ones(rows.shape[1]))
+    sets = np.empty((len(children), rows.shape[1]), np.uint8)
+    sets[:tips] = _SETS[rows]
+    _settle_bases(children, sets, np.empty(len(children), np.int64))
+    parents = parents_of(children)[:-1]
+    parents[parents == parents.size], parents[0] = 0, -1
+    return parents, _CODES[sets[:-1]]
 
 
 def parents_of(children: Ints) -> Ints:
@@ -67,6 +85,32 @@ def _regraft_all(
         parents[joint], parents[best], children[joint, side] = parents[best], joint, best
         moves += best != sibling
     return moves
+
+
+@kernel
+def _settle_bases(children: Ints, sets: Bytes, order: Ints) -> None:
+    """Fitch's two passes, which leave one base in each set. The root takes tip 0's known bases."""
+    order[0], listed = order.size - 1, 1
+    for at in range(order.size):
+        if children[order[at], 0] >= 0:
+            order[listed], order[listed + 1] = children[order[at], 0], children[order[at], 1]
+            listed += 2
+    for at in range(order.size - 1, -1, -1):
+        if children[order[at], 0] >= 0:
+            _fitch(sets[children[order[at], 0]], sets[children[order[at], 1]], sets[order[at]])
+    _inherit(sets[0], sets[order[0]])
+    for at in range(order.size):
+        if children[order[at], 0] >= 0:
+            _inherit(sets[order[at]], sets[children[order[at], 0]])
+            _inherit(sets[order[at]], sets[children[order[at], 1]])
+
+
+@kernel
+def _inherit(above: Bytes, own: Bytes) -> None:
+    """Keep a base that the set above allows, or else the first."""
+    for at in range(own.size):
+        allowed = int(own[at] & above[at]) or int(own[at])
+        own[at] = allowed & -allowed
 
 
 @kernel

@@ -4,6 +4,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import PurePath
 from typing import Any
 
+import polars as pl
+
+from clonaire.germlines.reference import Reference
 from clonaire.preparation.protocols import describe_library
 from clonaire.store.record import Record
 
@@ -35,33 +38,68 @@ class Methods:
     def pairs(self) -> list[tuple[str, str]]:
         return [("started", self.started), *self.versions.items(), *_flattened(self.settings)]
 
-    def paragraph(self, *, has_cells: bool, has_trees: bool, has_given_calls: bool) -> str:
-        settings, model = self.settings, self.settings.get("model")
-        sentences = [f"Sequences were analysed with clonaire {self.versions.get('clonaire')}."]
-        if (protocol := settings.get("protocol")) and "cll" not in settings:
-            sentences.append(f"Raw reads were prepared by its protocol {protocol}.")
-        if self.has_umis:
-            sentences.append(
-                "The reads of each UMI were merged into a consensus, and molecules were counted."
-            )
-        how = _MODELS.get(str(model), f"with the model {PurePath(str(model)).name}")
-        called = f"were called against the reference {settings.get('germlines')}, {how}"
-        sentences.append(f"V, D and J alleles {'are those of the input' if has_given_calls else called}.")
-        chains = "both chains of each cell" if has_cells else "the likelihood of common descent"
-        rule = _RULES.get(settings.get("method", ""), chains)
-        sentences.append(
-            f"Each subject's sequences were grouped into lineages across its samples, by {rule}."
-        )
-        if has_trees:
-            sentences.append("Trees of the largest were inferred by parsimony and maximum likelihood.")
-        if "cll" in settings:
+    def paragraph(self, tables: Mapping[str, pl.DataFrame], reference: Reference) -> str:
+        """It tells only of the steps that left something in the report's `tables`."""
+        sentences = [
+            f"Sequences were analysed with clonaire {self.versions.get('clonaire')}.",
+            *self._preparation(),
+            self._calls(reference, are_given=tables["usage"].height > 0 and tables["placement"].is_empty()),
+            *self._lineages(tables),
+            *statistics_sentences(tables),
+        ]
+        if "cll" in self.settings:
             sentences.append(
                 "For CLL, identity to the closest known V allele was counted over IMGT codons 1 to "
-                f"104, and {settings['cll']['unmutated_percent']:g}% or more was taken as unmutated."
+                f"104, and {self.settings['cll']['unmutated_percent']:g}% or more was taken as unmutated."
             )
-        if source := settings.get("germline_source"):
-            sentences.append(f"The reference: {source}")
+        if source := self.settings.get("germline_source"):
+            sentences.append(f"The germline data are credited as follows. {source}")
         return " ".join(sentences)
+
+    def _preparation(self) -> Iterator[str]:
+        if (protocol := self.settings.get("protocol")) and "cll" not in self.settings:
+            yield f"Raw reads were prepared with the preset “{protocol}”."
+        if self.has_umis:
+            yield "The reads of each UMI were merged into a consensus sequence, and molecules were counted."
+
+    def _calls(self, reference: Reference, *, are_given: bool) -> str:
+        if are_given:
+            return "The V, D and J alleles were taken from the input."
+        model = str(self.settings.get("model"))
+        how = _MODELS.get(model, f"with the model “{PurePath(model).name}”")
+        alleles = (
+            f"germline alleles of {reference.species}"
+            if reference.species
+            else f"germline set “{reference.name}”"
+        )
+        return f"V, D and J alleles were called against the {alleles}, {how}."
+
+    def _lineages(self, tables: Mapping[str, pl.DataFrame]) -> Iterator[str]:
+        chains = ", using both chains of each cell" if tables["cells"].height else ""
+        rule = _RULES.get(self.settings.get("method", ""), f"the likelihood of common descent{chains}")
+        yield f"The sequences of each subject were grouped into clonal lineages by {rule}."
+        if tables["trees"].height:
+            yield (
+                "Trees of the largest lineages were inferred by parsimony and refined by maximum likelihood, "
+                "and were rooted on the inferred unmutated ancestor."
+            )
+
+
+def statistics_sentences(tables: Mapping[str, pl.DataFrame]) -> Iterator[str]:
+    if tables["mutation"].height:
+        yield "Somatic mutation was counted in V up to IMGT codon 104."
+    if tables["diversity"].height:
+        yield (
+            "Diversity was measured by Hill numbers of order 0, 1 and 2 and by Gini's index. To compare "
+            "samples, each was drawn down to a common depth, with 95% intervals from a bootstrap."
+        )
+    if tables["overlap"].height:
+        yield "The overlap between a subject's samples was measured by the Morisita-Horn and Jaccard indices."
+    if tables["comparisons"].height:
+        yield (
+            "Expansion between time points was tested for each lineage with a one-sided binomial test that "
+            "allows for overdispersion, at a false-discovery rate of 5% (Benjamini and Hochberg)."
+        )
 
 
 def _flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:

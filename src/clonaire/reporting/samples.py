@@ -6,6 +6,7 @@ import polars as pl
 
 from clonaire.annotation.fates import FATES, UNSTATED
 from clonaire.preparation.fates import FATES as RAW_FATES
+from clonaire.repertoire.rarefaction import common_depth
 from clonaire.reporting.tables import Columns
 
 SAMPLES = Columns(
@@ -65,6 +66,12 @@ def with_unstated_blank(samples: pl.DataFrame, fates: pl.DataFrame) -> pl.DataFr
     return samples.with_columns(pl.when(~is_unknown).then("productive"))
 
 
+def with_shallow(samples: pl.DataFrame) -> pl.DataFrame:
+    """A sample `is_shallow` if it has too few copies to set the depth at which samples are compared."""
+    sizes = samples["copies"].filter(samples["copies"] > 0).to_list()
+    return samples.with_columns(is_shallow=pl.col("copies").is_between(0, common_depth(sizes or [0]), "none"))
+
+
 def sample_warnings(samples: pl.DataFrame, fates: pl.DataFrame) -> Iterator[str]:
     for name, reads, productive in samples.select("sample_id", "reads", "productive").rows():
         losses = fates.filter(pl.col("fate") != FATES[0], sample_id=pl.lit(name, pl.String))
@@ -75,4 +82,10 @@ def sample_warnings(samples: pl.DataFrame, fates: pl.DataFrame) -> Iterator[str]
             yield (
                 f"{name}: only {productive / reads:.0%} of the reads are productive. "
                 f"The largest loss is “{worst['fate']}”, with {worst['reads'] / reads:.0%}."
+            )
+    if "is_shallow" in samples:
+        for name, copies in samples.filter("is_shallow").select("sample_id", "copies").rows():
+            yield (
+                f"{name} is shallow: its depth is {copies:,.0f}, under a tenth of the median sample's. "
+                "Its shares rest on little, so do not compare them with those of the others."
             )

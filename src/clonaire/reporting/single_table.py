@@ -1,5 +1,6 @@
 """The report of one table of rearrangements, from any tool. It has to make up what a run would have."""
 
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -14,14 +15,15 @@ from clonaire.germlines.reference import Reference
 from clonaire.nomenclature.call_text import joined_alleles
 from clonaire.repertoire.summary import Stats
 from clonaire.reporting.lineages import STRATUM, list_from_counts
+from clonaire.reporting.methods import statistics_sentences
 from clonaire.reporting.reads import COUNTED, READ, counted, excerpt
 from clonaire.reporting.statistics import page_statistics
 from clonaire.reporting.study import write_study
-from clonaire.store.rows import StoredTable
+from clonaire.store.rows import StoredTable, detached
 
 _OF_A_RUN = ("genotype", "cells", "nodes", "trees", "cll", "dominant")
 _CALLS = ("v_call", "d_call", "j_call")
-_FROM_TOP_READ = (*_CALLS, "junction", "junction_aa", "productive")
+_JUNCTION = ("junction", "junction_aa")
 
 
 def write_table_report(
@@ -38,29 +40,46 @@ def write_table_report(
     renamed = pl.when(pl.col("clone_id").is_not_null()).then(clone_id).alias("clone_id")
     tables["expansion"] = tables["expansion"].with_columns(renamed)
     listing = list_from_counts(counts.with_columns(renamed), tables["expansion"]["clone_id"])
-    batches = (
-        batch.with_columns(renamed) for batch in counted(map(_tidied, table.batches((*COUNTED, "junction"))))
-    )
+
+    def passes(*also: str) -> Iterator[pl.DataFrame]:
+        batches = map(_tidied, table.batches((*COUNTED, "junction", "d_call")))
+        return (batch.with_columns(renamed) for batch in counted(batches, also))
+
     reads = excerpt(
-        batches,
+        passes,
         listing.lineages,
         pl.Series(dtype=pl.String),
         lambda mask: _tidied(table.rows(mask, READ.names)),
     )
-    tops = reads.reads.unique(["clone_id", "locus"], keep="first").select(
-        "clone_id", "locus", *_FROM_TOP_READ
-    )
-    lineages = listing.lineages.join(tops, ["clone_id", "locus"], "left", maintain_order="left")
+    commonest = _commonest(passes(*_CALLS, "junction"), listing.lineages)
+    lineages = listing.lineages.join(commonest, "clone_id", "left", maintain_order="left")
     tables["samples"] = _table_samples(tables)
     name = Path(table.name).name
     facts = {
-        "methods": f"Calls and lineages are those of {name}, summarised with clonaire {__version__}.",
+        "methods": " ".join(
+            [
+                f"Calls and lineages were taken from {name} and summarised with clonaire {__version__}.",
+                *statistics_sentences(tables),
+            ]
+        ),
         "settings": [("clonaire", __version__), ("germline trees", reference.name)],
         "inputs": [],
         "warnings": [],
         "has_cells": has_cells,
     }
     write_study(name, tables, listing._replace(lineages=lineages), reads, reference, facts, out)
+
+
+def _commonest(batches: Iterable[pl.DataFrame], lineages: pl.DataFrame) -> pl.DataFrame:
+    """Each lineage's commonest junction, with that junction's commonest calls. Ties go by the alphabet."""
+    keys = ("clone_id", *_JUNCTION, *_CALLS, "productive")
+    own = (batch.join(lineages, ["clone_id", "locus"], "semi") for batch in batches)
+    kinds = (
+        pl.concat(detached(rows.group_by(keys).agg(pl.sum("copies"))) for rows in own).group_by(keys).sum()
+    )
+    weight = pl.when(pl.coalesce(_JUNCTION).is_not_null()).then(pl.sum("copies").over("clone_id", *_JUNCTION))
+    ranked = kinds.sort(-weight, *_JUNCTION, -pl.col("copies"), *keys, nulls_last=True)
+    return ranked.unique("clone_id", keep="first").drop("copies")
 
 
 def _tidied(batch: pl.DataFrame) -> pl.DataFrame:

@@ -4,17 +4,25 @@ from collections.abc import Callable
 
 import polars as pl
 
+from clonaire.germlines.reference import Reference
+from clonaire.nomenclature.loci import any_of
+from clonaire.nomenclature.names import gene_of
 from clonaire.reporting.tables import Columns
 
 _STRATUM, _UNITS = "subject_id sample_id locus", "sequences reads copies lineages"
 _SPAN = "subject_id locus before after"
+_MUTATIONS = " ".join(
+    kind + unit
+    for kind in ("bases", "silent", "replacing")
+    for unit in ("", "_reads", "_copies", "_lineages")
+)
 _TABLES = {
     "totals": Columns(f"{_STRATUM} timepoint", _UNITS),
     "usage": Columns(f"{_STRATUM} segment level name", _UNITS),
     "vj": Columns(f"{_STRATUM} v_family v_gene v_allele j_family j_gene j_allele", _UNITS),
     "placement": Columns(f"{_STRATUM} segment label", "support"),
     "cdr3": Columns(_STRATUM, f"length {_UNITS}"),
-    "mutation": Columns(f"{_STRATUM} region", "bases mutations silent replacing"),
+    "mutation": Columns(f"{_STRATUM} region", _MUTATIONS),
     "mutation_levels": Columns(f"{_STRATUM} isotype", f"percent {_UNITS}"),
     "abundance": Columns(_STRATUM, "copies lineages"),
     "diversity": Columns(f"{_STRATUM} measure", "observed depth estimate low high"),
@@ -39,6 +47,29 @@ def page_statistics(table: Callable[[str], pl.DataFrame]) -> dict[str, pl.DataFr
         "usage": usage.filter(pl.col("segment") != "C", level="gene").drop("level"),
         "isotypes": usage.filter(segment="C", level="family").drop("segment", "level"),
         "expansion": expansion.sort("q_value", "p_value", maintain_order=True).filter(surest),
+    }
+
+
+def with_unresolved(tables: dict[str, pl.DataFrame], reference: Reference) -> dict[str, pl.DataFrame]:
+    """Say so where a family stands among the genes, or a gene among the alleles."""
+    pairs = tables["vj"]
+    alleles = {*reference.by_name, *pairs["v_allele"].unique(), *pairs["j_allele"].unique()}
+    genes = [gene_of(name) for name in alleles if "*" in name or name in reference.by_name]
+    segment = f"^{any_of()}[VDJ]"
+
+    def labelled(column: str, level: str) -> pl.Expr:
+        name = pl.col(column)
+        is_unresolved = {
+            "family": name.str.contains(f"{segment}$"),
+            "gene": name.str.contains(rf"{segment}\d*$") & ~name.is_in(genes),  # IGHJ4 is a gene.
+            "allele": ~name.str.contains("*", literal=True) & ~name.is_in(list(reference.by_name)),
+        }[level]
+        return pl.when(is_unresolved).then(name + " (unresolved)").otherwise(name)
+
+    levels = ("family", "gene", "allele")
+    return tables | {
+        "usage": tables["usage"].with_columns(labelled("name", "gene")),
+        "vj": pairs.with_columns(labelled(f"{side}_{level}", level) for side in "vj" for level in levels),
     }
 
 

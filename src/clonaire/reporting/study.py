@@ -8,7 +8,9 @@ import polars as pl
 
 from clonaire.formats.files import PathLike
 from clonaire.germlines.reference import Reference
+from clonaire.nomenclature.loci import HEAVY
 from clonaire.repertoire.summary import Stats
+from clonaire.reporting.alignments import line_up, with_protein
 from clonaire.reporting.lineages import Listing, list_from_run
 from clonaire.reporting.methods import Methods
 from clonaire.reporting.page import write_page
@@ -18,9 +20,11 @@ from clonaire.reporting.samples import (
     read_cll,
     read_samples,
     sample_warnings,
+    with_shallow,
     with_unstated_blank,
 )
-from clonaire.reporting.statistics import page_statistics
+from clonaire.reporting.sketches import sketch_trees
+from clonaire.reporting.statistics import page_statistics, with_unresolved
 from clonaire.reporting.tables import Columns
 from clonaire.reporting.trees import germline_trees, lineage_trees
 from clonaire.store.finished import STATS, TREES, RunFolder
@@ -43,15 +47,11 @@ def write_report(run: RunFolder, out: PathLike, *, stats: Stats | None = None) -
     listing = list_from_run(run.lineages(), wanted)
     named = pl.concat([tables["nodes"].filter("observed")["node_id"], tables["dominant"]["sequence_id"]])
     fetch = partial(rows.rows, wanted=READ.names)
-    reads = excerpt(counted(rows.batches(COUNTED)), listing.lineages, named, fetch)
+    reads = excerpt(lambda: counted(rows.batches(COUNTED)), listing.lineages, named, fetch)
     if Path(out).resolve().parent != run.folder.resolve():
         tables["cll"] = tables["cll"].drop("page")  # The links would lead nowhere.
     facts = {
-        "methods": record.paragraph(
-            has_cells=tables["cells"].height > 0,
-            has_trees=tables["trees"].height > 0,
-            has_given_calls=tables["usage"].height > 0 and tables["placement"].is_empty(),
-        ),
+        "methods": record.paragraph(tables, run.reference),
         "settings": record.pairs(),
         "inputs": record.inputs,
         "warnings": record.warnings,
@@ -72,9 +72,11 @@ def write_study(
     out: PathLike,
 ) -> None:
     tables = _with_distinct_samples(
-        tables | {"lineages": listing.lineages, "sizes": listing.sizes, "reads": reads.reads}
+        with_unresolved(tables, reference) | _lineage_tables(tables, listing, reads)
     )
-    samples = tables["samples"] = with_unstated_blank(tables["samples"], tables["fates"])
+    samples = with_unstated_blank(tables["samples"], tables["fates"])
+    # A CLL run has limits of its own, and may hold one Sanger read beside an amplicon's thousands.
+    samples = tables["samples"] = samples if tables["cll"].height else with_shallow(samples)
     if tables["cll"].height:  # A blank should be empty.
         samples = samples.join(tables["cll"].filter(control="blank"), "sample_id", "anti")
     data = {
@@ -82,12 +84,35 @@ def write_study(
         "has_cells": tables["cells"].height > 0,
         **facts,
         "warnings": [*facts["warnings"], *sample_warnings(samples, tables["fates"])],
-        "clonotypes": reads.clonotypes,
+        "heavy_loci": HEAVY,
+        "has_more_members": reads.has_more_members,
         "lineage_count": listing.total,
         "sequence_count": reads.total,
         "germline_trees": germline_trees(reference, tables["placement"]),
     }
     write_page("report.js", title, data, out)
+
+
+def _lineage_tables(
+    tables: dict[str, pl.DataFrame], listing: Listing, reads: Excerpt
+) -> dict[str, pl.DataFrame]:
+    lineages, trees = listing.lineages, tables["trees"]
+    alignments = line_up(reads.reads.filter("is_picked"), lineages)
+    sketches = sketch_trees(
+        alignments, reads.reads, lineages.join(trees, "clone_id", "anti") if trees.height else lineages
+    )
+    keys = ["clone_id", "subject_id", "sample_id"]
+    return {
+        "lineages": lineages,
+        "sizes": listing.sizes.join(reads.mutation, keys, "left", nulls_equal=True, maintain_order="left"),
+        "reads": with_protein(reads.reads).drop("germline_alignment_d_mask"),
+        "members": reads.members,
+        "clonotypes": reads.clonotypes,
+        "aligned": alignments.members,
+        "blocks": alignments.blocks,
+        "numberings": alignments.numberings,
+        **{name: pl.concat([tables[name], more], how="diagonal_relaxed") for name, more in sketches.items()},
+    }
 
 
 def _with_distinct_samples(tables: dict[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:

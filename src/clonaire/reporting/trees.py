@@ -28,7 +28,8 @@ def lineage_trees(all_nodes: pl.DataFrame, trees: pl.DataFrame) -> dict[str, pl.
     more = _pooled(twins, "parent_id").join(reads, homes.columns, "left", maintain_order="left")
     more = more.with_columns(node_id=pl.coalesce("home", "node_id")).select(kept.columns)
     nodes = _pooled(pl.concat([kept, more]), "node_id")
-    nodes = nodes.with_columns(pl.when("observed").then("copies"))
+    changes = pl.sum_horizontal(pl.col("mutations", "light_mutations").str.count_matches(",") + 1)
+    nodes = nodes.with_columns(pl.when("observed").then("copies"), changes=changes)
     return {"nodes": nodes, "trees": _TREES.of(trees)}
 
 

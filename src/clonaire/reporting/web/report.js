@@ -22,7 +22,9 @@ function openReport(data) {
     sizesOf: byLineage(data.sizes),
     readsOf: byLineage(data.reads),
     nodesOf: byLineage(data.nodes),
-    membersOf: byLineage(data.members ?? []),
+    alignedByRow: indexBy(data.aligned, (one) => one.row),
+    clonotypesOf: byLineage(data.clonotypes),
+    membersOf: byLineage(data.members),
   };
   callCopies(copyName(study));
   const views = [

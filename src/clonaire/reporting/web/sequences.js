@@ -1,7 +1,6 @@
 // From a row of an AIRR table to the columns of its alignment.
 
 const REGIONS = ["fwr1", "cdr1", "fwr2", "cdr2", "fwr3", "cdr3", "fwr4"];
-const RESIDUES = "KNKNTTTTRSRSIIMIQHQHPPPPRRRRLLLLEDEDAAAAGGGGVVVV*Y*YSSSS*CWCLFLF";
 
 export function isBase(letter) {
   return /^[ACGT]$/.test(letter);
@@ -9,12 +8,6 @@ export function isBase(letter) {
 
 export function hasImgtGaps(read) {
   return read.germline_alignment?.includes(".");
-}
-
-export function translate(codon) {
-  if (/^[-. ]{3}$/.test(codon)) return codon[0];
-  if (!/^[ACGT]{3}$/.test(codon)) return "X";
-  return RESIDUES[[...codon].reduce((code, base) => 4 * code + "ACGT".indexOf(base), 0)];
 }
 
 function segmentAt(read, position) {
@@ -42,13 +35,4 @@ export function alignedColumns(read) {
     add(letter, read.germline_alignment?.[column] ?? "N", column);
   });
   return columns;
-}
-
-/** Where the junction starts in `sequence_alignment`, or -1. */
-export function junctionColumn(read) {
-  const first = alignedColumns(read).find(({ position }) => position === read.cdr3_start - 3);
-  return (
-    first?.column ??
-    (read.junction && read.sequence_alignment ? read.sequence_alignment.indexOf(read.junction) : -1)
-  );
 }

@@ -92,7 +92,7 @@ export function countsOf(rows, unit) {
   const samples = distinct(rows, (row) => row.sample_id).length;
   const total = unit.of(sum(rows, (row) => row[unit.column]));
   if (samples < 2) return total;
-  return `${total}${unit.column === "lineages" ? ", counted in each of" : " in"} ${samples} samples`;
+  return `${total}${unit.column === "lineages" ? ", added up over" : " in"} ${samples} samples`;
 }
 
 /** What a reader must know before trusting a sequence or a lineage. */
@@ -107,7 +107,8 @@ export function cautionTags(row) {
 /** A cell's light chain is in the lineage of its heavy chain, so cells have lineages at one locus only. */
 export function pickLineageLocus(study, rows) {
   const loci = distinct(rows, (row) => row.locus).sort();
-  return picker("locus", "Locus", study.has_cells ? loci.slice(0, 1) : loci);
+  const heavy = loci.filter((locus) => study.heavy_loci.includes(locus));
+  return picker("locus", "Locus", study.has_cells && heavy.length ? heavy : loci);
 }
 
 export function lineageName({ clone_id, v_call, junction_aa }) {

@@ -30,6 +30,11 @@ function bandLine(names) {
   });
 }
 
+function rulerLine(numbers) {
+  const style = { "font-size": 10, fill: MUTED };
+  return numbers.map((words, at) => words && label((at + 0.5) * LETTER_WIDTH, 1, words, "middle", style));
+}
+
 function letterLine(cells, faint) {
   const lit = cells.map(
     ({ tip }, at) => tip && mark(box(at * LETTER_WIDTH, -7, LETTER_WIDTH, 14, "#f9d488"), tip),
@@ -41,23 +46,26 @@ function letterLine(cells, faint) {
 }
 
 /**
- * A row has a `name`, and either a `band` with a name for each column or `cells` with a `letter` each.
- * A cell with a `tip` is lit. A row may have `positions`, of which each block shows its first.
+ * A row has a `name`, and for each column a name in `band`, a number in `ruler` or a `letter` in `cells`.
+ * A cell with a `tip` is lit. A row may have `positions`, of which each block shows its first, and a text
+ * for its `end`.
  */
 export function alignmentPlot(width, { rows, length }) {
   const numbers = rows.some(({ positions }) => positions) ? 30 : 0;
   const left =
     labelWidth(
       rows.map(({ name }) => name),
-      Math.min(width * 0.26, 130),
+      Math.min(width * 0.26, 160),
     ) +
     10 +
     numbers;
-  const blocks = Math.ceil(length / Math.floor((width - left) / LETTER_WIDTH));
+  const blocks = Math.ceil(
+    length / Math.floor((width - left - (rows.some(({ end }) => end) ? 30 : 0)) / LETTER_WIDTH),
+  );
   const size = Math.ceil(length / blocks);
   const pitch = LINE_HEIGHT * (rows.length + 1);
   const drawn = Array.from({ length: blocks }, (_, block) =>
-    rows.map(({ name, band, cells, positions, faint }, row) => {
+    rows.map(({ name, band, ruler, cells, positions, faint, end }, row) => {
       const part = (values) => values.slice(block * size, (block + 1) * size);
       const heading = svg(
         "g",
@@ -65,7 +73,13 @@ export function alignmentPlot(width, { rows, length }) {
         label(-left, 0, shortened(name, left - 6 - numbers)),
       );
       if (positions) heading.append(label(-6, 0, part(positions).find(Boolean), "end"));
-      const content = band ? bandLine(part(band)) : letterLine(part(cells), faint);
+      if (end && block === blocks - 1)
+        heading.append(label(part(cells).length * LETTER_WIDTH + 26, 0, end, "end"));
+      const content = cells
+        ? letterLine(part(cells), faint)
+        : band
+          ? bandLine(part(band))
+          : rulerLine(part(ruler));
       return moved(left, block * pitch + (row + 0.5) * LINE_HEIGHT, heading, content);
     }),
   );

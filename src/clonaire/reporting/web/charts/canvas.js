@@ -17,6 +17,17 @@ export function moved(x, y, ...content) {
   return svg("g", { transform: `translate(${x} ${y})` }, content);
 }
 
+/** Drawings of one width as one, each below the last. */
+export function stacked(drawings, gap = 24) {
+  let top = 0;
+  const parts = drawings.map((drawing) => {
+    const part = moved(0, top, [...drawing.children]);
+    top += Number(drawing.getAttribute("height")) + gap;
+    return part;
+  });
+  return canvas(drawings[0].getAttribute("width"), top - gap, parts);
+}
+
 export function textWidth(words) {
   return ruler.measureText(words).width;
 }

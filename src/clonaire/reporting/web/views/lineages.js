@@ -48,7 +48,7 @@ function lineagesTable(study) {
   ];
   const cut = onlyPart(study.lineages.length, study.lineage_count, "lineages", which);
   const members = ({ clone_id }) =>
-    [study.membersOf, study.readsOf]
+    [study.membersOf, study.readsOf, study.clonotypesOf]
       .flatMap((rows) => rows.get(clone_id) ?? [])
       .map(({ sequence_id, cell_id, junction_aa }) => ({ sequence_id, cell_id, junction_aa }));
   return table({

@@ -114,7 +114,7 @@ function cellsFigure(study) {
 
 function samplesTable(study) {
   const hasCopies = study.samples.some((row) => row.copies !== row.reads) && !study.has_cells;
-  const hasLightChains = study.totals.some(({ locus }) => locus && locus !== "IGH");
+  const hasLightChains = study.totals.some(({ locus }) => locus && !study.heavy_loci.includes(locus));
   const hasSubjects = study.samples.some((row) => row.subject_id !== row.sample_id);
   return table({
     id: "samples",

@@ -20,7 +20,7 @@ import {
 } from "../format.js";
 import { groupBy } from "../rows.js";
 import { saveButton } from "../save.js";
-import { alignedColumns, hasImgtGaps, isBase, translate } from "../sequences.js";
+import { alignedColumns, hasImgtGaps, isBase } from "../sequences.js";
 import { letters, number, table, text } from "../table.js";
 
 const DOUBTFUL = 0.5; // Below this, a call is more likely wrong than right.
@@ -87,21 +87,12 @@ function readCard(read, lineage, partners) {
   );
 }
 
-/** Each residue stands over the middle of its codon. The frame is IMGT's where V starts, or else the CDR3's. */
-function residueCells(read, columns) {
+/** Each residue stands over the middle of its codon. */
+function residueCells({ protein, protein_offset }, columns) {
   const cells = columns.map(() => ({ letter: " " }));
-  const own = [...columns.keys()].filter((at) => columns[at].position);
-  const phase = ({ column, position }) => (hasImgtGaps(read) ? column : position - read.cdr3_start) % 3;
-  const first = own.findIndex((at) => phase(columns[at]) === 0);
-  for (let start = first; first >= 0 && start + 2 < own.length; start += 3) {
-    cells[own[start + 1]] = {
-      letter: translate(
-        own
-          .slice(start, start + 3)
-          .map((at) => columns[at].read)
-          .join(""),
-      ),
-    };
+  const own = [...columns.keys()].filter((at) => columns[at].position).slice(protein_offset);
+  for (let codon = 0; codon < protein.length && 3 * codon + 2 < own.length; codon++) {
+    cells[own[3 * codon + 1]] = { letter: protein[codon] };
   }
   return cells;
 }
@@ -121,7 +112,7 @@ function readAlignment(read) {
   };
   const rows = [
     { name: "region", band: columns.map((one) => one.region) },
-    (hasImgtGaps(read) || read.cdr3_start) && {
+    read.protein && {
       name: "protein",
       cells: residueCells(read, columns),
       faint: true,

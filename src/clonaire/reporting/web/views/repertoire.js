@@ -21,22 +21,25 @@ export function repertoireView(study) {
     controlBar(sampleMenu, locusMenu, unitMenu),
     lengthFigure(cdr3, [...samples], unit),
     isotypes.length > 0 && isotypeFigure(isotypes, own(study.totals), unit),
-    own(study.mutation).length > 0 && mutationFigures(study, own, [...samples], unit),
+    own(study.mutation).length > 0 && mutationFigures(study, own, [...samples]),
   ];
 }
 
-function mutationFigures(study, own, samples, unit) {
+/** One large lineage can make up most of a sample's mutations, so these count lineages unless told otherwise. */
+function mutationFigures(study, own, samples) {
+  const [unit, unitMenu] = pickUnit(study, { key: "mutation_unit", first: "lineages" });
   const [mutation, levels] = [study.mutation, study.mutation_levels].map(own);
-  const counts = countsOf(levels, { column: "sequences", of: (count) => `${whole(count)} sequences` });
-  const byRegion = { id: "mutation-by-region", title: "Mutation by region", column: "region", counts };
+  const common = { counts: countsOf(levels, unit), ignores: ["unit"], unit };
+  const byRegion = { id: "mutation-by-region", title: "Mutation by region", column: "region", ...common };
   const bySample = {
     id: "mutation-by-sample",
     title: "Mutation in each sample",
     column: "sample_id",
-    counts,
+    ...common,
   };
   return [
     html("h2", { class: "part" }, "Mutation"),
+    controlBar(unitMenu),
     levelsFigure(levels, unit),
     mutationFigure(
       mutation,
@@ -100,6 +103,7 @@ function lengthFigure(cdr3, samples, unit) {
   return figure({
     id: "cdr3-length",
     title: "CDR3 length",
+    ignores: ["mutation_unit"],
     counts: countsOf(cdr3, unit),
     note: [
       "The junction's two anchors are not counted.",
@@ -130,6 +134,7 @@ function levelsFigure(levels, unit) {
   return figure({
     id: "mutation-levels",
     title: "Mutation of V",
+    ignores: ["unit"],
     counts: countsOf(levels, unit),
     note: "Percentages are rounded up, so that 0 means no mutation.",
     half: true,
@@ -138,14 +143,15 @@ function levelsFigure(levels, unit) {
   });
 }
 
-function mutationFigure(mutation, names, { column, ...heading }) {
+function mutationFigure(mutation, names, { column, unit, ...heading }) {
   const key = [
     { name: "replacing", colour: BLUE },
     { name: "silent", colour: ORANGE },
   ];
+  const suffix = unit.column === "sequences" ? "" : `_${unit.column}`;
   const groups = groupBy(mutation, (row) => row[column]);
   const rows = names.map((name) => {
-    const total = (kind) => sum(groups.get(name) ?? [], (row) => row[kind]);
+    const total = (kind) => sum(groups.get(name) ?? [], (row) => row[kind + suffix]);
     return { [column]: name, bases: total("bases"), replacing: total("replacing"), silent: total("silent") };
   });
   const rate = (row) => (row.replacing + row.silent) / row.bases;
@@ -167,7 +173,14 @@ function mutationFigure(mutation, names, { column, ...heading }) {
     roundPercent,
   );
   const draw = (width) => barPlot(width, { rows: bars, key, x, xTitle: "Bases mutated" });
-  return figure({ ...heading, note: "Each sequence counts once.", half: true, rows, draw });
+  return figure({
+    ...heading,
+    note:
+      unit.column === "lineages" && "Each lineage counts once in a sample, by its sequence with most copies.",
+    half: true,
+    rows,
+    draw,
+  });
 }
 
 function isotypeFigure(isotypes, sizes, unit) {
@@ -194,6 +207,7 @@ function isotypeFigure(isotypes, sizes, unit) {
   return figure({
     id: "isotypes",
     title: "Isotypes",
+    ignores: ["mutation_unit"],
     counts: `${whole(sum(isotypes, (row) => row[unit.column]))} of ${countsOf(sizes, unit)}`,
     note: "Only those that reach the constant region have an isotype. Their number is on the right.",
     half: true,
@@ -244,6 +258,7 @@ function isotypeMutation(levels, unit) {
   return figure({
     id: "mutation-by-isotype",
     title: "Mutation by isotype",
+    ignores: ["unit"],
     counts: countsOf(
       levels.filter((row) => row.isotype),
       unit,
