@@ -62,7 +62,11 @@ def assert_same(one, other):
 def test_order_and_batch_size_change_nothing(monkeypatch, seed, size):
     rows = random_table(seed)
     whole = summarise(tally(rows))
-    assert all(getattr(whole, name).height for name in TABLES)
+    assert all(
+        getattr(whole, name).height
+        for name in TABLES
+        if name not in ("public", "haplotype", "groups", "group_values")
+    )
     assert whole.totals["sequences"].sum() == rows.height
     monkeypatch.setattr(tallies, "_LEAST_PILE", 40)
     batches = [rows.clear(), *rows.sample(fraction=1, shuffle=True, seed=seed).iter_slices(size)]

@@ -44,7 +44,7 @@ def report(
     if not isinstance(results, pl.DataFrame) and Path(results).is_dir():
         raise InputError(f"{results} has no run.json. Give the folder of a finished run, or a table.")
     choices, table = Choices.of(germlines, None), open_table(results)
-    counted = count_table(table, samples, threads=threads, progress=progress)
+    counted = count_table(table, samples, germlines=germlines, threads=threads, progress=progress)
     calls = counted.usage.filter(segment="V", level="allele").select(v_call="name", rows="sequences")
     reference = choices.learner(table.run, calls, table.name, strict=False).reference
     with progress_bar("Writing the report", shown=progress):

@@ -23,6 +23,7 @@ from clonaire.formats.tables import TableFormat
 from clonaire.germlines.store import load_reference
 from clonaire.model.parameters import Model
 from clonaire.preparation.protocols import Protocol
+from clonaire.repertoire.labels import SAMPLE, find_by
 from clonaire.repertoire.lineages import with_samples
 from clonaire.reporting.study import write_report
 from clonaire.runtime.executors import open_workers
@@ -80,6 +81,7 @@ def run(
     model: ModelLike = None,
     method: str = "likelihood",
     tables: TableFormat = "tsv",
+    by: str | None = None,
     settings: PathLike | None = None,
     threads: int | None = None,
     scheduler: str | None = None,
@@ -90,6 +92,7 @@ def run(
     """Annotate reads, tables, Cell Ranger folders or the samples of a sheet, and group them into lineages.
 
     `method` is any method of `lineages`, and `tables` is the form in which the large tables are written.
+    `by` is a column of the sheet that names groups to compare.
     """
     started, clock, folder = datetime.now(UTC), time.perf_counter(), Path(out)
     cll, by_calls = settings_for(library.get("protocol"), settings), configure(method, {})
@@ -99,6 +102,7 @@ def run(
         raise InputError(
             f"{next(iter(files.values()))} holds no sequences. Check that it is the file you meant."
         )
+    _check_by(by, given)
     protected = [*files, germlines, model]
     check_run_folder(folder, force=force, inputs=protected)
     choices = Choices.of(germlines, model, calls_genes=True)
@@ -119,7 +123,7 @@ def run(
             learner = choices.learner(None, study.calls, "The input", strict=False)
             check_bare_calls(study.calls, learner.reference)
             found = run_stages(
-                study, Plan(samples, lost, learner, by_calls, tables), results, workers, progress=progress
+                study, Plan(samples, lost, learner, by_calls, tables, by), results, workers, progress=progress
             )
             cases, reference = None, learner.reference
             if cll:
@@ -136,6 +140,7 @@ def run(
                     "method": method,
                     "tables": tables,
                     **({"scheduler": scheduler} if scheduler else {"threads": workers.count}),
+                    **({"by": by} if by else {}),
                     **layout,
                     **({"cll": asdict(cll)} if cll else {}),
                 },
@@ -149,6 +154,14 @@ def run(
     return Run(
         folder, found.fates, found.samples, found.genotype, found.cells, cases, found.lineage_count, lineages
     )
+
+
+def _check_by(by: str | None, samples: Sequence[SampleInput]) -> None:
+    columns = ["timepoint", *dict.fromkeys(name for sample in samples for name in sample.extra)]
+    if by is not None and not find_by([*columns, *SAMPLE], by):
+        raise UsageError(
+            f"No sample sheet has a column named {by}. Add one, or give --by {' or '.join(columns)}."
+        )
 
 
 def _option_files(*options: Paths | None) -> dict[Path, str]:

@@ -32,6 +32,7 @@ def run(
     model: RunModel = None,
     method: Method = "likelihood",
     tables: Literal["tsv", "tsv.gz", "parquet"] = "tsv",
+    by: str | None = None,
     settings: Input | None = None,
     protocol: Annotated[Protocol | None, _RAW] = None,
     primers: Annotated[Primers, _RAW] = None,
@@ -58,6 +59,8 @@ def run(
         How to group the reads, as in `lineages`.
     tables
         The form of the large tables: rearrangements, lineages and cells.
+    by
+        Compare the groups that this column of the sheet names, such as patients and controls.
     settings
         A TOML file with the laboratory's thresholds, for `--protocol cll`.
     protocol

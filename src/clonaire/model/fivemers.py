@@ -40,7 +40,8 @@ def with_fivemers(default: Mutation, source: Source) -> Mutation:
         raise InputError(f"{source.name} lists {repeated} twice. Keep one row for each 5-mer.")
 
     def column(name: str) -> Floats:
-        values = table[name]
+        # A base cannot change to itself, so S5F leaves that cell empty.
+        values = table[name].set(table["fivemer"].str.slice(2, 1) == name.upper(), 0)
         if values.has_nulls():
             lacking = table["fivemer"].filter(values.is_null())[0]
             raise InputError(f"{source.name} has no {name} for {lacking}. Give all 1,024 5-mers.")

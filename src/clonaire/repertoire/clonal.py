@@ -11,7 +11,7 @@ from clonaire.repertoire.expansion import find_expansion
 from clonaire.repertoire.facts import STRATUM
 from clonaire.repertoire.overlap import overlap
 from clonaire.repertoire.rarefaction import common_depth, diversity_at
-from clonaire.repertoire.tally import Stratum, add_up
+from clonaire.repertoire.tally import Stratum, add_up, with_clone_ids
 from clonaire.repertoire.timepoints import in_time_order, times_in_names
 
 Sizes: TypeAlias = Mapping[Stratum, pl.DataFrame]  # `clone` and `copies`.
@@ -82,8 +82,7 @@ def expansion_tables(
         for before, after in [*pairwise(order), *((order[0], time) for time in order[2:])]:
             labels = dict(zip(_TIMES, (subject, locus, before, after), strict=True))
             dispersion, tested = find_expansion(pooled[before], pooled[after])
-            found = tested.filter(pl.col("q_value") <= fdr).join(names, "clone", "left")
-            found = found.with_columns(pl.col("clone_id").fill_null(pl.col("clone").cast(pl.String)))
+            found = with_clone_ids(tested.filter(pl.col("q_value") <= fdr), names)
             expansion.append((labels, found.sort("p_value", -pl.col("copies_after"), "clone_id")))
             copies = (pooled[before]["copies"].sum(), pooled[after]["copies"].sum())
             figures = dict(zip(_COPIES, copies, strict=True), dispersion=dispersion)

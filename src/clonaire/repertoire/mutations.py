@@ -9,7 +9,9 @@ from clonaire.kernels.arrays import Bytes, Flags
 REGIONS = ("FWR1", "CDR1", "FWR2", "CDR2", "FWR3")
 KINDS = ("bases", "mutations", "silent", "replacing")
 _EDGES = 3 * np.array([0, 26, 38, 55, 65, 104])
-_WIDTH = int(_EDGES[-1])
+WIDTH = int(_EDGES[-1])
+REGION_OF = np.repeat(np.arange(len(REGIONS)), np.diff(_EDGES))  # For each of IMGT's columns.
+IS_CDR = np.array([region.startswith("CDR") for region in REGIONS], np.uint8)[REGION_OF]
 _CACHED_ROWS = 512
 _NEITHER = 2  # After silent and replacing.
 _UPPER = np.uint8(0xDF)
@@ -32,18 +34,19 @@ def count_mutations(reads: pl.Series, germlines: pl.Series) -> Bytes:
     counts = np.zeros((len(KINDS), len(REGIONS), reads.len()), np.uint8)
     rows = (germlines.str.contains(".", literal=True) & reads.is_not_null()).arg_true()
     if rows.len():
-        letters = [_letters(column.gather(rows)) for column in (reads, germlines)]
+        letters = [v_letters(column.gather(rows)) for column in (reads, germlines)]
         parts = (slice(start, start + _CACHED_ROWS) for start in range(0, rows.len(), _CACHED_ROWS))
         found = [_compare(*(one[part] for one in letters)) for part in parts]
         counts[..., rows.to_numpy()] = np.concatenate(found, axis=1).transpose(0, 2, 1)
     return counts
 
 
-def _letters(alignments: pl.Series) -> Bytes:
-    if (alignments.str.len_bytes() < _WIDTH).any():
-        alignments = alignments.str.pad_end(_WIDTH, ".")
-    fitted = alignments.cast(pl.Binary).bin.head(_WIDTH)
-    return fitted.bin.reinterpret(dtype=pl.Array(pl.UInt8, _WIDTH)).to_numpy()
+def v_letters(alignments: pl.Series) -> Bytes:
+    """The letters of each alignment up to the end of the conserved Cys, as rows of one width."""
+    if (alignments.str.len_bytes() < WIDTH).any():
+        alignments = alignments.str.pad_end(WIDTH, ".")
+    fitted = alignments.cast(pl.Binary).bin.head(WIDTH)
+    return fitted.bin.reinterpret(dtype=pl.Array(pl.UInt8, WIDTH)).to_numpy()
 
 
 def _is_base(letters: Bytes) -> Flags:

@@ -8,11 +8,22 @@ import polars as pl
 import polars.selectors as cs
 
 from clonaire.errors import InputError, UsageError
-from clonaire.formats.files import STANDARD_STREAM, check_output
+from clonaire.formats.files import STANDARD_STREAM, PathLike, check_output
 from clonaire.formats.tables import write_table
+from clonaire.germlines.reference import Reference
+from clonaire.germlines.store import load_reference
+from clonaire.model.parameters import Model
+from clonaire.model.store import load_model
+from clonaire.repertoire import public
 from clonaire.repertoire.clonal import expansion_tables, overlap_table, spread_tables
+from clonaire.repertoire.exemplars import counted_exemplars
 from clonaire.repertoire.facts import STRATUM
-from clonaire.repertoire.tally import ROW_UNITS, Tally, add_up, merge
+from clonaire.repertoire.haplotypes import haplotype_table
+from clonaire.repertoire.labels import Labels, label_samples
+from clonaire.repertoire.selection import measure_selection
+from clonaire.repertoire.subject_values import GROUP_SCHEMAS
+from clonaire.repertoire.switching import switching_table
+from clonaire.repertoire.tally import ROW_UNITS, Tally, add_up, merge, with_clone_ids
 from clonaire.repertoire.usage import unit_tables
 
 _SAMPLE = ["subject_id", "sample_id"]
@@ -26,6 +37,9 @@ _NEEDS = {
     ("abundance", "diversity"): "clone_id, which `clonaire lineages` adds",
     ("overlap",): "lineages in two samples of one subject",
     ("comparisons", "expansion"): "lineages at two time points of one subject",
+    ("selection", "lineage_selection"): f"clone_id, and mutations in {_ALIGNMENTS}",
+    ("switching",): "clone_id, and two isotypes in the c_call of one subject",
+    ("public",): "like junctions, with v_call and j_call, in two subjects",
 }
 
 
@@ -45,6 +59,13 @@ class Stats:
     overlap: pl.DataFrame
     comparisons: pl.DataFrame
     expansion: pl.DataFrame
+    selection: pl.DataFrame
+    lineage_selection: pl.DataFrame
+    switching: pl.DataFrame
+    public: pl.DataFrame
+    haplotype: pl.DataFrame
+    groups: pl.DataFrame
+    group_values: pl.DataFrame
     notes: tuple[str, ...]
 
 
@@ -52,16 +73,29 @@ TABLES = tuple(field.name for field in fields(Stats) if field.name != "notes")
 
 
 def summarise(
-    tally: Tally, samples: pl.DataFrame | None = None, *, depth: int | None = None, fdr: float = 0.05
+    tally: Tally,
+    samples: pl.DataFrame | None = None,
+    *,
+    depth: int | None = None,
+    fdr: float = 0.05,
+    by: Labels | None = None,
+    germlines: PathLike | Reference = "human",
+    model: PathLike | Model = "default",
 ) -> Stats:
-    """`samples` has `sample_id`, and may have `subject_id` and `timepoint`. It also sets their order."""
+    """`samples` has `sample_id`, and may have `subject_id` and `timepoint`. It also sets their order.
+
+    `by` names the groups to compare. `germlines` and `model` tell how likely a public junction is by chance.
+    """
     tally = tally if tally.waiting is None else merge([tally])
     totals = _totals(tally, samples)
     strata = totals.drop_nulls("locus").select(STRATUM).rows()
     sizes = {one: tally.lineages[one].select("clone", "copies") for one in strata if one in tally.lineages}
     notes: list[str] = []
     places = totals.select(STRATUM).with_row_index("place")
+    selection = measure_selection(tally.cohort["variants"])
     by_stratum = {
+        "selection": selection.samples,
+        "lineage_selection": with_clone_ids(selection.lineages.sort("clone"), tally.names),
         **unit_tables(tally),
         "placement": _mean_supports(tally),
         **spread_tables(sizes, depth, notes),
@@ -69,6 +103,18 @@ def summarise(
     tables = {name: _in_order(table, places) for name, table in by_stratum.items()}
     tables["overlap"] = overlap_table(sizes)
     tables |= expansion_tables(sizes, totals, tally.names, fdr, notes)
+    exemplars = counted_exemplars(tally.cohort["exemplars"])
+    tables["switching"] = switching_table(tally.cohort["classes"])
+    tables["haplotype"] = haplotype_table(exemplars, notes)
+    tables["public"] = pl.DataFrame(schema=public.SCHEMA)
+    if exemplars["subject_id"].drop_nulls().n_unique() > 1:
+        recombining = public.Recombining.of(load_reference(germlines), load_model(model))
+        tables["public"] = with_clone_ids(public.public_table(exemplars, recombining, notes), tally.names)
+    tables |= {name: pl.DataFrame(schema=schema) for name, schema in GROUP_SCHEMAS.items()}
+    if by is not None:
+        from clonaire.repertoire.groups import compare_groups  # SciPy takes half a second to load.
+
+        tables |= compare_groups({**tables, "totals": totals}, label_samples(totals, by, notes), by.by, notes)
     for names, needs in _NEEDS.items():
         if tables[names[0]].is_empty():
             notes.append(f"No {' or '.join(names)} table. It needs {needs}.")

@@ -7,10 +7,16 @@ from typing import TypeAlias
 
 import polars as pl
 
+from clonaire.model.parameters import Mutation
+from clonaire.model.silent import silent_model
+from clonaire.repertoire.cohort_facts import COLUMNS as COHORT_COLUMNS
+from clonaire.repertoire.cohort_facts import REDUCERS, cohort_facts, cohort_tables
+from clonaire.repertoire.facts import COLUMNS as FACT_COLUMNS
 from clonaire.repertoire.facts import MUTATION_COLUMNS, STRATUM, TRAITS, row_facts
 from clonaire.repertoire.mutations import KINDS, REGIONS
 from clonaire.repertoire.shares import ONE, shared_out
 
+COLUMNS = tuple(dict.fromkeys((*FACT_COLUMNS, *COHORT_COLUMNS)))  # All that `tally` reads.
 ROW_UNITS = ("sequences", "reads", "copies")
 Stratum: TypeAlias = tuple[str | None, str, str]
 _SUMMED = (*ROW_UNITS, *KINDS, "support", "lineages")
@@ -23,20 +29,31 @@ class Tally:
     """`lineages` has a row for each lineage of a stratum: `clone`, `copies`, and the traits of its top row.
 
     `clone` is the `clone_id` if that is a number. Any other id has a negative code, which `names` spells out.
+    `cohort` has the tables of `cohort_facts`, which also grow with the lineages alone.
     Summing has a fixed cost, so the facts of a small batch are `waiting` until `merge` has enough of them.
     """
 
     sums: dict[str, pl.DataFrame] = field(default_factory=dict)
     lineages: dict[Stratum, pl.DataFrame] = field(default_factory=dict)
     names: pl.DataFrame = field(default_factory=pl.DataFrame)
+    cohort: dict[str, pl.DataFrame] = field(default_factory=dict)
     waiting: pl.DataFrame | None = None
 
 
 def tally(
-    batch: pl.DataFrame, *, productive: bool = False, name: str = "the table", first_row: int = 0
+    batch: pl.DataFrame,
+    *,
+    productive: bool = False,
+    neutral: Mutation | None = None,
+    name: str = "the table",
+    first_row: int = 0,
 ) -> Tally:
-    """Of AIRR rows, as text or typed. Messages call the table `name`, and count rows from `first_row`."""
+    """Of AIRR rows, as text or typed. Messages call the table `name`, and count rows from `first_row`.
+
+    Selection is measured against `neutral`, or else against the model of silent mutations.
+    """
     facts = row_facts(batch, productive=productive, name=name, first_row=first_row)
+    facts = facts.hstack(cohort_facts(batch, neutral or silent_model()))
     return Tally(waiting=facts) if facts.height < _LEAST_PILE else _summed(facts)
 
 
@@ -45,7 +62,10 @@ def merge(tallies: Iterable[Tally]) -> Tally:
     sums: dict[str, list[pl.DataFrame]] = defaultdict(list)
     lineages: dict[Stratum, list[pl.DataFrame]] = defaultdict(list)
     names: list[pl.DataFrame] = []
+    cohort: dict[str, list[pl.DataFrame]] = defaultdict(list)
     for one in _all_summed(tallies):
+        for table, frame in one.cohort.items():
+            _heap(cohort[table], frame, REDUCERS[table])
         for table, frame in one.sums.items():
             _heap(sums[table], frame, add_up)
         for stratum, frame in one.lineages.items():
@@ -55,6 +75,7 @@ def merge(tallies: Iterable[Tally]) -> Tally:
         {table: add_up(pile) for table, pile in sums.items()},
         {stratum: _top_rows(lineages.pop(stratum)) for stratum in list(lineages)},
         _distinct(names),
+        {table: REDUCERS[table](cohort.pop(table)) for table in list(cohort)},
     )
 
 
@@ -83,12 +104,14 @@ def _summed(facts: pl.DataFrame) -> Tally:
         **count_traits(rows, ROW_UNITS),
         "placement": _placements(rows),
     }
-    members = rows.filter(pl.col("clone_id").is_not_null(), pl.col("copies") > 0).with_columns(_clone_code())
+    present = rows.filter(pl.col("copies") > 0).with_columns(_clone_code())
+    members = present.drop_nulls("clone")
     parts = members.select(*STRATUM, "clone", "copies", "rank", *TRAITS, *_MUTATIONS).partition_by(
         STRATUM, as_dict=True, include_key=False
     )
     names = members.select("clone", "clone_id").filter(pl.col("clone") < 0).unique("clone")
-    return Tally(sums, {stratum: _top_rows([part]) for stratum, part in parts.items()}, names)
+    lineages = {stratum: _top_rows([part]) for stratum, part in parts.items()}
+    return Tally(sums, lineages, names, cohort_tables(present))
 
 
 def add_up(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
@@ -155,7 +178,17 @@ def _clone_code() -> pl.Expr:
     text = pl.col("clone_id")
     number = text.cast(pl.Int64, strict=False)
     is_plain = (number >= 0) & (number.cast(pl.String) == text)
-    return pl.when(is_plain).then(number).otherwise(-1 - (text.hash() // 2).cast(pl.Int64)).alias("clone")
+    code = -1 - (text.hash() // 2).cast(pl.Int64)
+    return pl.when(is_plain).then(number).when(text.is_not_null()).then(code).alias("clone")
+
+
+def with_clone_ids(table: pl.DataFrame, names: pl.DataFrame) -> pl.DataFrame:
+    """With `clone_id` in the place of the code `clone`."""
+    spelled = pl.col("clone").replace_strict(
+        names["clone"], names["clone_id"], default=None, return_dtype=pl.String
+    )
+    ids = spelled.fill_null(pl.col("clone").cast(pl.String)).alias("clone")
+    return table.with_columns(ids).rename({"clone": "clone_id"})
 
 
 def _top_rows(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:

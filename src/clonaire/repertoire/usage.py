@@ -1,30 +1,17 @@
 """The tables that count in units: totals, genes, pairs, CDR3 lengths and mutation."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from clonaire.nomenclature.loci import LIGHT, any_of
-from clonaire.nomenclature.names import family_of, gene_of
 from clonaire.repertoire.facts import STRATUM
+from clonaire.repertoire.levels import LEVELS, named_at
 from clonaire.repertoire.mutations import KINDS
 from clonaire.repertoire.shares import ONE
 from clonaire.repertoire.tally import ROW_UNITS, Tally, add_up, count_traits
 
 UNITS = (*ROW_UNITS, "lineages")
-_CLASS = re.compile(rf"IGH?([ADEGM])|{any_of(LIGHT)}C", re.IGNORECASE)
 _SLICE = 1 << 17
-
-
-def _family(name: str) -> str:
-    gene = gene_of(name)
-    if (family := family_of(gene)) or not (match := _CLASS.match(gene)):
-        return family or gene
-    return f"IGH{match[1]}".upper() if match[1] else match[0]
-
-
-_LEVELS: dict[str, Callable[[str], str]] = {"family": _family, "gene": gene_of, "allele": str}
 
 
 def unit_tables(tally: Tally) -> dict[str, pl.DataFrame]:
@@ -40,10 +27,10 @@ def unit_tables(tally: Tally) -> dict[str, pl.DataFrame]:
 
     usage, pairs, levels = sums["usage"], sums["vj"], sums["mutation_levels"]
     usage = pl.concat(
-        usage.with_columns(_named(usage["name"], level), level=pl.lit(level)) for level in _LEVELS
+        usage.with_columns(named_at(usage["name"], level), level=pl.lit(level)) for level in LEVELS
     )
-    names = {f"{one.lower()}_{level}": _named(pairs[one], level) for one in "VJ" for level in _LEVELS}
-    isotypes = _named(levels["C"], "family").replace("", None)
+    names = {f"{one.lower()}_{level}": named_at(pairs[one], level) for one in "VJ" for level in LEVELS}
+    isotypes = named_at(levels["C"], "family").replace("", None)
     return {
         "usage": table(usage, ["name"], ["segment", "level"]),
         "vj": table(pairs.with_columns(**names), list(names)),
@@ -86,8 +73,3 @@ def _slices(tally: Tally) -> Iterator[pl.DataFrame]:
                 held = []
     if held:
         yield pl.concat(held)
-
-
-def _named(names: pl.Series, level: str) -> pl.Series:
-    names = names.cast(pl.String)
-    return names.replace({name: _LEVELS[level](name) for name in names.unique()})

@@ -12,7 +12,10 @@ from clonaire.formats.genealogies import write_tree_folder
 from clonaire.formats.inputs import SampleInput
 from clonaire.formats.tables import TableFormat, write_table
 from clonaire.germlines.store import save_reference
-from clonaire.repertoire.summary import TABLES, summarise, write_stats
+from clonaire.model.parameters import Model
+from clonaire.repertoire.labels import read_labels
+from clonaire.repertoire.summary import TABLES, Stats, summarise, write_stats
+from clonaire.repertoire.tally import Tally
 from clonaire.runtime.executors import Workers
 from clonaire.runtime.parts import Parts
 from clonaire.runtime.progress import progress_bar
@@ -38,6 +41,7 @@ class Plan(NamedTuple):
     learner: Learner
     method: ByCalls | None
     tables: TableFormat
+    by: str | None  # The column of the sheet that names groups to compare.
 
 
 class Outcome(NamedTuple):
@@ -69,7 +73,7 @@ def run_stages(study: Study, plan: Plan, out: Path, workers: Workers, *, progres
         from_sheet = [name for sample in plan.samples for name in described(sample)]
         path, renumbering = out / f"rearrangements.{plan.tables}", Renumbering.of(shards, numberings)
         counted = write_rearrangements(study, renumbering, from_sheet, path, workers, advance)
-        write_stats(stats := summarise(counted, samples), out / STATS)
+        write_stats(stats := _statistics(counted, samples, plan), out / STATS)
 
     keep_tables(study.store, {f"{STATS}/{name}": getattr(stats, name) for name in TABLES})
     keep_tables(study.store, {f"{TREES}/{name}": trees[name] for name in ("nodes", "trees")})
@@ -83,6 +87,12 @@ def keep_tables(store: Parts, tables: Mapping[str, pl.DataFrame | None]) -> None
     for name, table in tables.items():
         if table is not None:
             store.write(f"tables/{name}", table)
+
+
+def _statistics(counted: Tally, samples: pl.DataFrame, plan: Plan) -> Stats:
+    labels = None if plan.by is None else read_labels(samples, plan.by, "The sheet")
+    model = plan.learner.method if isinstance(plan.learner.method, Model) else "default"
+    return summarise(counted, samples, by=labels, germlines=plan.learner.reference, model=model)
 
 
 def _write_alleles(learned: Mapping[str, Learned], plan: Plan, fits: Fits, out: Path) -> pl.DataFrame:
