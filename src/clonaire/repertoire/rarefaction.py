@@ -19,12 +19,16 @@ def measures(sizes: Ints) -> Floats:
 
 
 def measures_of_counts(size: Ints, count: Ints) -> Floats:
-    """The same, from the `count` of lineages of each `size`, which rises."""
-    shares, richness = size / (size @ count), count.sum()
-    entropy = -(count * shares) @ np.log(shares)
-    gini = (count * shares) @ (2 * np.cumsum(count) - count - richness) / richness
-    clonality = 1 - entropy / np.log(richness) if richness > 1 else 1
-    found = np.array([richness, np.exp(entropy), 1 / (count @ shares**2), gini, clonality])
+    """The same, from the `count` of lineages of each `size`, which rises. Each row is a draw."""
+    richness, shares = count.sum(axis=-1), size / (count @ size)[..., None]
+    entropy = -(count * shares * np.log(shares)).sum(axis=-1)
+    gini = (count * shares * (2 * count.cumsum(axis=-1) - count - richness[..., None])).sum(
+        axis=-1
+    ) / richness
+    clonality = np.where(richness > 1, 1 - entropy / np.log(np.maximum(richness, 2)), 1)
+    found = np.stack(
+        [richness, np.exp(entropy), 1 / (count * shares**2).sum(axis=-1), gini, clonality], axis=-1
+    )
     return np.asarray(found.clip(*_BOUNDS))
 
 
@@ -54,13 +58,14 @@ def _rarefied(sizes: Ints, depth: int, draws: int, random: np.random.Generator) 
     singles = int(np.searchsorted(sizes, 2))
     urn = np.append(sizes[singles:], singles)
     found = []
-    for _ in range(draws):
+    for batch in _batches(draws, urn.size):
         if urn.sum() < _MOST_IN_AN_URN:
-            drawn = random.multivariate_hypergeometric(urn, depth)
+            drawn = random.multivariate_hypergeometric(urn, depth, batch)
         else:
-            drawn = random.multinomial(depth, urn / urn.sum())
-        found.append(measures(np.append(drawn[:-1], np.ones(drawn[-1], np.int64))))
-    return np.array(found)
+            drawn = random.multinomial(depth, urn / urn.sum(), batch)
+        rows, columns = np.nonzero(drawn[:, :-1])
+        found.append(_measure_draws(rows, drawn[rows, columns], drawn[:, -1]))
+    return np.vstack(found)
 
 
 def _resampled(sizes: Ints, depth: int, draws: int, random: np.random.Generator) -> Floats:
@@ -73,10 +78,32 @@ def _resampled(sizes: Ints, depth: int, draws: int, random: np.random.Generator)
     shares = (shares - (missed / luck.sum() * luck if missed else 0)).clip(0)
     # Lineages of one copy are alike, and so are the unseen. It is quicker to draw for each kind as one.
     shares = np.append(shares[singles:], [shares[:singles].sum(), missed]) / (shares.sum() + missed)
-    found = []
-    for _ in range(draws):
-        drawn = random.multinomial(depth, shares)
-        rare = np.bincount(random.integers(max(singles, 1), size=drawn[-2]))
-        _, new = np.unique(random.integers(int(unseen) + 1, size=drawn[-1]), return_counts=True)
-        found.append(measures(np.concatenate([drawn[:-2], rare, new])))
-    return np.array(found)
+    found, kinds = [], int(unseen) + 1
+    for batch in _batches(draws, sizes.size + min(depth, kinds)):
+        drawn, each = random.multinomial(depth, shares, batch), np.arange(batch)
+        rare = each.repeat(drawn[:, -2]) * singles + random.integers(max(singles, 1), size=drawn[:, -2].sum())
+        seen = np.hstack(
+            [drawn[:, :-2], np.bincount(rare, minlength=batch * singles).reshape(batch, singles)]
+        )
+        new = each.repeat(drawn[:, -1]) * kinds + random.integers(kinds, size=drawn[:, -1].sum())
+        new, copies = np.unique(new, return_counts=True)
+        rows, columns = np.nonzero(seen)
+        found.append(
+            _measure_draws(np.append(rows, new // kinds), np.append(seen[rows, columns], copies), 0 * each)
+        )
+    return np.vstack(found)
+
+
+def _batches(draws: int, lineages: int) -> list[int]:
+    """Draws are made together, as far as memory allows."""
+    most = max(_DRAWN_LINEAGES // lineages, 1)
+    return [min(most, draws - start) for start in range(0, draws, most)]
+
+
+def _measure_draws(draws: Ints, sizes: Ints, singles: Ints) -> Floats:
+    """From the draw and the size of each lineage, and each draw's further lineages of one copy."""
+    size = np.union1d(sizes[sizes > 1], [1])
+    cells = draws * size.size + np.searchsorted(size, sizes)
+    count = np.bincount(cells, minlength=singles.size * size.size).reshape(singles.size, -1)
+    count[:, 0] += singles
+    return measures_of_counts(size, count)

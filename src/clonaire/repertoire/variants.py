@@ -52,8 +52,9 @@ def read_variants(reads: pl.Series, germlines: pl.Series, neutral: Mutation) -> 
     sums = np.einsum("fb,fpbc->fpc", rates, _IS_CHANGE)
     texts = Packed(np.empty(2 * WIDTH * rows, np.uint8), np.zeros(rows + 1, np.int64))
     expected, scratch = np.zeros((rows, _USELESS)), np.empty(WIDTH + 2, np.int64)
-    if has_gaps.any():  # Without IMGT's gaps, the columns tell no region.
-        read_letters, germline_letters = (v_letters(one.set(~has_gaps, "")) for one in (reads, germlines))
+    if has_gaps.any():
+        read_letters, germline_letters = v_letters(reads.fill_null("")), v_letters(germlines.fill_null(""))
+        germline_letters = germline_letters * has_gaps.to_numpy()[:, None]  # Only gaps tell the regions.
         _read_rows(read_letters, germline_letters, CHANGES, sums, IS_CDR, scratch, texts, expected)
     odds = expected / np.maximum(expected[:, [SILENT]], np.finfo(np.float32).eps)
     return pl.DataFrame(
