@@ -6,6 +6,7 @@ from .api.compare import Comparison as Comparison
 from .api.compare import compare as compare
 from .api.demo import demo as demo
 from .api.explain import explain as explain
+from .api.generation import generation_probability as generation_probability
 from .api.germlines import build_germlines as build_germlines
 from .api.germlines import list_germlines as list_germlines
 from .api.germlines import show_germlines as show_germlines
