@@ -198,7 +198,7 @@ def test_ape_reads_every_tree(folder):
         pytest.skip("needs R's ape")
     script = "for (f in commandArgs(TRUE)) {t <- ape::read.tree(f); writeLines(c(t$tip.label, t$node.label))}"
     names = subprocess.check_output(["Rscript", "-e", script, *folder.glob("*.nwk")], text=True).split()
-    nodes = pl.read_csv(folder / "nodes.tsv", separator="\t", quote_char=None, infer_schema=False)
+    nodes = pl.read_csv(folder / "nodes.tsv", separator="\t", infer_schema=False)
     assert sorted(map(unquote, names)) == sorted(nodes["node_id"])
 
 

@@ -116,7 +116,7 @@ def test_rows_with_calls_alone_keep_them_among_rows_with_sequences(tmp_path):
 
 def test_calls_of_another_species_and_idle_options_are_refused(tmp_path):
     given = table(
-        tmp_path / "t.tsv", v_call=["IGHV14-3*01"], j_call="IGHJ2*01", junction="TGTGCTAGATACTACTTTGACTACTGG"
+        tmp_path / "t.tsv", v_call=["IGHV99-1*01"], j_call="IGHJ2*01", junction="TGTGCTAGATACTACTTTGACTACTGG"
     )
     with pytest.raises(clonaire.InputError, match="--germlines"):
         clonaire.run(given, tmp_path / "out")

@@ -25,7 +25,7 @@ def parquet(path, **columns):
         ({"sequence": HEAVY, "duplicate_count": [1, 2 * 10**9]}, "t.parquet, row 2: duplicate_count"),
         ({"sequence": HEAVY, "c_call": "IGHM", "c_candidates": ["x"]}, "t.parquet, row 1: c_candidates"),
         ({**CALLS, "v_placement": ["x"]}, "t.parquet, row 1: v_placement"),
-        ({**CALLS, "v_call": ["IGHV14-3*01"]}, "--germlines"),
+        ({**CALLS, "v_call": ["IGHV99-1*01"]}, "--germlines"),
     ],
 )
 def test_faults_show_before_any_work(tmp_path, monkeypatch, columns, message):
@@ -77,9 +77,8 @@ def test_a_sheet_fills_gaps_and_keeps_columns_that_have_our_names(tmp_path):
 
 def test_force_clears_the_folders_of_another_kind_of_run(tmp_path):
     given, out = parquet(tmp_path / "t.parquet", sequence=[HEAVY]), tmp_path / "out"
-    for path in (out / "cll/sample_1.html", out / "trees/notes.txt"):
-        path.parent.mkdir(parents=True)
-        path.touch()
+    clonaire.run(given, out, protocol="cll")
+    (out / "trees/notes.txt").touch()
     clonaire.run(given, out, force=True)
     assert not (out / "cll").exists()
     assert (out / "trees/notes.txt").exists()

@@ -7,8 +7,10 @@ from clonaire.clonality.grouping.likelihood.called import match_calls
 from clonaire.errors import InputError
 from clonaire.germlines.reference import Reference
 from clonaire.germlines.store import bundled_names, load_reference
-from clonaire.nomenclature.call_text import first_allele, first_gene, first_locus
+from clonaire.nomenclature.call_text import first_allele, first_gene
+from clonaire.nomenclature.loci import any_of
 
+_GENE = rf"{any_of()}V\w*[-S]"
 _NEARLY_ALL = 0.9  # Of the calls. If the human set has so many, no other is loaded.
 
 
@@ -21,7 +23,7 @@ def reference_for_calls(calls: pl.DataFrame, name: str, *, strict: bool) -> Refe
 
     If `strict`, a table is refused when no set has half of its genes. Messages call it `name`.
     """
-    calls = calls.filter(first_locus(calls["v_call"]).is_not_null())
+    calls = calls.filter(first_gene(calls["v_call"]).str.contains(_GENE))  # A family is no clue.
     human = load_reference("human")
     if calls.is_empty() or _shares_known(calls, human)[0] >= _NEARLY_ALL:
         return human
@@ -54,9 +56,8 @@ def check_bare_calls(calls: pl.DataFrame, reference: Reference) -> None:
         return
     is_unknown = match_calls(calls, reference).select(pl.any_horizontal(pl.all().is_null())).to_series()
     is_stray = pl.all_horizontal("is_bare", is_unknown, pl.col("v_call", "j_call").is_not_null())
-    strays = calls.filter(
-        is_stray, 2 * (pl.col("rows") * is_stray).sum().over("subject") > pl.sum("rows").over("subject")
-    )
+    share = (pl.col("rows") * pl.col("is_stray")).sum() / pl.sum("rows")
+    strays = calls.with_columns(is_stray=is_stray).filter("is_stray", share.over("subject") > 0.5)
     for first in strays.sort("subject", "v_call", "j_call").head(1).iter_rows(named=True):
         owner = f"Subject {first['subject']}" if first["subject"] else "The table"
         raise InputError(
