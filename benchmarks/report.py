@@ -38,7 +38,7 @@ def seconds_to_show(path):
         ]:
             start = time.perf_counter()
             page.evaluate("address => { location.hash = address }", address)
-            page.wait_for_selector(f'main[data-address="{address}"]', state="attached")
+            page.wait_for_selector(f'body[data-address="{address}"]', state="attached")
             page.evaluate(PAINTED)
             views[address] = time.perf_counter() - start
     return opening, views

@@ -12,12 +12,13 @@ function pathTo(element, root) {
 
 /** From now on, note the place before anything can lead away from it. */
 export function followPlace(root) {
+  let timer;
   const keep = (target) => {
+    clearTimeout(timer);
     const focused = target.closest(FOCUSABLE);
     const focus = root.contains(focused) ? pathTo(focused, root) : [];
     history.replaceState({ top: scrollY, focus }, "");
   };
-  let timer;
   history.scrollRestoration = "manual";
   for (const kind of ["click", "change"]) addEventListener(kind, (event) => keep(event.target), true);
   addEventListener("scroll", () => {

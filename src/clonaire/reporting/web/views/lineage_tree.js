@@ -81,7 +81,7 @@ export function treeFigure(study, lineage, reads) {
         drawn,
         sequences,
         `${thing}s`,
-        is_sketch ? "those of the alignment below" : "the folder trees/ has all",
+        is_sketch ? "those under the first germline of the alignment" : "the folder trees/ has all",
       ),
       is_sketch &&
         `This is a quick tree by parsimony, of the ${lineage.locus} chains. For one by maximum likelihood, run: clonaire trees TABLE --clone ID -o FOLDER.`,
