@@ -26,6 +26,7 @@ def test_every_view_fits_a_phone(read, study):
         "Clonality",
         "Over time",
         "Lineages",
+        "Short list",
         "Reads",
     ]
     assert {"V germline tree", "Lorenz curve", "Tree", "Alternatives"} <= set(reader.tour())

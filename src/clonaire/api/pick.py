@@ -10,7 +10,7 @@ from clonaire.api.number import numbered_domains
 from clonaire.api.select import for_synthesis
 from clonaire.api.sources import Choices, Germlines, Opened, Table, files_of, open_table
 from clonaire.discovery.known import closest_known
-from clonaire.discovery.picks import READ, order_sheet, rank_table, rows_of, samples_in
+from clonaire.discovery.picks import READ, TOP, order_sheet, rank_table, rows_of, samples_in
 from clonaire.discovery.ranking import SAMPLE, Contrast, all_weights, first_and_last
 from clonaire.discovery.schemes import Scheme, check_scheme
 from clonaire.discovery.synthesis import chain_sequences
@@ -32,7 +32,7 @@ def pick(
     results: TableLike,
     out: PathLike | None = None,
     *,
-    top: int = 50,
+    top: int = TOP,
     weights: Mapping[str, float] | None = None,
     before: Sequence[str] = (),
     after: Sequence[str] = (),

@@ -50,7 +50,7 @@ def find_liabilities(chains: pl.DataFrame, proteins: pl.Series) -> pl.DataFrame:
         rows, offsets = _matches(residues, rule.motif)
         in_cdr = ((cdrs[rows, :, 0] <= offsets[:, None]) & (offsets[:, None] < cdrs[rows, :, 1])).any(axis=1)
         hits = pl.DataFrame({"row": rows, "offset": offsets}).with_columns(kind=pl.lit(rule.kind))
-        found.append(hits.filter(pl.Series(in_cdr)) if rule.in_cdrs_only else hits)
+        found.append(hits.filter(np.asarray(in_cdr)) if rule.in_cdrs_only else hits)
     return pl.concat([*found, _free_cysteines(residues, cdrs)]).sort("row", "offset", maintain_order=True)
 
 

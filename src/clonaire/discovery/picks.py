@@ -12,6 +12,7 @@ from clonaire.discovery.synthesis import side_by_side
 from clonaire.formats.row import SOURCES, filled, names, regular, truth
 from clonaire.nomenclature.loci import HEAVY
 
+TOP = 50  # The lineages in a list, unless the user asks for another number.
 READ = tuple(dict.fromkeys((*SOURCES, *members.READ, *REGIONS_READ)))
 _SHOWN = (
     *("rank", "clone_id", "score", *(f"{name}_term" for name in TERMS)),

@@ -92,7 +92,8 @@ def regular(batch: pl.DataFrame, name: str = "the table", first_row: int = 0) ->
     # The domains of one read, as of an scFv, are a cell that is named after the read, and keep its count.
     is_cell = cells.is_not_null()
     if "original_id" in given and is_cell.any():
-        is_cell &= ~("_" + cells).str.ends_with("_" + given["original_id"].cast(pl.String)).fill_null(False)
+        of_read = pl.lit("_" + cells).str.ends_with(pl.lit("_" + given["original_id"].cast(pl.String)))
+        is_cell &= ~pl.select(of_read).to_series().fill_null(False)
     is_background = ones == 0
     for flag in given.keys() & _CELL_FLAGS:
         is_background |= truth(given[flag]).eq_missing(False)

@@ -23,6 +23,7 @@ from clonaire.reporting.samples import (
     with_shallow,
     with_unstated_blank,
 )
+from clonaire.reporting.short_list import short_list
 from clonaire.reporting.sketches import sketch_trees
 from clonaire.reporting.statistics import page_statistics, with_unresolved
 from clonaire.reporting.tables import Columns
@@ -41,6 +42,7 @@ def write_report(run: RunFolder, out: PathLike, *, stats: Stats | None = None) -
         **lineage_trees(run.table(f"{TREES}/nodes"), run.table(f"{TREES}/trees")),
         **read_cll(run.table("cll")),
         "genotype": _GENOTYPE.of(run.table("genotype")),
+        "picks": short_list(run),
         "cells": count_cells(run.table("cells")),
     }
     wanted = pl.concat(tables[name]["clone_id"] for name in ("trees", "expansion", "dominant")).drop_nulls()

@@ -54,7 +54,7 @@ def _are_joined(reads: pl.DataFrame, reference: Reference | None) -> bool:
         return False
     looked_at = reads.filter(is_long).head(_LOOKED_AT)
     gained = split_domains(looked_at, _index(reference)).height - looked_at.height
-    return bool(gained / looked_at.height * is_long.sum() >= _JOINED_SHARE * reads.height)
+    return bool(gained / looked_at.height * int(is_long.sum()) >= _JOINED_SHARE * reads.height)
 
 
 def warn_of_noise(

@@ -9,6 +9,7 @@ import { clonalityView } from "./views/clonality.js";
 import { genesView } from "./views/genes.js";
 import { lineagesView } from "./views/lineages.js";
 import { overviewView } from "./views/overview.js";
+import { picksView } from "./views/picks.js";
 import { readsView } from "./views/reads.js";
 import { repertoireView } from "./views/repertoire.js";
 import { timeView } from "./views/time.js";
@@ -35,6 +36,7 @@ function openReport(data) {
     ["clonality", "Clonality", clonalityView, data.abundance.length],
     ["time", "Over time", timeView, data.comparisons.length],
     ["lineages", "Lineages", lineagesView, data.lineages.length],
+    ["picks", "Short list", picksView, data.picks?.length],
     ["reads", "Reads", readsView, data.reads.length],
   ];
   const filled = views.filter(([, , , hasData]) => hasData);
