@@ -32,6 +32,8 @@ def substitute(parent: Allele, changes: Mapping[int, str], *, cut: int = 0, adde
 
 def add_variants(reference: Reference, variants: Sequence[Variant]) -> Reference:
     """Each variant becomes its parent's sister on the tree."""
+    if not variants:
+        return reference
     trees = dict(reference.trees)
     for variant in variants:
         if (key := (variant.parent.locus, "V")) in trees:

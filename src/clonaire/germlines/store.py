@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections.abc import Iterable
-from dataclasses import asdict
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from clonaire.formats.files import (
     finished_file,
 )
 from clonaire.germlines.reference import SEGMENTS, Allele, Reference, Remark, Segment
+from clonaire.germlines.sharing import once_for_each_reference
 from clonaire.germlines.stored_trees import StoredTrees, tree_to_json
 
 FORMAT_VERSION = 2  # Version 1 lacks functionality, rare alleles, the species and gene conversion.
@@ -33,7 +34,9 @@ def load_reference(name_or_folder: PathLike | Reference = "human") -> Reference:
     if isinstance(name_or_folder, Reference):
         return name_or_folder
     names = bundled_names()
-    folder = BUNDLED / name_or_folder if name_or_folder in names else Path(name_or_folder)
+    if name_or_folder in names:
+        return _bundled(str(name_or_folder))
+    folder = Path(name_or_folder)
     if not (folder / INDEX).is_file():
         raise InputError(
             f"{name_or_folder} is neither a bundled set ({', '.join(names)}) nor a folder with a {INDEX}. "
@@ -54,6 +57,11 @@ def load_reference(name_or_folder: PathLike | Reference = "human") -> Reference:
         raise InputError(f"{folder} is damaged ({error!r}). Copy or build it again.") from error
 
 
+@lru_cache(maxsize=4)
+def _bundled(name: str) -> Reference:
+    return load_reference(BUNDLED / name)
+
+
 def check_folder(folder: PathLike, *, force: bool, inputs: Iterable[PathLike] = ()) -> None:
     """Refuse, before any work, a folder in which saving would replace an input, or a file without `force`."""
     folder, inputs = Path(folder), list(inputs)
@@ -66,6 +74,14 @@ def check_folder(folder: PathLike, *, force: bool, inputs: Iterable[PathLike] = 
 def save_reference(reference: Reference, folder: PathLike) -> None:
     """Write the index last: a folder without it is no reference."""
     Path(folder, INDEX).unlink(missing_ok=True)
+    for name, text in _texts(reference).items():
+        _write(Path(folder, name), text)
+
+
+@once_for_each_reference
+def _texts(reference: Reference) -> dict[str, str]:
+    """The content of each file."""
+    texts = {}
     index: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "name": reference.name,
@@ -77,12 +93,12 @@ def save_reference(reference: Reference, folder: PathLike) -> None:
     for segment in SEGMENTS:
         alleles = reference.alleles(segment)
         text = "".join(f">{name}\n{allele.gapped}\n" for allele in alleles for name in allele.names)
-        _write(_fasta_path(Path(folder), segment), text)
+        texts[_fasta_path(Path(), segment).name] = text
         index[segment] = {"checksum": _checksum(text), "alleles": [_landmarks(allele) for allele in alleles]}
     index["trees"] = [tree_to_json(tree) for tree in reference.trees.values()]
     index["checksum"] = _checksum(json.dumps(index))  # Kernels trust the landmarks.
     # A line for each object keeps the differences between two releases readable.
-    _write(Path(folder, INDEX), json.dumps(index).replace('}, {"', '},\n{"') + "\n")
+    return texts | {INDEX: json.dumps(index).replace('}, {"', '},\n{"') + "\n"}
 
 
 def _load_segment(folder: Path, segment: Segment, stored: dict[str, Any]) -> tuple[Allele, ...]:
@@ -102,7 +118,7 @@ def _load_segment(folder: Path, segment: Segment, stored: dict[str, Any]) -> tup
 
 def _landmarks(allele: Allele) -> dict[str, Any]:
     """What the FASTA files do not tell."""
-    return {key: value for key, value in asdict(allele).items() if value and key not in ("segment", "gapped")}
+    return {key: value for key, value in vars(allele).items() if value and key not in ("segment", "gapped")}
 
 
 def _fasta_path(folder: Path, segment: Segment) -> Path:

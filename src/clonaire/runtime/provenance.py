@@ -17,5 +17,8 @@ def versions() -> dict[str, str]:
 @cache
 def build_id() -> str:
     """Copies with the same id give the same results."""
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
+    package = Path(__file__).parents[1]
+    sources = b"".join(path.read_bytes() for path in sorted(package.rglob("*.py")))
+    # The bundled sets and the default model are too large to read for this.
+    sources += repr([path.stat().st_size for path in sorted(package.rglob("*.json"))]).encode()
     return hashlib.sha256(sources + repr(versions() | {"python": ""}).encode()).hexdigest()

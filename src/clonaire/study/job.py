@@ -1,11 +1,13 @@
 """What a run is made from, for `run.json` and to tell whether unfinished work is of the same job."""
 
 import hashlib
+import io
 import pickle
 from collections.abc import Sequence
 from pathlib import Path
 
 from clonaire.formats.inputs import SampleInput
+from clonaire.germlines.reference import Reference
 from clonaire.runtime.provenance import build_id
 
 
@@ -23,7 +25,15 @@ def checksums(files: dict[Path, str]) -> list[dict[str, str]]:
 
 def job_id(*ingredients: object) -> str:
     """Different for any other content or code. The pickle is only hashed."""
-    return hashlib.sha256(pickle.dumps((build_id(), ingredients))).hexdigest()
+    content = io.BytesIO()
+    _Pickler(content).dump((build_id(), ingredients))
+    return hashlib.sha256(content.getbuffer()).hexdigest()
+
+
+class _Pickler(pickle.Pickler):
+    def persistent_id(self, value: object) -> str | None:
+        """A reference also holds whatever has been derived from it so far, which is no part of the job."""
+        return repr(value) if isinstance(value, Reference) else None
 
 
 def _checksum(path: Path) -> str:

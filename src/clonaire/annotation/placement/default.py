@@ -8,12 +8,15 @@ import numpy as np
 from clonaire.annotation.airr_columns import Placed, support_column
 from clonaire.annotation.annotator import Annotator
 from clonaire.annotation.calls import Calls, call_reads, rank
+from clonaire.annotation.index import index_reference
 from clonaire.annotation.layout import ANCHOR, RANKING
 from clonaire.annotation.learning import call_in_chunks
 from clonaire.annotation.placement.neighbours import NEIGHBOURS, Neighbours, find_neighbours
 from clonaire.annotation.placement.points import Segment, weigh_site
 from clonaire.annotation.placement.strangers import find_strangers
 from clonaire.annotation.text_kernels import LISTED
+from clonaire.germlines.reference import Reference
+from clonaire.germlines.sharing import once_for_each_reference
 from clonaire.kernels.alphabet import N
 from clonaire.kernels.arrays import Bytes, Floats, Ints
 from clonaire.kernels.jit import Record, Records, kernel, records
@@ -81,10 +84,19 @@ def default_caller(annotator: Annotator, gaps: Gaps) -> DefaultCaller:
     for segment, genes, missing in zip(
         segments, (annotator.index.v, annotator.index.j), gaps.missing, strict=True
     ):
-        strangers = gaps.strangers if segment == "V" else {}
-        neighbours, labels = find_neighbours(annotator.reference, genes, segment, new, strangers)
+        if segment == "V" and (new or gaps.strangers):
+            neighbours, labels = find_neighbours(annotator.reference, genes, segment, new, gaps.strangers)
+        else:
+            neighbours, labels = _usual_neighbours(annotator.reference, segment)
         trees.append(_Tree(segment, neighbours, pack_list(labels), missing))
     return DefaultCaller(annotator, gaps, tuple(trees))
+
+
+@once_for_each_reference
+def _usual_neighbours(reference: Reference, segment: Segment) -> tuple[Neighbours, list[str]]:
+    """Most small subjects show nothing that the reference lacks, and so share these."""
+    index = index_reference(reference)
+    return find_neighbours(reference, index.v if segment == "V" else index.j, segment, (), {})
 
 
 def _fit_missing(alleles: Ints, odds: Floats, count: int) -> Floats:
