@@ -72,6 +72,9 @@ def test_an_end_without_a_known_primer_is_cut_all_the_same(tmp_path, caplog):
 
 def test_a_constant_primer_leaves_only_what_the_genes_that_it_binds_share(tmp_path):
     subclasses = [allele.sequence for allele in HUMAN.c if allele.gene.startswith("IGHG")]
+    subclasses = [
+        one for one in subclasses if one[3:15] == "TCCACCAAGGGC"
+    ]  # Some alleles lack the first exon.
     site, fragment = subclasses[0][30:50], INSERT + subclasses[0][:50]
     ((found, _, _),), _ = run(tmp_path, [mates(fragment)], [other_strand(site)], protocol="race")
     assert found[:-20] == fragment[:-20]

@@ -106,7 +106,7 @@ def test_an_empty_sample_is_an_error_only_when_it_is_alone(tmp_path, protocol):
     r1.write_bytes(b"")
     r2.write_bytes(gzip.compress(b""))
     recipe = make_recipe(load_reference("human"), protocol=protocol)
-    sequences, fates = prepare_sample([(r1, r2)], recipe, Workers(1), name="blank")
+    (sequences, fates), _ = prepare_sample([(r1, r2)], recipe, Workers(1), name="blank")
     assert (sequences.shape, fates["reads"].sum()) == ((0, 5), 0)
     with pytest.raises(InputError, match="holds no sequences"):
         prepare(r1, r2, protocol=protocol)
@@ -154,7 +154,8 @@ def test_a_bad_primer_is_named(tmp_path, files, primer, message):
         ({"out": "x.fastq"}, "names no format"),
         ({"protocol": "race-umi", "r2": None}, "has no R2"),
         ({"r2": ["a", "b"]}, "1 R1 and 2 R2"),
-        ({"r1": "a", "r2": "./a"}, "given twice"),
+        ({"r1": __file__, "r2": __file__, "umi": "none"}, "given twice"),
+        ({"primer_length": "a"}, "Give a number"),
     ],
 )
 def test_wrong_calls_are_refused(files, options, message):

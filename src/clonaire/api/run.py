@@ -4,13 +4,14 @@ import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import TypedDict, Unpack
 
 import polars as pl
 
-from clonaire.api.prepare import Paths, listed, make_recipe
+from clonaire.api.libraries import plan_libraries
+from clonaire.api.prepare import Paths, listed
 from clonaire.api.sources import Choices, Germlines, ModelLike
 from clonaire.cll.inputs import sort_inputs
 from clonaire.cll.settings import settings_for
@@ -27,11 +28,11 @@ from clonaire.repertoire.labels import SAMPLE, find_by
 from clonaire.repertoire.lineages import with_samples
 from clonaire.reporting.study import write_report
 from clonaire.runtime.executors import open_workers
-from clonaire.runtime.progress import progress_bar
+from clonaire.runtime.progress import progress_bar, say
 from clonaire.store.finished import REPORT, RunFolder
 from clonaire.store.record import RECORD, write_record
 from clonaire.store.rows import StoredTable
-from clonaire.study.arrivals import arrivals, as_raw, prepare_samples
+from clonaire.study.arrivals import arrivals, prepare_samples
 from clonaire.study.checks import check_cells
 from clonaire.study.folder import check_run_folder, locked, result_files, staged
 from clonaire.study.intake import take_in
@@ -48,7 +49,7 @@ class Library(TypedDict, total=False):
     protocol: Protocol | None
     primers: Paths | None
     umi: str | None
-    primer_length: int | None
+    primer_length: int | str | None
     min_reads: int | None
     min_quality: int | None
 
@@ -96,7 +97,8 @@ def run(
     """
     started, clock, folder = datetime.now(UTC), time.perf_counter(), Path(out)
     cll, by_calls = settings_for(library.get("protocol"), settings), configure(method, {})
-    given = resolve_inputs(listed(inputs))
+    tell, draft = partial(say, shown=progress), Path(f"{folder.resolve()}.samples.csv")
+    given = resolve_inputs(listed(inputs), draft=draft, say=tell)
     files = input_files(given) | _option_files(settings, library.get("primers"))
     if all(sample.is_empty for sample in given):
         raise InputError(
@@ -106,24 +108,26 @@ def run(
     protected = [*files, germlines, model]
     check_run_folder(folder, force=force, inputs=protected)
     choices = Choices.of(germlines, model, calls_genes=True)
-    layout: dict[str, Any] = {name: value for name, value in library.items() if value is not None}
-    samples = sort_inputs(given, cll) if cll else _with_layout(given, layout)
-    has_raw = layout or any(sample.raw for sample in samples)
-    recipe = make_recipe(choices.reference or load_reference(), **layout) if has_raw else None
+    samples, recipes, layout = plan_libraries(
+        sort_inputs(given, cll) if cll else given,
+        {name: value for name, value in library.items() if value is not None},
+        lambda: choices.reference or load_reference(),
+        tell,
+    )
 
     with open_workers(threads, scheduler) as workers, locked(folder):
         check_run_folder(folder, force=force, inputs=protected)  # Another run may have just finished.
         sums = checksums(files)
         names = [(one.sample_id, one.subject_id, len(one.paths), len(one.raw)) for one in samples]
-        with staged(folder, job_id(sums, names, choices, method, recipe, cll)) as (results, work, store):
+        with staged(folder, job_id(sums, names, choices, method, recipes, cll)) as (results, work, store):
             workers.share(work.folder)
-            lost = prepare_samples(samples, recipe, work, workers, progress=progress)
+            raw = prepare_samples(samples, recipes, work, workers, progress=progress)
             with progress_bar("Reading", shown=progress):
                 study = take_in(arrivals(samples, work), work, store, workers, check=check_cells)
             learner = choices.learner(None, study.calls, "The input", strict=False)
             check_bare_calls(study.calls, learner.reference)
             found = run_stages(
-                study, Plan(samples, lost, learner, by_calls, tables, by), results, workers, progress=progress
+                study, Plan(samples, raw, learner, by_calls, tables, by), results, workers, progress=progress
             )
             cases, reference = None, learner.reference
             if cll:
@@ -168,13 +172,3 @@ def _option_files(*options: Paths | None) -> dict[Path, str]:
     """But for pipes, which can be read only once."""
     paths = (path for option in options for path in listed(option))
     return {Path(path): str(path) for path in paths if Path(path).is_file()}
-
-
-def _with_layout(samples: list[SampleInput], layout: dict[str, Any]) -> list[SampleInput]:
-    samples = [as_raw(sample) for sample in samples] if layout else samples
-    if layout and not any(sample.raw for sample in samples):
-        raise UsageError(
-            f"--{next(iter(layout)).replace('_', '-')} is for raw reads, and the inputs are tables or "
-            "contigs. Leave it out."
-        )
-    return samples

@@ -11,13 +11,18 @@ from clonaire.preparation.protocols import Protocol
 
 Primers = Annotated[
     list[Path] | None,
-    Parameter(help="FASTA of the primers of both ends. Repeat the option for more files.", negative=""),
+    Parameter(
+        help="FASTA of the primers of both ends. Repeat the option for more files. "
+        "`none` if the reads have no primers.",
+        negative="",
+    ),
 ]
 Umi = Annotated[
     str | None,
     Parameter(
         help="What a read starts with: N for a base of the UMI, X for one to skip, a linker as it is. "
-        "`NNNNNNNNNNNN` is the first 12 bases of R1; `R2:N{12}TCTTGGG` is on R2, before a linker."
+        "`NNNNNNNNNNNN` is the first 12 bases of R1; `R2:N{12}TCTTGGG` is on R2, before a linker. "
+        "`none` if the reads have no UMI."
     ),
 ]
 
@@ -31,7 +36,7 @@ def prepare(
     protocol: Protocol | None = None,
     primers: Primers = None,
     umi: Umi = None,
-    primer_length: int | None = None,
+    primer_length: str | None = None,
     min_reads: int = 1,
     min_quality: int = 3,
     germlines: Germlines = "human",
@@ -41,6 +46,8 @@ def prepare(
     quiet: Quiet = False,
 ) -> None:
     """Turn raw reads into distinct sequences with counts: merge pairs, remove primers and use UMIs.
+
+    Unless an option describes the library, its UMI and primers are found from the reads.
 
     Parameters
     ----------
@@ -53,7 +60,8 @@ def prepare(
     protocol
         A common layout. The other options override it.
     primer_length
-        How many bases to cut from an end where no primer of --primers is found.
+        How many bases to cut from an end where no primer of --primers is found. `23,20` is for the V end
+        and the J end.
     min_reads
         Leave out molecules with fewer reads of their UMI.
     min_quality

@@ -37,7 +37,7 @@ def run(
     protocol: Annotated[Protocol | None, _RAW] = None,
     primers: Annotated[Primers, _RAW] = None,
     umi: Annotated[Umi, _RAW] = None,
-    primer_length: Annotated[int | None, _RAW] = None,
+    primer_length: Annotated[str | None, _RAW] = None,
     min_reads: Annotated[int | None, _RAW] = None,
     min_quality: Annotated[int | None, _RAW] = None,
     threads: Threads = None,
@@ -50,7 +50,7 @@ def run(
     Parameters
     ----------
     first
-        Reads, a table, a Cell Ranger folder or a sample sheet.
+        Reads, a table, a sample sheet, or a folder from the sequencer or from Cell Ranger.
     more
         Further inputs. Without a sheet, each is a subject of its own.
     out
@@ -66,7 +66,7 @@ def run(
     protocol
         A common layout. The other options override it. `cll` adds clonality and IGHV status.
     primer_length
-        How many bases to cut from an end where no primer is found.
+        How many bases to cut from an end where no primer is found. `23,20` is for the V end and the J end.
     min_reads
         Leave out molecules with fewer reads of their UMI.
     min_quality

@@ -1,16 +1,28 @@
 """Raw reads from a sequencer: single reads, mates in two files of one order, or mates in turn in one file."""
 
 from collections.abc import Iterator
+from typing import TypeAlias
 
 import polars as pl
 
 from clonaire.errors import InputError
-from clonaire.formats.files import Source
+from clonaire.formats.files import PathLike, Source
 from clonaire.formats.reads import read_batches
+
+Openable: TypeAlias = PathLike | Source
 
 _BATCH_SIZE = 1 << 13
 _JUDGED = 200
 _CURE = "Give R1 and R2 as the sequencer wrote them, neither filtered nor sorted."
+
+
+def open_pair(r1: Openable, r2: Openable | None) -> tuple[Source, Source | None]:
+    """A pipe can be opened only once, so what is open already stays as it is."""
+
+    def opened(file: Openable) -> Source:
+        return file if isinstance(file, Source) else Source(file)
+
+    return opened(r1), None if r2 is None else opened(r2)
 
 
 def read_pairs(r1: Source, r2: Source | None) -> Iterator[pl.DataFrame]:

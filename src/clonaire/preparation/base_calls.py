@@ -11,6 +11,7 @@ from clonaire.kernels.jit import kernel
 from clonaire.kernels.packed import Packed, allocate, pack
 
 TOP_QUALITY = 63
+GOOD = 15 << 2  # The least call that is evidence of a layout.
 _A, _C, _G, _T, _NO_QUALITY = b"ACGT!"
 _FASTA_QUALITY = 30
 
@@ -46,6 +47,13 @@ def take_strings(packed: Packed, rows: Ints, skipped: Ints | int = 0) -> Packed:
     taken = allocate(packed.offsets[rows + 1] - starts)
     _gather(packed.data, starts, taken)
     return taken
+
+
+def first_calls(packed: Packed, rows: Ints, count: int) -> Bytes:
+    """A row for each of these strings. Those that are too short go on as unknown bases."""
+    places = packed.offsets[rows, None] + np.arange(count)
+    padded = np.append(packed.data, np.uint8(0))
+    return np.asarray(padded[np.where(places < packed.offsets[rows + 1, None], places, -1)])
 
 
 def longest(packed: Packed) -> int:

@@ -13,7 +13,7 @@ from clonaire.kernels.jit import kernel
 from clonaire.kernels.packed import Packed
 from clonaire.preparation.base_calls import Pairs, longest
 from clonaire.preparation.consensus import Groups, group_rows
-from clonaire.preparation.likeness import lay_on
+from clonaire.preparation.likeness import count_alike, lay_on
 from clonaire.preparation.offsets import Scratch, make_scratch
 
 _BLOCKS = 4
@@ -40,7 +40,7 @@ def correct_umis(drafts: Pairs, umi_length: int) -> Groups:
     rows = np.argsort(-drafts.reads, kind="stable")  # By rank.
     umis, reads, parents = drafts.umis[rows], drafts.reads[rows], np.arange(rows.size)
     shifts, scratch = np.zeros((rows.size, 2), np.int64), make_scratch(longest(drafts.mates))
-    chance = _expected_twins(drafts, scratch) / 4**umi_length
+    chance = _expected_twins(drafts) / 4**umi_length
     is_safe = {n: chance * comb(umi_length, n) * 3**n < _TOLERATED_CHANCE for n in (1, 2)}
     # One read beside one read, or two errors in a UMI, are believed only where chance would not do as much.
     for distance, smallest_parent in [(1, 2), *[(1, 1)] * is_safe[1], *[(2, 2)] * is_safe[2]]:
@@ -78,19 +78,11 @@ def _masks(umi_length: int, distance: int) -> list[np.uint64]:
     return [np.uint64(sum(kept)) for kept in combinations(blocks, _BLOCKS - distance)]
 
 
-def _expected_twins(drafts: Pairs, scratch: Scratch) -> float:
+def _expected_twins(drafts: Pairs) -> float:
     """How many drafts look like a given one, whatever their UMIs: many in a clonal sample."""
     count = drafts.reads.size
     drawn = (np.random.PCG64(0).random_raw((_SAMPLE, 2)) % np.uint64(count)).astype(np.int64)
-    return count * _count_alike(drafts.mates, drawn, np.empty(2, np.int64), scratch) / _SAMPLE
-
-
-@kernel
-def _count_alike(mates: Packed, drawn: Ints, shifts: Ints, scratch: Scratch) -> int:
-    count = 0
-    for draw in range(drawn.shape[0]):
-        count += lay_on(mates, drawn[draw, 0], drawn[draw, 1], shifts, scratch)
-    return count
+    return count * count_alike(drafts.mates, drawn) / _SAMPLE
 
 
 @kernel

@@ -10,6 +10,7 @@ from clonaire.kernels.hashing import hash_sequences
 from clonaire.kernels.jit import kernel
 from clonaire.kernels.packed import Packed, cut, to_series
 from clonaire.preparation.base_calls import Pairs, string
+from clonaire.preparation.constant_ends import Constants, hide_subclasses
 from clonaire.preparation.fates import LAST_KEPT, NO_PRIMER, TOO_SHORT, count_fates
 from clonaire.preparation.fragments import merge_pairs
 from clonaire.preparation.orienting import Guide
@@ -28,6 +29,7 @@ class Recipe(NamedTuple):
     library: Library
     primers: Primers
     guide: Guide
+    constants: Constants
 
 
 class Finished(NamedTuple):
@@ -42,7 +44,8 @@ def finish(pairs: Pairs, recipe: Recipe) -> Finished:
     fragments, fates = merge_pairs(pairs.mates, recipe.guide)
     cuts = find_primers(fragments, primers)
     lacks_primers = (cuts == NOT_FOUND).all(axis=1) & bool(primers.longest)
-    cuts[cuts == NOT_FOUND] = primers.longest if library.primer_length is None else library.primer_length
+    hide_subclasses(fragments, np.flatnonzero(cuts[:, 1] == NOT_FOUND), recipe.constants)
+    cuts = np.where(cuts == NOT_FOUND, library.primer_lengths or primers.longest, cuts)
     sequences, known = (
         cut(fragments, cuts[:, 0], np.diff(fragments.offsets) - cuts[:, 1]),
         np.empty_like(fates),

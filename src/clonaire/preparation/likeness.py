@@ -5,8 +5,8 @@ import numpy as np
 from clonaire.kernels.arrays import Bytes, Ints
 from clonaire.kernels.jit import kernel
 from clonaire.kernels.packed import Packed
-from clonaire.preparation.base_calls import string
-from clonaire.preparation.offsets import Scratch, best_offset
+from clonaire.preparation.base_calls import longest, string
+from clonaire.preparation.offsets import Scratch, best_offset, make_scratch
 
 PRIMER_ZONE = 32  # Several primers may amplify one molecule, so its reads can differ here.
 SURE = 45  # A quality that takes two good reads.
@@ -14,6 +14,19 @@ DISTINCT = 3  # So many sure differences are too many for PCR errors.
 _NOISE = 7  # Bases of this quality or less say nothing.
 _BASES_PER_DIFFERENCE = 12  # Lenient, since qualities are often too hopeful.
 _LONGEST_SHIFT = 60
+
+
+def count_alike(mates: Packed, couples: Ints) -> int:
+    """How many of these couples of pairs could be reads of one molecule."""
+    return _count_alike(mates, couples, np.empty(2, np.int64), make_scratch(longest(mates)))
+
+
+@kernel
+def _count_alike(mates: Packed, couples: Ints, shifts: Ints, scratch: Scratch) -> int:
+    count = 0
+    for couple in range(couples.shape[0]):
+        count += lay_on(mates, couples[couple, 0], couples[couple, 1], shifts, scratch)
+    return count
 
 
 @kernel

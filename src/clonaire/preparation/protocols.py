@@ -10,6 +10,7 @@ Protocol: TypeAlias = Literal[
     "multiplex", "multiplex-umi", "race", "race-umi", "nebnext-umi", "takara-umi", "cll"
 ]
 
+NOTHING = "none"  # What --umi and --primers are given if the reads have none.
 LONGEST_UMI = 32  # It is kept in one word.
 _SHORTEST_UMI = _SHORTEST_LINKER = 4
 _USUAL_PRIMER = 25
@@ -28,7 +29,8 @@ _PATTERN = re.compile(r"(?:R([12]):)?(\*?(?:[ACGTRYKMBVDHSWNX](?:\{\d{1,2}\})?)+
 @dataclass(frozen=True)
 class Library:
     patterns: tuple[str, str]  # What R1 and R2 start with, one letter for each base.
-    primer_length: int | None  # Cut from an end with no known primer. None: as long as the longest of them.
+    # Cut from the V end and from the J end if no known primer is there. None: the longest one's length.
+    primer_lengths: tuple[int, int] | None
     min_reads: int
     min_quality: int
 
@@ -42,7 +44,7 @@ def describe_library(
     *,
     umi: str | None = None,
     has_primers: bool = False,
-    primer_length: int | None = None,
+    primer_length: int | str | None = None,
     min_reads: int = 1,
     min_quality: int = 3,
 ) -> Library:
@@ -54,22 +56,33 @@ def describe_library(
     if primer_length is None and not has_primers:
         primer_length = _USUAL_PRIMER if protocol else 0
     patterns = _parse(_PRESETS.get(protocol or "", "") if umi is None else umi)
-    library = Library(patterns, primer_length, min_reads, min_quality)
+    lengths = None if primer_length is None else _parse_lengths(str(primer_length))
+    library = Library(patterns, lengths, min_reads, min_quality)
     for flag, value, low, high in (
-        ("--primer-length", primer_length or 0, 0, 200),
+        *(("--primer-length", length, 0, 200) for length in lengths or ()),
         ("--min-reads", min_reads, 1, 1_000_000),
         ("--min-quality", min_quality, 1, 40),
     ):
         if not low <= value <= high:
             raise UsageError(f"{flag} is {value}. Give a value from {low} to {high:,}.")
-    if min_reads > 1 and not library.umi_length:
-        raise UsageError("--min-reads counts the reads of a UMI. Say where that is with --umi or --protocol.")
     return library
+
+
+def check_min_reads(library: Library) -> None:
+    if library.min_reads > 1 and not library.umi_length:
+        raise UsageError("--min-reads counts the reads of a UMI. Say where that is with --umi or --protocol.")
+
+
+def _parse_lengths(given: str) -> tuple[int, int]:
+    found = re.fullmatch(r"(-?\d+)(?:, ?(-?\d+))?", given.strip())
+    if not found:
+        raise UsageError(f"--primer-length is {given!r}. Give a number, or one for each end: 25 or 23,20.")
+    return int(found[1]), int(found[2] or found[1])
 
 
 def _parse(umi: str) -> tuple[str, str]:
     patterns = ["", ""]
-    for part in umi.upper().replace("U", "T").replace(",", " ").split():
+    for part in umi.upper().removeprefix(NOTHING.upper()).replace("U", "T").replace(",", " ").split():
         found = _PATTERN.fullmatch(part)
         if not found or patterns[mate := int(found[1] or 1) - 1]:
             raise UsageError(

@@ -3,23 +3,23 @@
 import logging
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from tempfile import TemporaryFile
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from clonaire.kernels.arrays import Ints
-from clonaire.kernels.packed import to_series
-from clonaire.preparation.base_calls import Pairs, take_strings
+from clonaire.kernels.packed import pack, to_series
+from clonaire.preparation.base_calls import Pairs
 from clonaire.preparation.consensus import Groups, vote
 from clonaire.preparation.correction import correct_umis, find_strays, share_in_main_molecules
 from clonaire.preparation.drafts import draft_molecules
 from clonaire.preparation.fates import FATES, NO_PRIMER, NO_UMI, STRAY, TOO_FEW, fate_table
 from clonaire.preparation.finishing import ROW_TYPES, Finished, Recipe, finish
-from clonaire.preparation.spill import Buckets, join_pairs, load, sort_by_bucket, store
+from clonaire.preparation.spill import by_bucket, in_buckets, mapped
 from clonaire.preparation.tags import read_tags
 from clonaire.runtime.executors import Workers
+from clonaire.runtime.parts import Parts, temporary_parts
 
 _MOLECULES_PER_TASK = 1 << 13
 _ADVICE = {NO_UMI: "Check --umi and --protocol.", NO_PRIMER: "Check --primers, and the length of the UMI."}
@@ -31,8 +31,13 @@ class Prepared(NamedTuple):
     fates: pl.DataFrame  # fate and reads. They add up to the pairs that came in.
 
 
-def prepare_batches(batches: Iterable[pl.DataFrame], recipe: Recipe, workers: Workers, name: str) -> Prepared:
-    """Batches are frames as `formats.pairs.read_pairs` gives them. Warnings call the sample `name`."""
+class Outcome(NamedTuple):
+    prepared: Prepared
+    collision_rate: float | None  # The share of UMIs that hold more than one molecule.
+
+
+def prepare_batches(batches: Iterable[pl.DataFrame], recipe: Recipe, workers: Workers, name: str) -> Outcome:
+    """Batches are frames as `formats.mates.read_pairs` gives them. Warnings call the sample `name`."""
     fates, has_umis = np.zeros(len(FATES), np.int64), bool(recipe.library.umi_length)
 
     def counted() -> Iterator[pl.DataFrame]:
@@ -40,24 +45,28 @@ def prepare_batches(batches: Iterable[pl.DataFrame], recipe: Recipe, workers: Wo
             fates[NO_UMI] += batch["copies"].sum()  # Until they meet another fate.
             yield batch
 
-    if has_umis:
-        parts = _molecules(counted(), recipe, workers, fates, name)
-    else:
-        parts = workers.map(_finish_reads, counted(), recipe)
-    sequences = _collapse(parts, fates, has_umis=has_umis)
+    with temporary_parts(is_compressed=False) as waiting:
+        if has_umis:
+            parts = _molecules(counted(), recipe, workers, fates, waiting, name)
+        else:
+            parts = workers.map(_finish_reads, counted(), recipe)
+        rows = _set_aside(parts, fates, waiting)
+        sequences = _collapse(rows, waiting, has_umis=has_umis)
     fates[NO_UMI] -= fates.sum() - fates[NO_UMI]
     for fate, advice in _ADVICE.items():
         if 2 * fates[fate] > fates.sum():
             _log.warning(f"{name}: most reads have {FATES[fate]}. {advice}")
-    return Prepared(sequences, fate_table(fates))
+    is_shared = pl.concat(rows).filter("kept")["umi"].unique_counts() > 1 if has_umis else pl.Series()
+    rate = round(int(is_shared.sum()) / is_shared.len(), 4) if is_shared.len() else None
+    return Outcome(Prepared(sequences, fate_table(fates)), rate)
 
 
 def _finish_reads(batch: pl.DataFrame, recipe: Recipe) -> Finished:
     return finish(read_tags(batch, recipe.library), recipe)
 
 
-def _sort_reads(batch: pl.DataFrame, recipe: Recipe) -> tuple[Pairs, Ints]:
-    return sort_by_bucket(read_tags(batch, recipe.library))
+def _sort_reads(batch: pl.DataFrame, recipe: Recipe) -> pl.DataFrame:
+    return in_buckets(read_tags(batch, recipe.library))
 
 
 def _finish_molecules(task: tuple[Pairs, Groups], recipe: Recipe) -> Finished:
@@ -65,26 +74,21 @@ def _finish_molecules(task: tuple[Pairs, Groups], recipe: Recipe) -> Finished:
 
 
 def _molecules(
-    batches: Iterable[pl.DataFrame], recipe: Recipe, workers: Workers, fates: Ints, name: str
+    batches: Iterable[pl.DataFrame], recipe: Recipe, workers: Workers, fates: Ints, waiting: Parts, name: str
 ) -> Iterator[Finished]:
-    library = recipe.library
-    with TemporaryFile() as draft_file:
-        with TemporaryFile() as read_file:
-            buckets = Buckets(read_file)
-            for pairs, bounds in workers.map(_sort_reads, batches, recipe):
-                buckets.add(pairs, bounds)
-            if not buckets.count:
-                return
-            drafts = join_pairs(draft_file, chain.from_iterable(workers.map(draft_molecules, buckets)))
-        if drafts.reads.size < 4**library.umi_length and share_in_main_molecules(drafts) < 0.5:
-            _log.warning(f"{name}: most reads share their UMI with other molecules. {_ADVICE[NO_UMI]}")
-        groups = correct_umis(drafts, library.umi_length)
-        reads = np.add.reduceat(drafts.reads[groups.rows], groups.bounds[:-1])
-        is_stray = find_strays(drafts.umis[groups.rows[groups.bounds[:-1]]], reads)
-        is_small = (reads < library.min_reads) & ~is_stray
-        fates[STRAY], fates[TOO_FEW] = reads[is_stray].sum(), reads[is_small].sum()
-        tasks = _tasks(drafts, groups, np.flatnonzero(~is_stray & ~is_small))
-        yield from workers.map(_finish_molecules, tasks, recipe)
+    library, buckets = recipe.library, by_bucket(workers.map(_sort_reads, batches, recipe), waiting)
+    drafts = mapped(waiting.path("drafts", ""), chain.from_iterable(workers.map(draft_molecules, buckets)))
+    if drafts is None:
+        return
+    if drafts.reads.size < 4**library.umi_length and share_in_main_molecules(drafts) < 0.5:
+        _log.warning(f"{name}: most reads share their UMI with other molecules. {_ADVICE[NO_UMI]}")
+    groups = correct_umis(drafts, library.umi_length)
+    reads = np.add.reduceat(drafts.reads[groups.rows], groups.bounds[:-1])
+    is_stray = find_strays(drafts.umis[groups.rows[groups.bounds[:-1]]], reads)
+    is_small = (reads < library.min_reads) & ~is_stray
+    fates[STRAY], fates[TOO_FEW] = reads[is_stray].sum(), reads[is_small].sum()
+    tasks = _tasks(drafts, groups, np.flatnonzero(~is_stray & ~is_small))
+    yield from workers.map(_finish_molecules, tasks, recipe)
 
 
 def _tasks(drafts: Pairs, groups: Groups, wanted: Ints) -> Iterator[tuple[Pairs, Groups]]:
@@ -98,28 +102,33 @@ def _tasks(drafts: Pairs, groups: Groups, wanted: Ints) -> Iterator[tuple[Pairs,
         yield drafts.take(rows), Groups(places, bounds, groups.shifts[rows])
 
 
-def _collapse(parts: Iterable[Finished], fates: Ints, *, has_umis: bool) -> pl.DataFrame:
+def _set_aside(parts: Iterable[Finished], fates: Ints, waiting: Parts) -> list[pl.DataFrame]:
+    """The rows of each part, the first being empty. Their sequences wait on disk."""
+    tables = [pl.DataFrame(schema=ROW_TYPES)]
+    for part in parts:
+        waiting.write(f"sequences/{len(tables)}", to_series(part.sequences, "sequence").to_frame())
+        tables.append(part.rows)
+        fates += part.fates
+    return tables
+
+
+def _collapse(tables: list[pl.DataFrame], waiting: Parts, *, has_umis: bool) -> pl.DataFrame:
     """The distinct sequences, the most abundant first. Only one copy of each is ever in memory."""
-    with TemporaryFile() as file:
-        stored, tables = [], [pl.DataFrame(schema=ROW_TYPES)]
-        for part in parts:
-            stored.append(store(file, part.sequences))
-            tables.append(part.rows)
-            fates += part.fates
-        copies = pl.col("umi").n_unique() if has_umis else pl.col("reads").sum()
-        counts = (
-            pl.concat(tables)
-            .with_row_index("row")
-            .filter("kept")
-            .group_by("key", "check")
-            .agg(pl.col("row").min(), copies=copies.cast(pl.Int64), reads=pl.col("reads").sum())
-            .sort("row")
-        )
-        rows, first, columns = counts["row"].to_numpy().astype(np.int64), 0, [pl.Series(dtype=pl.String)]
-        for strings in stored:
-            start, end = np.searchsorted(rows, [first, first + strings.lengths.size])
-            columns.append(to_series(take_strings(load(file, [strings]), rows[start:end] - first)))
-            first += strings.lengths.size
+    copies = pl.col("umi").n_unique() if has_umis else pl.col("reads").sum()
+    counts = (
+        pl.concat(tables)
+        .with_row_index("row")
+        .filter("kept")
+        .group_by("key", "check")
+        .agg(pl.col("row").min(), copies=copies.cast(pl.Int64), reads=pl.col("reads").sum())
+        .sort("row")
+    )
+    rows, first, columns = counts["row"].to_numpy().astype(np.int64), 0, [pl.Series(dtype=pl.String)]
+    for number, table in enumerate(tables[1:], 1):
+        start, end = np.searchsorted(rows, [first, first + table.height])
+        wanted = waiting.read(f"sequences/{number}")["sequence"].gather(rows[start:end] - first)
+        columns.append(to_series(pack(wanted)))  # A copy, which lets the other sequences go.
+        first += table.height
     return (
         counts.with_columns(sequence=pl.concat(columns))
         .sort("copies", "reads", "key", "check", descending=True)

@@ -18,6 +18,7 @@ class Parts:
     """A folder of Parquet files, known by names such as `rows/7`. A part is there whole, or not at all."""
 
     folder: Path
+    is_compressed: bool = True  # It costs more time than it saves for rows that are read back at once.
 
     def path(self, name: str, ending: str = ".parquet") -> Path:
         return self.folder / f"{name}{ending}"
@@ -26,7 +27,8 @@ class Parts:
         return self.path(name).is_file()
 
     def write(self, name: str, frame: pl.DataFrame) -> None:
-        write_whole(self.path(name), parquet_bytes(frame))  # Polars would hide a full disk in its own error.
+        # Polars would hide a full disk in its own error.
+        write_whole(self.path(name), parquet_bytes(frame, is_compressed=self.is_compressed))
 
     def scan(self, *names: str) -> pl.LazyFrame:
         return pl.scan_parquet(list(map(self.path, names)), glob=False, hive_partitioning=False)
@@ -58,9 +60,14 @@ class Parts:
         return sum(1 for _ in (self.folder / pile).glob("*.parquet"))
 
 
-def parquet_bytes(frame: pl.DataFrame) -> bytes:
+def parquet_bytes(frame: pl.DataFrame, *, is_compressed: bool = True) -> bytes:
     content = io.BytesIO()
-    frame.write_parquet(content, compression="zstd", compression_level=1, statistics=False)
+    frame.write_parquet(
+        content,
+        compression="zstd" if is_compressed else "uncompressed",
+        compression_level=1,
+        statistics=False,
+    )
     return content.getvalue()
 
 
@@ -76,7 +83,7 @@ def write_whole(path: Path, content: bytes | memoryview) -> None:
 
 
 @contextmanager
-def temporary_parts(inside: Path | None = None) -> Iterator[Parts]:
+def temporary_parts(inside: Path | None = None, *, is_compressed: bool = True) -> Iterator[Parts]:
     """In a hidden folder that only this user can read. By default it lies in the system's own."""
     with TemporaryDirectory(prefix=".clonaire-", dir=inside, ignore_cleanup_errors=True) as folder:
-        yield Parts(Path(folder).absolute())
+        yield Parts(Path(folder).absolute(), is_compressed)

@@ -1,4 +1,4 @@
-"""Progress bars, for terminals only."""
+"""Word of what is being done, and progress bars for terminals."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -6,6 +6,12 @@ from contextlib import contextmanager
 from typing import TypeAlias
 
 Advance: TypeAlias = Callable[[int], None]  # Takes the number of reads just done.
+
+
+def say(line: str, *, shown: bool) -> None:
+    """Tell the user what is being done. Unlike a bar, it also goes to a log file."""
+    if shown:
+        print(line, file=sys.stderr)
 
 
 @contextmanager

@@ -1,13 +1,12 @@
 """From a sample's files to its records, each marked with its sample and subject."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 import polars as pl
 
 from clonaire.formats.grids import on_one_line
-from clonaire.formats.inputs import RawReads, SampleInput
+from clonaire.formats.inputs import SampleInput
 from clonaire.formats.reads import BATCH_SIZE
 from clonaire.formats.row import names
 from clonaire.formats.values import text_cells
@@ -28,11 +27,11 @@ class Arrival(NamedTuple):
     batches: Iterator[pl.DataFrame]
 
 
-def as_raw(sample: SampleInput) -> SampleInput:
-    """Single files of reads are raw too once the user has described the library."""
-    singles = tuple(RawReads(source.source.path, None) for source in sample.sources if source.kind == "reads")
-    others = tuple(source for source in sample.sources if source.kind != "reads")
-    return replace(sample, sources=others, raw=sample.raw + singles)
+class RawFacts(NamedTuple):
+    """What preparing a sample's raw reads showed."""
+
+    lost: dict[str, int]  # The reads that gave no row, by reason.
+    collision_rate: float | None  # The share of UMIs that hold more than one molecule.
 
 
 def described(sample: SampleInput) -> dict[str, str]:
@@ -42,20 +41,26 @@ def described(sample: SampleInput) -> dict[str, str]:
 
 
 def prepare_samples(
-    samples: list[SampleInput], recipe: Recipe | None, work: Parts, workers: Workers, *, progress: bool
-) -> list[dict[str, int]]:
-    """Keep the sequences of each sample's raw reads in `work`. Return its lost reads, by reason."""
-    lost = []
-    for number, sample in enumerate(samples):
-        fates = f"prepared/{number}-fates"
-        if sample.raw and recipe and not work.has(fates):
-            prepared = prepare_sample(sample.raw, recipe, workers, name=sample.sample_id, progress=progress)
+    samples: list[SampleInput], recipes: list[Recipe | None], work: Parts, workers: Workers, *, progress: bool
+) -> list[RawFacts]:
+    """Keep the sequences of each sample's raw reads in `work`."""
+    facts = []
+    for number, (sample, recipe) in enumerate(zip(samples, recipes, strict=True)):
+        name = f"prepared/{number}-fates"
+        if not (sample.raw and recipe):
+            facts.append(RawFacts({}, None))
+            continue
+        if not work.has(name):
+            prepared, rate = prepare_sample(
+                sample.raw, recipe, workers, name=sample.sample_id, progress=progress
+            )
             prefix = f"{sample.sample_id}_" if samples[1:] else ""
             ids = (prefix + pl.col("sequence_id")).alias("sequence_id")
             work.write(f"prepared/{number}", prepared.sequences.with_columns(ids))
-            work.write(fates, prepared.fates)
-        lost.append(dict(work.read(fates).slice(LAST_KEPT + 1).rows()) if sample.raw else {})
-    return lost
+            work.write(name, prepared.fates.with_columns(rate=pl.lit(rate, pl.Float64)))
+        fates = work.read(name)
+        facts.append(RawFacts(dict(fates.drop("rate").slice(LAST_KEPT + 1).rows()), fates["rate"][0]))
+    return facts
 
 
 def arrivals(

@@ -22,7 +22,7 @@ from clonaire.runtime.progress import progress_bar
 from clonaire.store.finished import GERMLINES, STATS, TREES
 from clonaire.store.fits import Fits
 from clonaire.study.annotating import Learned, annotate_shard
-from clonaire.study.arrivals import described
+from clonaire.study.arrivals import RawFacts, described
 from clonaire.study.exporting import Renumbering, write_lineages, write_rearrangements
 from clonaire.study.forest import grow_forest
 from clonaire.study.grouping import group_and_describe
@@ -37,7 +37,7 @@ class Plan(NamedTuple):
     """What the user asked of a run."""
 
     samples: Sequence[SampleInput]
-    lost: Sequence[Mapping[str, int]]  # The raw reads of each sample that gave no row, by reason.
+    raw: Sequence[RawFacts]  # For each sample.
     learner: Learner
     method: ByCalls | None
     tables: TableFormat
@@ -120,9 +120,14 @@ def _write_samples(
         cells = cells.sort("clone_id", "subject_id", "sample_id", "cell_id", nulls_last=True)
         write_table(cells, out / f"cells.{plan.tables}")
     lost = defaultdict[tuple[str, str], Counter[str]](Counter)
-    for sample, reasons in zip(plan.samples, plan.lost, strict=True):
-        lost[sample.sample_id, sample.subject_id].update(reasons)
+    rates = {}
+    for sample, raw in zip(plan.samples, plan.raw, strict=True):
+        lost[sample.sample_id, sample.subject_id].update(raw.lost)
+        rates[sample.sample_id, sample.subject_id] = raw.collision_rate
     given = describe_samples(plan.samples, counts)
     samples, fates = sample_table(given, lost, counts, pl.concat(tables("abundance")), cells)
+    if any(rate is not None for rate in rates.values()):
+        found = [rates.get(key) for key in samples.select("sample_id", "subject_id").rows()]
+        samples = samples.with_columns(umi_collision_rate=pl.Series(found, dtype=pl.Float64))
     write_table(samples, out / "samples.tsv")
     return samples, fates, cells

@@ -1,0 +1,50 @@
+"""From the options of `run` about raw reads, or from the reads themselves, to a recipe for each sample."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from clonaire.api.prepare import describes_layout, j_guide, make_recipe
+from clonaire.errors import UsageError
+from clonaire.formats.inputs import SampleInput
+from clonaire.germlines.reference import Reference
+from clonaire.preparation.finishing import Recipe
+from clonaire.study.raw_samples import as_raw, find_layouts, may_be_raw
+
+
+class Libraries(NamedTuple):
+    samples: list[SampleInput]
+    recipes: list[Recipe | None]
+    settings: dict[str, Any]  # The options that were given or found, for `run.json`.
+
+
+def plan_libraries(
+    samples: list[SampleInput],
+    options: dict[str, Any],
+    reference: Callable[[], Reference],
+    say: Callable[[str], None],
+) -> Libraries:
+    """With any option, single files of reads are raw too. A CLL work-up has sorted its inputs already."""
+    if options and options.get("protocol") != "cll":
+        samples = [as_raw(sample) for sample in samples]
+        if not any(sample.raw for sample in samples):
+            raise UsageError(
+                f"--{next(iter(options)).replace('_', '-')} is for raw reads, and the inputs are tables or "
+                "contigs. Leave it out."
+            )
+    if not options and not any(map(may_be_raw, samples)):
+        return Libraries(samples, [None] * len(samples), options)
+    recipe = make_recipe(reference(), **options)
+    if describes_layout(options):
+        return Libraries(samples, [recipe] * len(samples), options)
+    found = find_layouts(samples, recipe, j_guide(reference()))
+    layouts = {sample.sample_id: layout for sample, layout in found if layout}
+    kinds = {layout.in_words(): layout for layout in layouts.values()}
+    for words in kinds:
+        names = [name for name, layout in layouts.items() if layout.in_words() == words]
+        say(f"The reads{' of ' + ', '.join(names) if len(kinds) > 1 else ''} show the layout {words}")
+    settings = options | (next(iter(kinds.values())).options() if len(kinds) == 1 else {})
+    return Libraries(
+        [sample for sample, _ in found],
+        [layout.applied_to(recipe) if layout else recipe for _, layout in found],
+        settings | ({"layouts": {name: one.in_words() for name, one in layouts.items()}} if layouts else {}),
+    )
