@@ -142,9 +142,9 @@ def test_random_bases_get_no_call():
     assert found["v_call"].is_null().all()
 
 
-def test_t_cell_receptors_get_no_call(data):
+def test_t_cell_receptors_are_not_taken_for_antibodies(data):
     table = pl.read_csv(data / "formats/mixcr_alignments_trb.tsv.gz", separator="\t", infer_schema=False)
-    assert annotate(*table["readSequence"].str.replace_all(",", "NN"))["v_call"].is_null().all()
+    assert annotate(*table["readSequence"].str.replace_all(",", "NN"))["locus"].drop_nulls().eq("TRB").all()
 
 
 @pytest.mark.parametrize("model", ["default", "igscueal"])

@@ -112,13 +112,6 @@ def test_counts_in_ids_fill_only_missing_columns(tmp_path):
     assert table["duplicate_count", "consensus_count"].rows() == [("2", "9")]
 
 
-def test_t_cells_are_refused_only_where_there_is_nothing_else(tmp_path):
-    rows = [("v_call",), *[("TRBV9*01",)] * 200]
-    assert load(tmp_path, tsv(*rows, ("IGHV1-2*02",))).height == 201
-    with pytest.raises(InputError, match=r"T-cell receptors \(TRBV9\)"):
-        load(tmp_path, tsv(*rows))
-
-
 IMGT = {
     "1_Summary.txt": tsv(
         ("Sequence number", "Sequence ID", "V-DOMAIN Functionality", "V-GENE and allele", "Sequence", ""),
@@ -192,7 +185,7 @@ def test_contig_annotations_agree_with_cell_rangers_airr_table(data):
 
 
 def test_every_sample_table_is_grouped_or_refused_for_a_true_reason(data):
-    refused = {"mixcr": "T-cell", "airr_extra": "two columns are named junction"}
+    refused = {"airr_extra": "two columns are named junction"}
     for path in sorted((data / "formats").iterdir()):
         if reason := next((text for start, text in refused.items() if path.name.startswith(start)), None):
             with pytest.raises(InputError, match=reason):

@@ -10,7 +10,9 @@ from clonaire.api.germlines import build_germlines, list_germlines, show_germlin
 from clonaire.cli.germlines import germlines
 from clonaire.errors import InputError, UsageError
 from clonaire.formats.reads import read_fasta
+from clonaire.germlines.extend import of_loci
 from clonaire.germlines.store import load_reference
+from clonaire.nomenclature.loci import ANTIBODY_LOCI
 
 HUMAN = load_reference("human")
 V, J = HUMAN.by_name["IGHV3-23*01"], HUMAN.by_name["IGHJ4*02"]
@@ -41,7 +43,8 @@ def landmarks(allele):
 
 
 def test_bare_sequences_get_imgts_landmarks_whatever_their_names(build):
-    known = {"v": HUMAN.v[::9], "j": HUMAN.j, "c": HUMAN.c[::11]}
+    antibodies = of_loci(HUMAN, ANTIBODY_LOCI)
+    known = {"v": antibodies.v[::9], "j": antibodies.j, "c": antibodies.c[::11]}
     names = {allele: f"seq{at}" for at, allele in enumerate(sum(known.values(), ()))}
     built = build(**{key: {names[a]: a.sequence.lower() for a in alleles} for key, alleles in known.items()})
     assert [landmarks(built.by_name[name]) for name in names.values()] == list(map(landmarks, names))
@@ -114,7 +117,7 @@ def test_one_germline_set_serves_every_segment(tmp_path):
     [
         ([], "holds no alleles"),
         ([{"coding_sequence": "ACGT"}], "starts ACGT has no label"),
-        ([{"label": "x", "locus": "trb", "coding_sequence": V.sequence}], "x is of locus TRB"),
+        ([{"label": "x", "locus": "igi", "coding_sequence": V.sequence}], "x is of locus IGI"),
         ([{"label": "x"}], "no AIRR GermlineSet"),
     ],
 )
@@ -130,7 +133,7 @@ def test_each_allele_left_out_or_changed_has_its_reason(build):
         "noise": ("".join(dice.choices("ACGT", k=300)), False, "does not look like"),
         "short": (V.sequence[:40], False, "has 40 bases"),
         "genomic": (V.sequence + "CACAGTG" * 10, False, "from its Cys on"),
-        "TRBV5-1*01": (V.sequence, False, "not an antibody gene"),
+        "TRBV5-1*01": (V.sequence, False, "TRB"),
         "kappa": (HUMAN.by_name["IGKV1-33*01"].sequence, False, "no IGKJ"),
         "leader": ("ATGGAGTTTGGGCTGAGCTGGCTTTTTCTTGTG" + V.sequence, True, "lost the 33 bases"),
     }

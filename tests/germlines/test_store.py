@@ -45,9 +45,11 @@ def test_the_best_known_name_comes_first(alias, name):
 def test_bundled_anchors_are_the_conserved_residues(name):
     reference = load_reference(name)
     vs, js = ([allele for allele in alleles if not allele.rare] for alleles in (reference.v, reference.j))
+    # TRAJ35 works with a Cys there, and the genome does not say which of its T-cell genes work.
+    js = [j for j in js if j.locus in ANTIBODY_LOCI or (j.functionality and j.gene != "TRAJ35")]
     assert {j.sequence[j.anchor : j.anchor + 3] for j in js} == {"TGG", "TTC", "TTT"}
     assert sum(v.completed[v.anchor : v.anchor + 3] not in ("TGT", "TGC") for v in vs) <= 2
-    assert all(v.gapped[max(309, v.anchor) :] == v.completed[v.anchor :] for v in vs)
+    assert all(v.gapped[max(309, v.anchor) :] == v.completed[v.anchor :] for v in vs if not v.borrowed_end)
     assert all(len({alias.partition("*")[0] for alias in c.names}) == 1 for c in reference.c)
 
 

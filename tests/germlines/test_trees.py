@@ -41,9 +41,9 @@ def test_bundled_trees_fit_their_alleles(name, locus, segment):
     assert all(germline.tree.labels)
     partials, anchors = germline.partials(), set()
     for tip, (allele, columns) in enumerate(zip(germline.alleles, germline.columns, strict=True)):
-        codes = encode(allele.completed)
+        codes, own = encode(allele.sequence), columns[len(allele.borrowed_start) :][: len(allele.sequence)]
         assert np.all(np.diff(columns) > 0)
-        assert np.all((partials.profile(tip)[columns].argmax(1) == codes) | (codes == 4))
+        assert np.all((partials.profile(tip)[own].argmax(1) == codes) | (codes == 4))
         anchors.add(columns[allele.anchor])
     assert len(anchors) == 1
 

@@ -5,7 +5,7 @@ import polars as pl
 from clonaire.formats.row import regular
 from clonaire.formats.values import text_cells
 from clonaire.nomenclature.call_text import first_gene
-from clonaire.nomenclature.loci import HEAVY
+from clonaire.nomenclature.loci import HEAVY, T_CELL_LOCI
 from clonaire.repertoire.partners import cell_numbers
 
 MASK = "germline_alignment_d_mask"
@@ -35,6 +35,7 @@ def for_dowser(table: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, int]]:
             left_out[reason] = before - rows.height
 
     heavies, in_cell = _IS_HEAVY.sum().over("_cell"), pl.col("_cell").is_not_null()
+    drop("T-cell receptor", pl.col("locus").is_in(T_CELL_LOCI))
     drop("no clone_id", pl.col("clone_id").is_null())
     drop("no alignment", pl.any_horizontal(pl.col(*NEEDED, "locus").is_null()))
     drop("stop codon", pl.col("sequence_alignment").str.contains(_IN_FRAME_STOP))

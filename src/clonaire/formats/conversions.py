@@ -31,7 +31,7 @@ def first_residues(cells: pl.Series) -> pl.Series:
 
 
 def known_locus(cells: pl.Series) -> pl.Series:
-    return cells.str.extract(f"^({any_of()}|TR[ABGD])$")
+    return cells.str.extract(f"^({any_of()})$")
 
 
 def best_hit(hits: pl.Series) -> pl.Series:

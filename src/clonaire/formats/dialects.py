@@ -1,7 +1,5 @@
 """AIRR columns for the tables of other tools, whose dialects `makers` declares."""
 
-from collections.abc import Iterable, Iterator
-
 import polars as pl
 
 from clonaire.errors import InputError
@@ -9,7 +7,6 @@ from clonaire.formats.header_counts import counts_in, header_counts, molecules
 from clonaire.formats.headers import AIRR, check_names, find_column, is_plain, key
 from clonaire.formats.makers import DIALECTS, MIXCR_SIGNS, OLD_CHANGEO, ROW_NUMBER, Dialect, Reading
 from clonaire.formats.row import spell
-from clonaire.nomenclature.loci import any_of, in_words
 
 # MiXCR's cloneId names a row, not a lineage, people's Quality is a grade, and TRUST4's CDR3aa is a junction.
 _FALSE_FRIENDS = ("cloneId", "Quality", "CDR3aa")
@@ -136,15 +133,3 @@ def _with_tagged_counts(frame: pl.DataFrame) -> pl.DataFrame:
     tagged = counts_in(ids)
     counts = header_counts(ids, tagged) + ([] if "duplicate_count" in frame else molecules(ids, tagged))
     return frame.with_columns(count.cast(pl.String) for count in counts if count.name not in frame)
-
-
-def refusing_t_cells(batches: Iterable[pl.DataFrame], name: str) -> Iterator[pl.DataFrame]:
-    """The batches, and then an error if they held T-cell receptors and no antibody."""
-    has_antibodies, gene = False, None
-    for batch in batches:
-        if not has_antibodies and batch.schema.get("v_call") == pl.String:
-            has_antibodies = batch["v_call"].str.contains(any_of()).any()
-            gene = gene or batch["v_call"].str.extract(r"(TR[ABGD]V[\w-]*)").drop_nulls().first()
-        yield batch
-    if gene and not has_antibodies:
-        raise InputError(f"{name} holds T-cell receptors ({gene!s}). Give antibody ({in_words()}) data.")

@@ -12,7 +12,7 @@ import polars as pl
 from clonaire.errors import InputError
 from clonaire.formats.archives import is_archive, parse_archive
 from clonaire.formats.delimited import Delimited
-from clonaire.formats.dialects import is_paired, paired_cells, refusing_t_cells, to_airr
+from clonaire.formats.dialects import is_paired, paired_cells, to_airr
 from clonaire.formats.files import PathLike, Source, check_expansion
 from clonaire.formats.grids import HEAD_BYTES, Grid, find_header, joined
 from clonaire.formats.headers import COUNTS, count_known, find_column
@@ -77,7 +77,7 @@ class Scanner:
         return joined(self._grids(None))
 
     def _batches(self, wanted: Sequence[str] | None) -> Iterator[pl.DataFrame]:
-        for batch in refusing_t_cells(self._in_airr(wanted), self.name):
+        for batch in self._in_airr(wanted):
             yield batch if wanted is None else _as_text(batch, wanted)
 
     def _in_airr(self, wanted: Sequence[str] | None) -> Iterator[pl.DataFrame]:

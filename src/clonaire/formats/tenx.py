@@ -11,11 +11,10 @@ from clonaire.errors import InputError
 from clonaire.formats.fastx_stream import record_batches
 from clonaire.formats.files import Source
 from clonaire.formats.scanning import BATCH_SIZE, Batches, Scanner, chosen_rows
-from clonaire.nomenclature.loci import T_CELL_LOCI
 
 # Where `cellranger vdj`, `multi` and `aggr` put their results, seen from any folder above them.
 _PLACES = ("", "outs/", "per_sample_outs/*/", "outs/per_sample_outs/*/")
-_RECEPTORS = ("", "vdj_b/", *(("vdj_t/", "vdj_t_gd/") if T_CELL_LOCI else ()))
+_RECEPTORS = ("", "vdj_b/", "vdj_t/", "vdj_t_gd/")
 # Best first: sequences before calls alone, and cells before all barcodes.
 _FILES = (
     *("filtered_contig.fasta", "filtered_contig.fastq", "airr_rearrangement.tsv"),

@@ -18,7 +18,7 @@ from clonaire.germlines.stored_trees import StoredTrees, tree_to_json
 from clonaire.germlines.trees import germline_tree
 from clonaire.kernels.arrays import Ints
 from clonaire.nomenclature.loci import ANTIBODY_HEAVY, HEAVY, LOCI, TABLE, in_words
-from clonaire.nomenclature.names import is_t_cell_gene, locus_of, obscurity, safe_name, segment_of
+from clonaire.nomenclature.names import locus_of, obscurity, safe_name, segment_of
 
 MAX_ALLELES = 5000  # Of one segment. The time for a tree grows faster than their number.
 _WITH_TREES: tuple[Segment, ...] = ("V", "J")
@@ -166,8 +166,6 @@ class _Build:
 
 
 def _check_kind(entry: Entry, segment: Segment) -> None:
-    if is_t_cell_gene(entry.name):
-        raise UnusableError("is not an antibody gene")
     if entry.locus not in (None, *LOCI):
         raise UnusableError(f"is of locus {entry.locus}, not {in_words()}")
     if (told := entry.segment or segment_of(entry.name)) not in (None, segment):

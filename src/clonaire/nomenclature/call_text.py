@@ -10,7 +10,7 @@ from clonaire.nomenclature.names import gene_of, locus_of, means_nothing
 
 _TIE = re.compile(r",|\bor\s")
 # IMGT's `Homsap_` before a name and MiXCR's `(score)` after it are no part of the name.
-_STANDARD_NAME = re.compile(rf"(?:[A-Z][a-z]{{5}}_)?((?:{any_of()}|TR[ABGD])\S+?)(?:\([\d.]+\))?")
+_STANDARD_NAME = re.compile(rf"(?:[A-Z][a-z]{{5}}_)?({any_of()}\S+?)(?:\([\d.]+\))?")
 
 
 def allele_names(cell: str) -> list[str]:

@@ -13,10 +13,16 @@ class Locus(NamedTuple):
     n_length: float  # The usual number of untemplated bases between two genes.
 
 
+# The alpha and delta loci lie one inside the other, and share their V genes.
+_NESTED = ("TRA", "TRD")
 _ROWS = (
     Locus("IGH", 1, hypermutates=True, partners=("IGK", "IGL"), joins=("IGH",), j_from_anchor=34, n_length=7),
     Locus("IGK", 0, hypermutates=True, partners=("IGH",), joins=("IGK",), j_from_anchor=31, n_length=1.5),
     Locus("IGL", 0, hypermutates=True, partners=("IGH",), joins=("IGL",), j_from_anchor=31, n_length=1.5),
+    Locus("TRA", 0, hypermutates=False, partners=("TRB",), joins=_NESTED, j_from_anchor=34, n_length=4.5),
+    Locus("TRB", 1, hypermutates=False, partners=("TRA",), joins=("TRB",), j_from_anchor=31, n_length=4),
+    Locus("TRD", 2, hypermutates=False, partners=("TRG",), joins=_NESTED, j_from_anchor=34, n_length=8),
+    Locus("TRG", 0, hypermutates=False, partners=("TRD",), joins=("TRG",), j_from_anchor=31, n_length=5),
 )
 
 # Sorted by name, as the alleles of a reference are. Kernels know a locus by its place in LOCI.

@@ -2,13 +2,15 @@
 
 import re
 
-from clonaire.nomenclature.loci import any_of
+from clonaire.nomenclature.loci import ANTIBODY_LOCI, T_CELL_LOCI, any_of
 
-_LOCUS = re.compile(rf"(?<![A-Z]){any_of()}", re.IGNORECASE)
+# Many words start like a T-cell locus, so there the segment must follow.
+_LOCUS = re.compile(
+    rf"(?<![A-Z])(?:{any_of(ANTIBODY_LOCI)}|{any_of(T_CELL_LOCI)}(?=[VDJC]|$))", re.IGNORECASE
+)
 # IGHD with no number is the constant region of IgD.
 _SEGMENT = re.compile(rf"(?<![A-Z]){any_of()}(V|J|D(?=[\d(]))", re.IGNORECASE)
 _FAMILY = re.compile(rf"{any_of()}[VDJ](?:[1-9]\d*|\([IVX]+\))", re.IGNORECASE)
-_T_CELL = re.compile(r"(?<![A-Z])TR[ABGD][VDJC]", re.IGNORECASE)
 _NO_NAME = re.compile(r"|N/?A|None|\(.*\)")
 _STAND_IN = re.compile(r"[VDJ]0-[A-Z0-9]{4}\*|\*i\d")
 # From the most obscure: OGRDB's temporary labels, orphons, unlocated genes, provisional alleles, duplicates.
@@ -46,10 +48,6 @@ def locus_of(name: str) -> str | None:
 def segment_of(name: str) -> str | None:
     match = _SEGMENT.search(name)
     return match[1].upper() if match else None
-
-
-def is_t_cell_gene(name: str) -> bool:
-    return bool(_T_CELL.search(name))
 
 
 def is_stand_in(name: str) -> bool:

@@ -4,7 +4,10 @@ import polars as pl
 
 from clonaire.formats.row import CELL
 from clonaire.nomenclature.call_text import first_gene
+from clonaire.nomenclature.loci import T_CELL_LOCI
 
+B_CELL, T_CELL = "B cell", "T cell"
+_ONE_CELL = (*CELL, "cell_type")
 _SHOWN = (
     *("sequence_id", "locus", "v_call", "d_call", "j_call", "c_call"),
     *("junction", "junction_aa", "productive", "mutation", "umi_count"),
@@ -14,8 +17,18 @@ _LIGHT = ("locus", "v_call", "j_call", "junction", "junction_aa")
 
 def cell_table(rows: pl.DataFrame) -> pl.DataFrame:
     """From rows with `role`, `stands_for_cell` and `clone_id`. docs/cells.md describes the columns."""
-    rows = rows.filter(pl.col("role") != "background").with_columns(pl.col("mutation").round(4))
-    cells = rows.group_by(CELL).agg(
+    is_t_cell = pl.col("locus").is_in(T_CELL_LOCI)
+    kind = pl.when(is_t_cell).then(pl.lit(T_CELL)).when(~is_t_cell).then(pl.lit(B_CELL))
+    # A contig that is no chain makes no cell of its own beside one that has chains.
+    is_chain = pl.col("role") != "no chain"
+    rows = (
+        rows.filter(pl.col("role") != "background")
+        .filter(is_chain | ~is_chain.any().over(CELL))
+        .with_columns(
+            pl.when(~is_t_cell).then(pl.col("mutation").round(4)), cell_type=pl.when(is_chain).then(kind)
+        )
+    )
+    cells = rows.group_by(_ONE_CELL).agg(
         clone_id=pl.when("stands_for_cell").then("clone_id").max(),
         **{
             f"{chain}_chains": ((pl.col("role") == chain) | (pl.col("role") == f"second {chain}")).sum()
@@ -32,12 +45,12 @@ def cell_table(rows: pl.DataFrame) -> pl.DataFrame:
             (light > 1, "two light chains"),
         )
     )
-    cells = cells.select(*reversed(CELL), "clone_id", flag.alias("flag"), heavy, light)
+    cells = cells.select(*reversed(CELL), "clone_id", flag.alias("flag"), heavy, light, "cell_type")
     for chain, lacking in (("heavy", "locus"), ("light", "d_call")):
         shown = (pl.col(name).name.prefix(f"{chain}_") for name in _SHOWN if name != lacking)
-        best = rows.filter(role=chain).select(*CELL, *shown)
-        cells = cells.join(best, CELL, "left", nulls_equal=True)
-    return cells.sort("clone_id", *CELL, nulls_last=True)
+        best = rows.filter(role=chain).select(*_ONE_CELL, *shown)
+        cells = cells.join(best, _ONE_CELL, "left", nulls_equal=True)
+    return cells.sort("clone_id", *_ONE_CELL, nulls_last=True)
 
 
 def without_followers(rows: pl.DataFrame) -> pl.DataFrame:

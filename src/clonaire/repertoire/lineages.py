@@ -6,6 +6,7 @@ import polars as pl
 
 from clonaire.clonality.genealogy.lone import residues
 from clonaire.clonality.grouping.shared_calls import PLACEMENTS, mean_placements
+from clonaire.nomenclature.loci import T_CELL_LOCI
 
 SAMPLE_LOCUS = ("subject_id", "sample_id", "locus")
 SIZES = "sizes"
@@ -17,8 +18,11 @@ _MUTATION_UNITS = 10_000  # Whole numbers add up alike in any order.
 
 
 def countable(digests: pl.DataFrame) -> pl.DataFrame:
-    """The rows that the other functions take."""
+    """The rows that the other functions take. T cells have neither mutations nor an ancestor."""
+    is_t_cell = pl.col("locus").is_in(T_CELL_LOCI).fill_null(False)
     return digests.with_columns(
+        pl.when(~is_t_cell).then(pl.col("mutation", "ancestor_junction"))
+    ).with_columns(
         sequences=pl.lit(1, pl.UInt32),
         mutation=(pl.col("mutation") * _MUTATION_UNITS).round().cast(pl.Int64),
         measured=pl.col("mutation").is_not_null().cast(pl.UInt32),

@@ -7,6 +7,7 @@ import polars as pl
 
 from clonaire.annotation.annotator import Annotator
 from clonaire.clonality.genealogy.chains import CALLS, MASK, ancestor_table, chain_numbers, voters
+from clonaire.nomenclature.loci import T_CELL_LOCI
 from clonaire.runtime.executors import Workers
 from clonaire.runtime.parts import Parts
 from clonaire.store.rows import Part, detached
@@ -20,8 +21,12 @@ def with_chains(rows: pl.DataFrame, shard: Shard) -> pl.DataFrame:
 
 
 def members_of(rows: pl.DataFrame) -> pl.DataFrame:
-    """The aligned rows that are not alone in their chain. One that is has its ancestor in its digest."""
-    return rows.filter(pl.col("chain").is_duplicated()).drop_nulls("key")
+    """The aligned rows that are not alone in their chain. One that is has its ancestor in its digest.
+
+    T cells are left out, since they are as they were made.
+    """
+    is_t_cell = pl.col("locus").is_in(T_CELL_LOCI).fill_null(False)
+    return rows.filter(pl.col("chain").is_duplicated(), ~is_t_cell).drop_nulls("key")
 
 
 def find_ancestors(

@@ -11,10 +11,14 @@ from clonaire.clonality.grouping.likelihood.called import from_calls
 from clonaire.clonality.grouping.likelihood.method import Evidence, Pairing, group
 from clonaire.clonality.grouping.methods import ByCalls, group_by_calls, read_columns
 from clonaire.clonality.grouping.roles import DECIDING, count_cells, find_roles, pairing
+from clonaire.nomenclature.loci import T_CELL_LOCI
 from clonaire.runtime.executors import Workers
 from clonaire.runtime.progress import Advance
 from clonaire.study.annotating import load_evidence
+from clonaire.study.clonotyping import label_t_cells
 from clonaire.study.shards import Shard
+
+_IS_T_CELL = pl.col("locus").is_in(T_CELL_LOCI).fill_null(False)
 
 
 def find_clones(
@@ -24,9 +28,10 @@ def find_clones(
     workers: Workers,
     advance: Advance,
 ) -> pl.DataFrame:
-    """All that stays in memory of each row: `clone_id`, `copies`, `is_bare`, and its role in a cell.
+    """All that stays in memory of each row: `clone_id`, `copies`, `is_bare`, `is_t_cell` and its role.
 
-    The method is likelihood unless one is given. The lineages are numbered within the shard.
+    Antibodies go by likelihood unless a method is given, and T cells always into clonotypes. The lineages
+    are numbered within the shard.
     """
     if shard.work.has(shard.name("clones")):
         advance(shard.height)
@@ -34,7 +39,11 @@ def find_clones(
     labelled, used = [], 0
     for subject in shard.subjects:
         rows, pairs = _weights(shard, subject)
-        if method:
+        is_t_cell = rows["is_t_cell"]
+        if is_t_cell.all():
+            labels = pl.repeat(None, rows.height, dtype=pl.Int64, eager=True).alias("label")
+            advance(rows.height)
+        elif method:
             labels = group_by_calls(_calls(shard, subject, method), rows["copies"], method, pairs)
             advance(rows.height)
         else:
@@ -42,8 +51,12 @@ def find_clones(
             labels = group(
                 evidences, annotator, workers, pairing=pairs, scratch=shard.work.folder, advance=advance
             )
-        labelled.append(rows.with_columns(label=labels.cast(pl.Int64) + used))
+        labels = labels.cast(pl.Int64) + used
         used += rows.height
+        if is_t_cell.any():
+            labels = labels.fill_null(label_t_cells(shard, subject, rows, annotators.get(subject)) + used + 1)
+            used += rows.height
+        labelled.append(rows.with_columns(label=labels))
     rows = pl.concat(labelled)
     clones = rows.drop("label").with_columns(number_by_size(rows["label"], rows["copies"]))
     shard.work.write(shard.name("clones"), clones)
@@ -51,9 +64,9 @@ def find_clones(
 
 
 def _weights(shard: Shard, subject: str) -> tuple[pl.DataFrame, Pairing | None]:
-    columns = ["copies", *(DECIDING if shard.has_cells else ["key"])]
+    columns = ["copies", *(DECIDING if shard.has_cells else ["key", "locus"])]
     digests = _digests(shard, subject, columns)
-    rows = digests.select("copies", is_bare=pl.col("key").is_null())
+    rows = digests.select("copies", is_bare=pl.col("key").is_null(), is_t_cell=_IS_T_CELL)
     if not shard.has_cells:
         return rows, None
     roles = find_roles(digests)
@@ -68,7 +81,8 @@ def _digests(shard: Shard, subject: str, columns: list[str]) -> pl.DataFrame:
 
 def _calls(shard: Shard, subject: str, method: ByCalls) -> pl.DataFrame:
     frames = [shard.rows(part, read_columns(method)).cast(pl.String) for part in shard.subjects[subject]]
-    return pl.concat(frames, how="diagonal").with_columns(_digests(shard, subject, ["locus"]))
+    calls = pl.concat(frames, how="diagonal").with_columns(_digests(shard, subject, ["locus"]))
+    return calls.with_columns(pl.when(~_IS_T_CELL).then(pl.col("^v_call$")))
 
 
 class _Evidences:
@@ -76,6 +90,7 @@ class _Evidences:
 
     def __init__(self, shard: Shard, subject: str, rows: pl.DataFrame, annotator: Annotator) -> None:
         self._work, self._parts = shard.work, shard.subjects[subject]
+        self._is_t_cell = rows["is_t_cell"].to_numpy()
         self._bare = rows["is_bare"].arg_true().to_numpy().astype(np.int64)
         if self._bare.size:  # A call's worth depends on how common it is in the subject as a whole.
             calls = _digests(shard, subject, ["v_call", "j_call", "junction"]).filter(rows["is_bare"])
@@ -88,5 +103,6 @@ class _Evidences:
             if self._bare.size:
                 bare = slice(*np.searchsorted(self._bare, [start, start + part.height]))
                 profiles[self._bare[bare] - start] = self._called[bare]
+            profiles.length[self._is_t_cell[start : start + part.height]] = 0
             start += part.height
             yield profiles

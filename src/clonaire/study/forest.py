@@ -22,7 +22,9 @@ class Saplings:
     """Gathers what the trees of a shard's largest lineages need, as the buckets of lineages go by."""
 
     def __init__(self, shard: Shard, clones: pl.DataFrame) -> None:
-        grouped = (without_followers(clones) if shard.has_cells else clones).filter(~pl.col("is_bare"))
+        grouped = (without_followers(clones) if shard.has_cells else clones).filter(
+            is_bare=False, is_t_cell=False
+        )
         sizes = np.bincount(grouped["clone_id"].drop_nulls().to_numpy())
         large = np.flatnonzero(sizes >= FEWEST_READS)
         largest = large[np.argsort(-sizes[large], kind="stable")[:TREES]]

@@ -8,10 +8,12 @@ import polars as pl
 
 from clonaire.annotation.fates import FATES
 from clonaire.formats.inputs import SampleInput
-from clonaire.nomenclature.loci import HEAVY
+from clonaire.nomenclature.loci import HEAVY, T_CELL_LOCI
+from clonaire.repertoire.cells import B_CELL, T_CELL
 from clonaire.repertoire.rarefaction import MEASURES, measures_of_counts
 
 SAMPLE = ("sample_id", "subject_id")
+_CELL_COLUMNS = {B_CELL: "b_cells", T_CELL: "t_cells"}
 
 
 def describe_samples(samples: Sequence[SampleInput], counts: pl.DataFrame) -> pl.DataFrame:
@@ -51,14 +53,17 @@ def sample_table(
     by_fate = counts.select(*SAMPLE, "fate", "reads", "sequences", "copies")
     for name, subject, fate, reads, sequences, copies in by_fate.rows():
         sums[name, subject].update({fate: reads}, sequences=sequences, copies=copies)
-    for name, subject, count in () if cells is None else cells.group_by(SAMPLE).len().rows():
-        sums[name, subject]["cells"] = count
+    by_type = [] if cells is None else cells.group_by(*SAMPLE, "cell_type").len().rows()
+    for name, subject, cell_type, count in by_type:
+        sums[name, subject].update({"cells": count, _CELL_COLUMNS.get(cell_type, ""): count})
     fates = list(
         dict.fromkeys(
             [*FATES, *sorted(counts["fate"]), *(fate for reasons in lost.values() for fate in reasons)]
         )
     )
     others = ["sequences", "copies", *["cells"] * (cells is not None)]
+    if any(cell_type == T_CELL for _, _, cell_type, _ in by_type):
+        others += _CELL_COLUMNS.values()
     figures = pl.DataFrame(
         {name: [sums[key][name] for key in given.select(SAMPLE).rows()] for name in (*fates, *others)}
     )
@@ -69,7 +74,7 @@ def sample_table(
         *others,
     )
     spread = given.select(SAMPLE).join(_spread(abundance), SAMPLE, "left", maintain_order="left")
-    figures = figures.hstack(spread.drop(SAMPLE).with_columns(pl.col("lineages").fill_null(0)))
+    figures = figures.hstack(spread.drop(SAMPLE).with_columns(pl.col("^(lineages|clonotypes)$").fill_null(0)))
     return _make_way(given, figures.columns).hstack(figures), totals
 
 
@@ -84,22 +89,29 @@ def _make_way(given: pl.DataFrame, ours: list[str]) -> pl.DataFrame:
 
 
 def _spread(abundance: pl.DataFrame) -> pl.DataFrame:
-    """From how many `lineages` have so many `copies`. Light chains count only without heavy ones."""
+    """From how many `lineages` have so many `copies`. Light chains count only without heavy ones.
+
+    The measures of spread are the antibodies' if there are any, since B and T cells are not one repertoire.
+    """
     is_heavy, lineages = pl.col("locus").is_in(HEAVY), pl.col("lineages")
-    sizes = abundance.filter(is_heavy | ~is_heavy.any().over(SAMPLE))
+    is_t_cell = pl.col("locus").is_in(T_CELL_LOCI).fill_null(False)
+    counted = abundance.filter(is_heavy | ~is_heavy.any().over(*SAMPLE, is_t_cell))
+    clonotypes = counted.group_by(SAMPLE).agg(clonotypes=lineages.filter(is_t_cell).sum())
+    sizes = counted.filter(~is_t_cell | is_t_cell.all().over(SAMPLE))
     sizes = sizes.group_by(*SAMPLE, "copies").agg(lineages.sum()).sort("copies")
     samples = sizes.group_by(SAMPLE).agg("copies", "lineages")
     lists = zip(samples["copies"], samples["lineages"], strict=True)
     found = [measures_of_counts(size.to_numpy(), count.to_numpy()) for size, count in lists]
     figures = pl.DataFrame(np.reshape(found, (-1, len(MEASURES))), MEASURES, orient="row")
     total = (pl.col("copies") * lineages).list.sum()
-    return samples.select(
+    spread = samples.select(
         *SAMPLE,
         lineages.list.sum(),
         largest_share=(pl.col("copies").list.max() / total).round_sig_figs(4),
         effective_lineages=figures["shannon"].round(1),
         gini=figures["gini"].round(4) + 0.0,
     )
+    return spread.join(clonotypes, SAMPLE, "left") if clonotypes["clonotypes"].sum() else spread
 
 
 def _column_name(fate: str) -> str:

@@ -1,7 +1,7 @@
 """Single cells: which chains each has, and whose lineage each row takes.
 
 Heavy chains are grouped, and light chains follow their cell. Nothing links the two heavy chains of one
-cell, so a doublet cannot join two lineages.
+cell, so a doublet cannot join two lineages. The antibody and T-cell chains of one barcode are of two cells.
 """
 
 import numpy as np
@@ -9,9 +9,10 @@ import polars as pl
 
 from clonaire.clonality.grouping.likelihood.method import Pairing
 from clonaire.formats.row import CELL
-from clonaire.nomenclature.loci import HEAVY
+from clonaire.nomenclature.loci import HEAVY, T_CELL_LOCI, TABLE
 
-# A spare chain is unproductive beside a productive one, or repeats the junction of a better one.
+# A spare chain is unproductive beside a productive one, repeats the junction of a better one, or can pair
+# with none of its cell's heavy chains, as the gamma chains of many alpha-beta T cells.
 ROLE = pl.Enum(
     [
         *("heavy", "second heavy", "spare heavy", "light", "second light", "spare light"),
@@ -30,6 +31,7 @@ DECIDING = (
     "is_usable",
     "key",
 )
+_HEAVY_PARTNER = {light: heavy for heavy in HEAVY for light in TABLE[heavy].partners}
 
 
 def find_roles(rows: pl.DataFrame) -> pl.DataFrame:
@@ -42,7 +44,7 @@ def find_roles(rows: pl.DataFrame) -> pl.DataFrame:
         rows.select(DECIDING)
         .with_row_index("row")
         .with_columns(
-            cell=pl.struct(CELL).rank("dense"),
+            cell=pl.struct(*CELL, pl.col("locus").is_in(T_CELL_LOCI).fill_null(False)).rank("dense"),
             is_heavy=pl.col("locus").is_in(HEAVY).fill_null(False),
             is_faulty=pl.col("productive").eq_missing(False),
         )
@@ -76,7 +78,7 @@ def find_roles(rows: pl.DataFrame) -> pl.DataFrame:
 
 def _ranked(chains: pl.DataFrame) -> pl.DataFrame:
     """Best first, with `role`."""
-    chains = chains.sort(
+    chains = _with_unpairable(chains).sort(
         "is_faulty", -pl.col("molecules"), -pl.col("reads"), "key", "junction", nulls_last=True
     )
     is_best = pl.struct("cell", "is_heavy").is_first_distinct()
@@ -84,6 +86,13 @@ def _ranked(chains: pl.DataFrame) -> pl.DataFrame:
     rank = pl.when(is_best).then(pl.lit("")).when(is_repeat | pl.col("is_faulty")).then(pl.lit("spare "))
     kind = pl.when("is_heavy").then(pl.lit("heavy")).otherwise(pl.lit("light"))
     return chains.with_columns(role=rank.otherwise(pl.lit("second ")) + kind)
+
+
+def _with_unpairable(chains: pl.DataFrame) -> pl.DataFrame:
+    """A light chain counts as faulty if its cell has working heavy chains, and none that it pairs with."""
+    works, partner = pl.col("is_heavy") & ~pl.col("is_faulty"), pl.col("locus").replace(_HEAVY_PARTNER)
+    is_unpairable = works.any().over("cell") & ~works.any().over("cell", partner)
+    return chains.with_columns(is_faulty=pl.col("is_faulty") | is_unpairable)
 
 
 def pairing(roles: pl.DataFrame) -> Pairing:

@@ -1,0 +1,1 @@
+"""T-cell clonotypes: the reads or cells that carry one rearrangement."""
