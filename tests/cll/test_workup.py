@@ -22,6 +22,7 @@ OTHER = bases("IGHV1-2*02") + "GGTTC" + D + "AAGCTA" + J
 THIRD = bases("IGHV5-51*01") + "TTACG" + D + "GTCGAT" + J
 SHIFTED = bases("IGHV4-34*01")[:-3] + "GATCCGTAACGTTGC" + J
 SUBSET_2 = bases("IGHV3-21*01") + "TGCGAAT" + bases("IGHJ6*02")[-46:]
+LAMBDA = bases("IGLV3-21*04")[:-2] + bases("IGLJ3*02")[1:]
 SUBSET_8 = bases("IGHV4-39*01")[:-2] + "AGG" + bases("IGHD6-13*01") + "CCTGGAACCGTC" + bases("IGHJ5*02")[2:]
 
 
@@ -76,6 +77,18 @@ SANGER = {
     "both ways": ([mutated(9)[90:], reverse_complement(mutated(9))], "mutated", "96.88", set()),
     "subset 2": ([SUBSET_2], "unmutated", "100.00", {"subset #2 candidate"}),
     "subset 8": ([SUBSET_8], "unmutated", "100.00", {"subset #8 candidate"}),
+    "not subset 2": ([SUBSET_2.replace("ATGGACGTC", "TTTGACGTC")], "unmutated", "100.00", set()),
+    "not subset 8": ([SUBSET_8.replace("AGCAGCAGCTGG", "AGCAGCAACTGG")], "unmutated", "100.00", set()),
+    "large deletion": ([HEAVY[:150] + HEAVY[180:]], "unmutated", "99.61", {"large indel"}),
+    "two frameshifts": (
+        [HEAVY[:100] + HEAVY[101:130] + "T" + HEAVY[130:]],
+        *("unmutated", "99.30", {"frame restored"}),
+    ),
+    "pseudogene": ([bases("IGHV3-69-1*01") + HEAVY[296:]], "unmutated", "100.00", {"pseudogene"}),
+    "rare allele": ([bases("IGHV4-34*11") + HEAVY[296:]], "unmutated", "100.00", set()),
+    "R110": ([HEAVY, LAMBDA[:-1] + "C"], "unmutated", "100.00", {"IGLV3-21 R110"}),
+    "G110": ([HEAVY, LAMBDA], "unmutated", "100.00", set()),
+    "cut before 110": ([HEAVY, LAMBDA[:-4]], "unmutated", "100.00", set()),
     "light": ([KAPPA], "not evaluable", None, set()),
     "no J": ([V], "not evaluable", None, set()),
     "<b>noise</b> & ../x": ([random_bases(300)], "not evaluable", None, set()),
@@ -94,6 +107,12 @@ def test_status_of_sanger_sequences(sanger, name):
     entry = sanger[1][f"Patient {name}"]
     assert (entry["status"], entry["identity_1"], flags(entry)) == SANGER[name][1:]
     assert (entry["assay"], entry["clonality"]) == ("sanger", None)
+
+
+def test_position_110_is_reported_where_there_are_light_chains(sanger):
+    names = ("R110", "G110", "cut before 110", "light", "five")
+    found = [sanger[1][f"Patient {name}"]["iglv3_21"] for name in names]
+    assert found == ["R110", "G110", "110 not read", "not dominant", None]
 
 
 def test_a_page_names_its_own_patient_alone(sanger):

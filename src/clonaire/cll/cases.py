@@ -9,7 +9,8 @@ import polars as pl
 from clonaire.cll import rules
 from clonaire.cll.identity import Alleles
 from clonaire.cll.inputs import control_of
-from clonaire.cll.notes import SHARING, Note, Sighting, sharing_notes, status_notes
+from clonaire.cll.light_chain import IS_LIGHT, Marker, find_marker
+from clonaire.cll.notes import SHARING, Note, Sighting, marker_notes, sharing_notes, status_notes
 from clonaire.cll.rearrangements import Rearrangement, largest
 from clonaire.cll.rules import NOT_EVALUABLE, Verdict
 from clonaire.cll.settings import Settings
@@ -34,6 +35,7 @@ class Case:
     notes: list[tuple[int | None, Note]] = field(default_factory=list)  # With the rank that each is about.
     shared_with: list[str] = field(default_factory=list)
     controls: dict[str, bool] = field(default_factory=dict)  # Whether all of each kind that was run passed.
+    marker: Marker | None = None  # What the light chains show, if there are any.
 
     @property
     def control(self) -> str | None:
@@ -49,6 +51,8 @@ def judge(sample: Mapping[str, Any], rows: pl.LazyFrame, alleles: Alleles, setti
     records, counted, reads = rows.select(pl.len(), pl.sum("is_counted"), pl.sum("reads")).collect().row(0)
     reads = max(reads, int(sample["reads"]))  # That also counts the raw reads that gave no row.
     is_sanger = not counted and 0 < records <= settings.max_sanger_records
+    marker = find_marker(rows, settings, is_sanger=is_sanger)
+    light_reads = rows.filter(IS_LIGHT).select(pl.sum("reads")).collect().item()
     rows = rows.filter("is_assigned")
     assigned, molecules = rows.select(pl.sum("reads", "umi_count")).collect().row(0)
     least = 0 if is_sanger else settings.least_percent(assigned)
@@ -60,6 +64,7 @@ def judge(sample: Mapping[str, Any], rows: pl.LazyFrame, alleles: Alleles, setti
     clonality = None if is_sanger else rules.clonality(dominant, any_reaches=reaching > 0, settings=settings)
     verdict = rules.verdict(dominant, settings)
     case = Case(sample, is_sanger, reads, assigned, molecules or None, ranked, dominant, clonality, verdict)
+    case = replace(case, marker=marker, notes=[(None, note) for note in marker_notes(marker)])
     if not assigned:
         return case.refused("No sequence has a heavy-chain V gene, a junction and a J gene.")
     if not is_sanger and assigned < settings.min_reads:
@@ -69,10 +74,15 @@ def judge(sample: Mapping[str, Any], rows: pl.LazyFrame, alleles: Alleles, setti
     notes: list[tuple[int | None, Note]] = [
         (rank, note) for rank, one in enumerate(dominant, 1) for note in status_notes(one, alleles, settings)
     ]
+    if not is_sanger and (share := 100 * assigned / (reads - light_reads)) < settings.min_assigned_percent:
+        text = f"Only {share:.0f}% of the reads were assigned, so a clone may hide among the others."
+        if not dominant:
+            return case.refused(text)
+        notes.append((None, Note("mostly unassigned", text)))
     if 0 < len(dominant) < reaching:
         text = f"Beside the dominant, {reaching - len(dominant)} more of the rearrangements reach {least:g}%."
         notes.append((None, Note("further clones", text)))
-    return replace(case, notes=notes)
+    return replace(case, notes=[*notes, *case.notes])
 
 
 def passes(control: Case, settings: Settings) -> bool:
@@ -95,7 +105,8 @@ def under_controls(cases: Sequence[Case], settings: Settings) -> list[Case]:
         if not (failed := sorted(kind for kind, passed in case.controls.items() if not passed)):
             return case
         refused = case.refused(f"A control of this run failed: {', '.join(failed)}.")
-        return replace(refused, notes=[entry for entry in case.notes if entry[1].flag in SHARING])
+        notes = [entry for entry in case.notes if entry[1].flag in SHARING]
+        return replace(refused, notes=notes, marker=None)
 
     return [checked(case) for case in cases]
 

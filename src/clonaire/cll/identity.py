@@ -45,9 +45,13 @@ class Identity:
         return sum(column.is_mismatch for column in self.columns)
 
     @property
-    def indels(self) -> int:
+    def indel_lengths(self) -> list[int]:
         runs = groupby((column.read == "-", column.germline == "-") for column in self.columns)
-        return sum(any(gaps) for gaps, _ in runs)
+        return [len(list(run)) for gaps, run in runs if any(gaps)]
+
+    @property
+    def indels(self) -> int:
+        return len(self.indel_lengths)
 
     @property
     def matches(self) -> int:
@@ -79,6 +83,9 @@ class Alleles:
     def is_new(self, name: str) -> bool:
         return all(name not in allele.names for allele in self._known)
 
+    def is_pseudogene(self, name: str) -> bool:
+        return self._found.by_name[name].is_pseudogene
+
     def compare(self, row: Mapping[str, Any]) -> Comparison:
         """`row` is one of our AIRR rows, with a junction."""
         read = _read_columns(row)
@@ -105,8 +112,8 @@ class Alleles:
         fits = (germlines != N).all(axis=1) & (self._letters[:, gaps] == ord(".")).all(axis=1)
         mismatches = np.where(fits, (germlines != read).sum(axis=1), read.size)
         best = [self._known[at] for at in np.flatnonzero(fits & (mismatches == mismatches.min()))]
-        best.sort(key=lambda allele: called.allele not in allele.names)
-        return [name for allele in best for name in allele.names] or [called.allele]
+        best.sort(key=lambda allele: (called.allele not in allele.names, allele.rare))
+        return [name for allele in best for name in allele.call.split(",")] or [called.allele]
 
 
 def letter_rows(alignments: pl.Series) -> Bytes:

@@ -4,11 +4,13 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from clonaire.cll.identity import Alleles
+from clonaire.cll.light_chain import GENE, R110, Marker
 from clonaire.cll.rearrangements import Rearrangement
 from clonaire.cll.rules import MUTATED, UNMUTATED, lost_anchors, own_verdict, side, subset
 from clonaire.cll.settings import Settings
 
 SHARED, TRACE, IN_BLANK = SHARING = "shared clone", "trace in another subject", "seen in a blank"
+_CHECK_FUNCTION = "It may be unproductive: look for a second rearrangement, or for proof of surface IG."
 
 
 class Note(NamedTuple):
@@ -29,6 +31,7 @@ def status_notes(one: Rearrangement, alleles: Alleles, settings: Settings) -> It
     identity, status = one.identity, own_verdict(one, settings).status
     if name := subset(one, settings):
         yield Note(f"subset {name} candidate", "Check it with ARResT/AssignSubsets or IMGT/V-QUEST.")
+    yield from _function_notes(one, alleles, settings)
     if status not in (MUTATED, UNMUTATED):
         return
     if status == MUTATED and identity.percent >= settings.borderline_percent:
@@ -63,6 +66,28 @@ def status_notes(one: Rearrangement, alleles: Alleles, settings: Settings) -> It
             "varied lineage",
             f"Only {one.sequence_percent / one.percent:.0%} of its lineage lies within "
             f"{settings.merge_bases} bases of this sequence, through subclones or poor reads.",
+        )
+
+
+def _function_notes(one: Rearrangement, alleles: Alleles, settings: Settings) -> Iterator[Note]:
+    """Reasons to doubt that a rearrangement makes a receptor, though its frame is open."""
+    identity = one.identity
+    if all(map(alleles.is_pseudogene, (identity.allele, *one.comparison.ties))):
+        yield Note("pseudogene", f"IMGT lists {identity.allele} as a pseudogene or an ORF. {_CHECK_FUNCTION}")
+    if not one.is_productive:
+        return
+    if (longest := max(identity.indel_lengths, default=0)) >= settings.large_indel_bases:
+        yield Note("large indel", f"V has an insertion or deletion of {longest} bases. {_CHECK_FUNCTION}")
+    if any(length % 3 for length in identity.indel_lengths):
+        yield Note("frame restored", f"A part of V between two indels is out of frame. {_CHECK_FUNCTION}")
+
+
+def marker_notes(marker: Marker | None) -> Iterator[Note]:
+    if marker and marker.finding == R110:
+        yield Note(
+            f"{GENE} {R110}",
+            f"A productive {GENE} light chain ({marker.percent:.0f}% of the light chains) has arginine at "
+            "position 110, which goes with a poor outcome whatever the IGHV status.",
         )
 
 

@@ -10,6 +10,7 @@ import polars as pl
 
 from clonaire.cll.identity import Alleles, Comparison, Identity, letter_rows
 from clonaire.cll.settings import Settings
+from clonaire.formats.flags import CHIMERA, FLAGS, has_flag
 from clonaire.kernels.arrays import Bytes, Ints
 from clonaire.nomenclature.names import gene_of
 
@@ -17,7 +18,7 @@ COLUMNS = (
     *("sample_id", "subject_id", "clone_id", "sequence_id", "sequence", "sequence_alignment"),
     *("v_call", "d_call", "j_call", "v_candidates", "v_sequence_start", "cdr3_start", "insertions"),
     *("productive", "vj_in_frame", "stop_codon", "v_frameshift", "j_frameshift"),
-    *("junction", "junction_aa", "fwr4_aa"),
+    *("junction", "junction_aa", "fwr4_aa", "cdr3_end", FLAGS),
 )
 LISTED = 5
 _CALLS = np.frombuffer(b"ACGT-", np.uint8)
@@ -48,6 +49,9 @@ class Rearrangement:
     @property
     def defects(self) -> list[str]:
         return [cause for (column, value), cause in _CAUSES.items() if self.row[column] == value]
+
+    def has_flag(self, flag: str) -> bool:
+        return flag in (self.row[FLAGS] or "")
 
     def genes(self, segment: str) -> set[str]:
         return {gene_of(name) for name in (self.row[f"{segment}_call"] or "").split(",")}
@@ -100,6 +104,9 @@ def _representative(lineage: pl.LazyFrame, edits: int) -> tuple[dict[str, Any], 
 
     The commonest sequence would not do: short reads repeat most, and in a varied lineage none may repeat.
     """
+    # Where most of a lineage is flagged, the rest would be no fair picture of it. It then gets no status.
+    is_chimera = has_flag(CHIMERA)
+    lineage = lineage.filter(~is_chimera | (2 * (pl.col("copies") * is_chimera).sum() > pl.sum("copies")))
     members = lineage.select("row", "copies", "sequence_alignment").collect()
     letters, copies = letter_rows(members["sequence_alignment"]), members["copies"].to_numpy()
     consensus = _consensus(letters, copies)

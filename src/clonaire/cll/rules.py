@@ -6,11 +6,15 @@ from typing import NamedTuple
 
 from clonaire.cll.rearrangements import Rearrangement
 from clonaire.cll.settings import Settings
+from clonaire.formats.flags import CHIMERA
 
 MUTATED, UNMUTATED, NOT_EVALUABLE = "mutated", "unmutated", "not evaluable"
 MONOCLONAL, BIALLELIC, BICLONAL = CLONAL = "monoclonal", "biallelic", "biclonal"
 OLIGOCLONAL, POLYCLONAL = "oligoclonal", "polyclonal"
 NO_CLONE = "no dominant clone"
+# The CDR3 of each stereotyped subset.
+_SUBSET_2 = re.compile("..[DE]...MDV")
+_SUBSET_8_MOTIF, _SUBSET_8_LENGTHS = "YSSSWY", range(18, 21)
 
 
 class Verdict(NamedTuple):
@@ -45,6 +49,11 @@ def side(percent: float, settings: Settings) -> str:
 
 def own_verdict(one: Rearrangement, settings: Settings) -> Verdict:
     identity = one.identity
+    if one.has_flag(CHIMERA):
+        return Verdict(
+            "suspected chimera",
+            "The two ends of V fit different genes, so no identity can be trusted. Repeat the PCR.",
+        )
     if not one.is_productive:
         return Verdict(
             "unproductive",
@@ -107,9 +116,10 @@ def lost_anchors(one: Rearrangement) -> list[str]:
 def subset(one: Rearrangement, settings: Settings) -> str | None:
     """The stereotyped subset for which it is a candidate. No answer excludes one."""
     cdr3 = (one.row["junction_aa"] or "")[1:-1] if one.is_productive else ""
-    if "IGHV3-21" in one.genes("v") and "IGHJ6" in one.genes("j") and re.fullmatch("..[DE].{6}", cdr3):
+    if "IGHV3-21" in one.genes("v") and "IGHJ6" in one.genes("j") and _SUBSET_2.fullmatch(cdr3):
         return "#2"
     has_genes = "IGHV4-39" in one.genes("v") and "IGHD6-13" in one.genes("d") and "IGHJ5" in one.genes("j")
-    if has_genes and 18 <= len(cdr3) <= 20 and side(one.identity.percent, settings) == UNMUTATED:
+    is_alike = len(cdr3) in _SUBSET_8_LENGTHS and _SUBSET_8_MOTIF in cdr3
+    if has_genes and is_alike and side(one.identity.percent, settings) == UNMUTATED:
         return "#8"
     return None

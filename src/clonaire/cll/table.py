@@ -30,7 +30,8 @@ _SCHEMA = {**_SAMPLE, **{f"{name}_{n}": kind for n in (1, 2) for name, kind in _
 
 def case_table(cases: Sequence[Case], pages: Sequence[str], settings: Settings) -> pl.DataFrame:
     table = pl.DataFrame([_row(case, settings) for case in cases], _SCHEMA)
-    return table.with_columns(page=pl.Series(pages))
+    findings = [case.marker.finding if case.marker else None for case in cases]
+    return table.with_columns(page=pl.Series(pages), iglv3_21=pl.Series(findings, dtype=pl.String))
 
 
 def dominant_sequences(cases: Sequence[Case]) -> pl.DataFrame:
