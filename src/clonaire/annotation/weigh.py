@@ -19,6 +19,7 @@ from clonaire.kernels.jit import Record, Records, kernel, records
 from clonaire.model.parameters import mutated_share
 
 _HOPELESS_V, _HOPELESS_J = 18.0, 45.0  # More of J than of V lies in the window, where it can catch up.
+_MISMATCH_NATS = 2.5  # What a mismatch costs at a hot spot, which is the least that it can.
 _DOUBT = 8  # Bases at the inner end of a local alignment that may match by chance.
 
 
@@ -46,6 +47,7 @@ def weigh_read(frame: Record, index: Index, posterior: Posterior) -> tuple[float
     _open_v_side(frame, locus.n_odds[:, :], v_side)
     v_locus = index.loci[index.v[frame.template].locus]
     closest = _shortlist(v_side, index.completed_planes, v_locus, frame.template, posterior)
+    _drop_unlikely(v_side, index.v, v_locus.v_range[0], posterior.distances)
     rate = np.float32(_mutation_rate(index.v[closest], v_side))
     weigh_side(v_side, index.v, rate, _HOPELESS_V)
     if frame.failure != FOUND:
@@ -115,11 +117,32 @@ def _shortlist(side: Record, v_planes: Words, locus: Record, template: int, post
     least = distances[0]
     for allele in range(distances.size):
         least = min(least, distances[allele])
-    limit, side.count = least + 4 + least // 10, 0
+    limit, side.count = least + _leeway(least), 0
     for allele in range(distances.size):
         side.alleles[side.count] = first + allele
         side.count += (distances[allele] <= limit) | (first + allele == template)
     return int(first + position_of(distances, least))
+
+
+@kernel
+def _leeway(mismatches: int) -> int:
+    """By how many more mismatches than the closest allele has another one may still be the source."""
+    return 4 + mismatches // 10
+
+
+@kernel
+def _drop_unlikely(side: Record, genes: Records, first: int, distances: Ints) -> None:
+    """Count a low prior as further mismatches. That spares the weighing of most rare or absent alleles."""
+    costs, best = side.posterior, 0
+    for candidate in range(side.count):
+        allele = side.alleles[candidate]
+        costs[candidate] = distances[allele - first] - math.log(genes[allele].prior) / _MISMATCH_NATS
+        best = candidate if costs[candidate] < costs[best] else best
+    limit, kept = costs[best] + _leeway(distances[side.alleles[best] - first]), 0
+    for candidate in range(side.count):
+        side.alleles[kept] = side.alleles[candidate]
+        kept += costs[candidate] <= limit
+    side.count = kept
 
 
 @kernel

@@ -1,6 +1,5 @@
 """The model's parameters. They name genes and alleles, so one model serves any reference."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
@@ -56,6 +55,10 @@ class Model:
     allele_usage: Mapping[str, float] = field(default_factory=dict)  # Learned; overrides gene_usage.
     # Learned for single sites, by allele and distance past its anchor: the mutability towards each base.
     site_hits: Mapping[str, Mapping[int, Floats]] = field(default_factory=dict)
+    # How many chromosomes carried each allele, among the donors that the defaults were fitted on.
+    allele_copies: Mapping[str, float] = field(default_factory=dict)
+    # Learned: the groups of alleles that differ only where the sample's reads do not reach.
+    look_alikes: Sequence[tuple[str, ...]] = ()
 
     def for_genes(self, alleles: Sequence[Allele]) -> "Model":
         """Species reuse each other's gene names, so what is known of a gene holds only if most are known."""
@@ -73,16 +76,18 @@ class Model:
 
     def usage(self, alleles: Sequence[Allele]) -> Floats:
         """The prior of each allele of one segment. The priors of a locus add up to 1."""
-        common = Counter(allele.gene for allele in alleles if not allele.rare)
-
-        def unlearned(allele: Allele) -> float:
-            share = (RARE if allele.rare else 1.0) / max(common[allele.gene], 1)
-            return share * self.gene_usage.get(allele.gene, 1.0)
-
-        learned = self.allele_usage
-        weights = np.array([learned[a.name] if a.name in learned else unlearned(a) for a in alleles])
+        weights = np.array([self.allele_usage.get(allele.name, np.nan) for allele in alleles])
+        if np.isnan(weights).any():
+            weights = np.where(np.isnan(weights), self._unlearned_usage(alleles), weights)
         loci = np.unique([allele.locus for allele in alleles], return_inverse=True)[1]
         return weights / np.bincount(loci, weights)[loci] if alleles else weights
+
+    def _unlearned_usage(self, alleles: Sequence[Allele]) -> Floats:
+        """The alleles of a gene share its use. A gene with none but rare alleles is rare itself."""
+        weights = np.array([(RARE if a.rare else 1) + self.allele_copies.get(a.name, 0) for a in alleles])
+        genes = np.unique([allele.gene for allele in alleles], return_inverse=True)[1]
+        shares = weights / np.maximum(np.bincount(genes, weights), 1)[genes]
+        return np.asarray(shares * [self.gene_usage.get(allele.gene, 1.0) for allele in alleles])
 
 
 def contexts(codes: Bytes) -> Ints:

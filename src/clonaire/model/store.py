@@ -71,6 +71,8 @@ def model_from_json(stored: dict[str, Any]) -> Model:
             name: {_site(at): _table(sites, at, 4) for at in sites}
             for name, sites in stored["site_hits"].items()
         },
+        _weights(stored.get("allele_copies", {})),
+        tuple(tuple(map(str, names)) for names in stored.get("look_alikes", ())),
     )
 
 

@@ -24,6 +24,10 @@ def name_allele(bases: Bytes, carriers: Records, genes: Records, reference: Refe
     sites = np.flatnonzero(differing(gene.bases[:WIDTH], bases))
     if not sites.size or sites[0] < gene.own_start or sites[-1] >= gene.own_end:
         return None
+    # Where the parent has an N, the new allele gets the base of its reads.
+    is_open = (gene.own_start <= SITES) & (gene.own_end > SITES) & (gene.bases[:WIDTH] == N)
+    bases = np.where(is_open, _commonest(reads), bases)
+    sites = np.union1d(sites, np.flatnonzero(is_open & (bases < N)))
     changes = dict(zip(gene.column[sites].tolist(), decode(bases[sites]), strict=True))
     if allele.borrowed_end:
         return substitute(allele, changes)
@@ -40,16 +44,22 @@ def _added_bases(bases: Bytes, start: int) -> str:
 
 
 def _choose_parent(bases: Bytes, reads: Bytes, genes: Records, reference: Reference) -> int:
-    """The nearest allele, a base that it lacks counting a little. Bases in doubt break ties."""
-    known, counts = genes.bases[:, :WIDTH], count_bases(reads)
-    is_own = (genes.own_start[:, None] <= SITES) & (genes.own_end[:, None] > SITES)
+    """The nearest allele, where a base that it lacks counts a little. Bases in doubt break ties."""
+    known, commonest = genes.bases[:, :WIDTH], _commonest(reads)
+    is_own = (genes.own_start[:, None] <= SITES) & (genes.own_end[:, None] > SITES) & (known < N)
     apart = distances(known, bases) + ((bases < N) & ~is_own).sum(axis=1) / 4
-    commonest = np.where(counts.any(axis=0), counts.argmax(axis=0), N).astype(np.uint8)
     nearest: list[int] = np.flatnonzero(apart == apart.min()).tolist()
-    return min(
-        nearest,
-        key=lambda at: (distances(known[at], commonest), -is_own[at].sum(), obscurity(reference.v[at].name)),
-    )
+
+    def faults(at: int) -> tuple[object, ...]:
+        allele = reference.v[at]
+        return distances(known[at], commonest), allele.rare, -is_own[at].sum(), obscurity(allele.name)
+
+    return min(nearest, key=faults)
+
+
+def _commonest(reads: Bytes) -> Bytes:
+    counts = count_bases(reads)
+    return np.where(counts.any(axis=0), counts.argmax(axis=0), N).astype(np.uint8)
 
 
 def _with_end(bases: Bytes, reads: Bytes) -> tuple[Bytes, int | None]:

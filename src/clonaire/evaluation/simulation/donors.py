@@ -21,12 +21,12 @@ _CLASSES = {"IGHM": 0.25, "IGHD": 0.03, "IGHG": 0.45, "IGHA": 0.26, "IGHE": 0.01
 
 def population(reference: Reference, model: Model) -> Usage:
     """Every allele that can make an antibody, with all genes equally used."""
-    return _usage(reference, replace(model, gene_usage={}, allele_usage={}))
+    return _usage(reference, replace(model, gene_usage={}, allele_usage={}, allele_copies={}))
 
 
 def diploid(rng: Generator, reference: Reference, model: Model) -> Usage:
     """A subject with two copies of each gene: the same allele or not, and unequally used."""
-    usage = _usage(reference, model)
+    usage = _usage(reference, replace(model, allele_copies={}))
     for segment, weights in usage.items():
         genes = np.array([allele.gene for allele in reference.alleles(segment)])
         for gene in np.unique(genes[weights > 0]):
