@@ -7,6 +7,7 @@ from reads import HEAVY, HUMAN, annotate, bases, mutate, random_bases
 
 import clonaire
 from clonaire.annotation.annotator import fit_annotator
+from clonaire.annotation.index import index_reference
 from clonaire.germlines.store import load_reference
 from clonaire.model.parameters import TRIMS
 from clonaire.model.store import load_model, save_model
@@ -29,10 +30,13 @@ def test_learning_finds_the_parameters_that_reads_were_drawn_with():
     reads = clonaire.simulate(protocol="unrelated", reads=3000, model=odd, mutation_rate=0.05).reads
     learned = fit_annotator(reads["sequence"], HUMAN, default, Workers(1)).model
     assert learned.loci["IGH"].trims["j5"] @ np.arange(TRIMS) == pytest.approx(9, abs=1)
-    early, late = (
-        learned.mutation.places[part].sum() / default.mutation.places[part].sum()
-        for part in (slice(50), slice(50, 100))
+    # A 5-mer lies at few places, so only its product with the factor of its place can be told.
+    gene = index_reference(HUMAN).v[HUMAN.v.index(HUMAN.by_name["IGHV3-23*01"])]
+    contexts, codons = (column[gene.start : gene.end - 11] for column in (gene.context, gene.place))
+    ours, usual = (
+        one.mutation.mutability[contexts] * one.mutation.places[codons] for one in (learned, default)
     )
+    early, late = (ours[part].sum() / usual[part].sum() for part in (codons < 50, codons >= 50))
     assert late / early == pytest.approx(4, rel=0.25)
 
 
