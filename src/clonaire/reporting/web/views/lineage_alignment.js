@@ -28,13 +28,13 @@ export function alignmentFigure(study, lineage, reads) {
   const blocks = [...groupBy(members, (member) => member.block)]
     .map(([block, own]) => layBlock(study, study.blocks[block], own, LETTERS[kind]))
     .sort((a, b) => b.isAncestor - a.isAncestor || b.saved.length - a.saved.length);
+  const shown = usable.filter((read) => read.locus === lineage.locus).length;
   const above = blocks.every(({ isAncestor }) => isAncestor) ? "ancestor" : "germline";
   return figure({
     ...heading,
     counts: counted(members.length, "sequence"),
     note: [
-      locus === lineage.locus &&
-        onlyPart(members.length, lineage.sequences, "members", "those with most copies, and ties by lot"),
+      onlyPart(shown, lineage.sequences, "members", "those with most copies, and ties by lot"),
       `A dot is the ${above}'s letter, and insertions are left out.`,
       `Positions are IMGT's codons. Each member's ${LETTERS[kind].total} are added up at its end.`,
       blocks.length > 1 && "Chains that have another germline stand under their own.",
