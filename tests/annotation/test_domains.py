@@ -1,7 +1,9 @@
 """Junctions, regions and flags: a read as a protein domain."""
 
+import re
+
 import polars as pl
-from reads import HEAVY, JUNCTION, KAPPA, J, V, annotate, bases, row
+from reads import HEAVY, JUNCTION, KAPPA, J, V, annotate, bases, mutate, random_bases, row
 
 REGIONS = ("fwr1", "cdr1", "fwr2", "cdr2", "fwr3", "cdr3", "fwr4")
 CYS = 285
@@ -57,3 +59,69 @@ def test_regions_join_up_around_indels():
 def test_after_a_frameshift_each_region_is_read_in_its_germlines_frame():
     found = row(HEAVY[:120] + HEAVY[121:310] + HEAVY[311:])
     assert (found["cdr2_aa"], found["fwr4_aa"], found["productive"]) == ("ISGSGGST", "WGQGTLVTVSS", False)
+
+
+def gaps(cigar):
+    return re.findall(r"\d+[ID]", cigar)
+
+
+def test_changed_first_and_last_codons_stay_in_the_protein():
+    read, leader = "TCCCCGCAT" + HEAVY[9:-7] + "AGTGCT", random_bases(57)
+    found = annotate(read, leader + read + bases("IGHM*01")[:40])
+    assert found["sequence_aa"].str.contains("^SPHLLESGG.*VTVSA$").all()
+    assert found["complete_vdj"].all()
+
+
+def test_an_adapter_before_a_cut_v_is_no_part_of_it():
+    found = row("ACACTCTTTCCCTACACGACGCTCTTCCGATCT" + HEAVY[66:])
+    assert (found["v_mutations"], found["flags"], found["productive"]) == (0, None, True)
+
+
+def test_long_indels_in_v():
+    reads = {
+        "67D": HEAVY[:60] + HEAVY[127:],
+        "66D": HEAVY[:105] + HEAVY[171:],
+        "90D": HEAVY[:105] + HEAVY[195:],
+        "170D": HEAVY[:45] + HEAVY[215:],
+        "67I": HEAVY[:151] + HEAVY[84:],
+        "200I": HEAVY[:200] + random_bases(200) + HEAVY[200:],
+    }
+    found = annotate(*reads.values())
+    assert [gaps(cigar) for cigar in found["v_cigar"]] == [[gap] for gap in reads]
+    assert found["v_call"].str.starts_with("IGHV3-23").all()
+    assert found["productive"].to_list() == [False, True, True, False, False, False]
+
+
+def test_a_piece_of_v_that_cannot_be_joined_is_flagged():
+    found = annotate(HEAVY[:18] + HEAVY[138:], HEAVY[:20] + random_bases(120) + HEAVY[20:])
+    assert found["flags"].to_list() == ["partly aligned"] * 2
+    assert not found["productive"].any()
+
+
+def test_an_indel_beside_an_anchor_stays_out_of_the_junction():
+    trimmed, trp = V[:292] + "CCCCCCCCCCCCCC" + J[-37:], 309
+    junction, places = trimmed[CYS : trp + 3], (*range(CYS - 6, CYS - 1), *range(trp + 5, trp + 10))
+    lost = [trimmed[:at] + trimmed[at + 1 :] for at in places]
+    gained = [trimmed[:at] + "A" + trimmed[at:] for at in places]
+    assert annotate(*lost, *gained)["junction"].to_list() == [junction] * 20
+
+
+def test_an_insertion_of_whole_codons_is_one_gap_in_the_cdr():
+    found = annotate(
+        *(mutate(HEAVY[:156] + "TGTAGAAGTTACTACAAT" + HEAVY[156:], 0.15, seed) for seed in range(20))
+    )
+    assert [gaps(cigar) for cigar in found["v_cigar"]] == [["18I"]] * 20
+    assert (found["cdr2"].str.len_bytes() == 24 + 18).all()
+
+
+def test_the_first_j_of_an_unspliced_read_is_called():
+    found = row(V + "CCCCCGG" + bases("IGHJ1*01")[9:] + random_bases(150) + bases("IGHJ2*01"))
+    assert (found["j_call"], found["junction_aa"]) == ("IGHJ1*01", "CAKDPRFQHW")
+
+
+def test_many_frameshifts_are_put_down_to_the_sequencer(caplog):
+    annotate(*(mutate(HEAVY, 0.02, seed) for seed in range(20)))
+    assert not caplog.text
+    annotate(HEAVY, *(HEAVY[:at] + HEAVY[at + 1 :] for at in range(30, 255, 25)))
+    assert "90% of the distinct reads have an indel" in caplog.text
+    assert "sequencing error" in caplog.text

@@ -67,7 +67,8 @@ def test_cigars_rebuild_the_alignments(table):
                 at, site = at + size * (kind in "SMI"), site + size * (kind in "NMD")
             assert at == len(row["sequence"])
             assert read == row[f"{segment}_sequence_alignment"].replace(".", "")
-            assert row[f"{segment}_germline_alignment"].replace(".", "").endswith(germline)
+            written = row[f"{segment}_germline_alignment"].replace(".", "")[-len(germline) :]
+            assert re.fullmatch(written.replace("N", "."), germline)  # N stands where a stop would be.
 
 
 def test_regions_tile_the_read(table):

@@ -144,7 +144,13 @@ def test_change_o_rebuilds_every_germline_and_defines_clones(folder):
 
     ours = read_table(folder / "rearrangements.tsv").drop_nulls("j_call")
     theirs = change_o("CreateGermlines.py", "-g", "full", "-r", *(f"germlines/{s}.fasta" for s in "vdj"))
-    assert theirs["germline_alignment"].to_list() == ours["germline_alignment"].to_list()
+    for rebuilt, (own, is_productive) in zip(
+        theirs["germline_alignment"], ours["germline_alignment", "productive"].rows(), strict=True
+    ):
+        # We write N for a base that would give a productive read's germline a stop.
+        changed = [at for at, (one, other) in enumerate(zip(rebuilt, own, strict=True)) if one != other]
+        assert all(own[at] == "N" and rebuilt[at - at % 3 :][:3] in ("TAA", "TAG", "TGA") for at in changed)
+        assert is_productive == "T" or not changed
     assert (
         change_o("DefineClones.py", "--dist", "0.15", "--nproc", "1")["clone_id"].count()
         == ours["junction"].count()

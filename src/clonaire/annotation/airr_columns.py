@@ -10,12 +10,14 @@ from clonaire.annotation.alignment_columns import Alignments
 from clonaire.annotation.annotator import Annotator
 from clonaire.annotation.batch import Batch, oriented, written
 from clonaire.annotation.calls import Calls
+from clonaire.annotation.chimeras import find_chimeras
 from clonaire.annotation.domain_columns import Domain
+from clonaire.annotation.doubts import has_qualities
 from clonaire.annotation.earlier import over_earlier
 from clonaire.annotation.incomplete import name_incomplete_joins
 from clonaire.annotation.index import constant_genes
 from clonaire.annotation.text_kernels import write_calls, write_candidates
-from clonaire.formats.flags import FLAGS, LOST_ANCHOR, PARTLY_ALIGNED, flags_where
+from clonaire.formats.flags import CHIMERA, FLAGS, LOST_ANCHOR, PARTLY_ALIGNED, PSEUDOGENE, flags_where
 from clonaire.germlines.reference import Allele
 from clonaire.kernels.arrays import Ints
 from clonaire.kernels.jit import Records
@@ -42,7 +44,7 @@ def rearrangements(
     """One row for each read. `sequences` is its `sequence` column, packed; other columns pass through."""
     new = (*placed.columns, *_columns(Batch(sequences, frames, placed.calls, annotator)))
     columns = over_earlier(reads, {column.name: column for column in new})
-    if reads.schema.get("quality") == pl.String and reads["quality"].count():
+    if has_qualities(reads):
         columns["quality"] = _oriented_qualities(reads["quality"], sequences, frames)
     table = pl.DataFrame([*(columns.pop(name) for name in _FIRST_COLUMNS), *columns.values()])
     return table.with_columns(name_incomplete_joins(table, annotator.reference))
@@ -82,13 +84,19 @@ def _columns(batch: Batch) -> Iterator[pl.Series]:
 
 
 def _flags(batch: Batch, domain: Domain) -> pl.Series:
-    raised = {LOST_ANCHOR: domain.lost_anchor, PARTLY_ALIGNED: batch.frames.is_partial & batch.has_v}
+    frames, alleles, reference = batch.frames, batch.paths.v, batch.reference
+    raised = {
+        CHIMERA: find_chimeras(frames, alleles, batch.index, mosaic_genes=batch.annotator.has_mosaic_genes),
+        LOST_ANCHOR: domain.lost_anchor,
+        PARTLY_ALIGNED: np.array(frames.is_partial),
+        PSEUDOGENE: np.array([allele.is_pseudogene for allele in reference.v])[alleles] & batch.has_v,
+    }
     return pl.DataFrame(raised).select(flags_where({flag: pl.col(flag) for flag in raised})).to_series()
 
 
 def _calls(segment: str, alleles: Sequence[Allele], rankings: Records, chosen: Ints) -> Iterator[pl.Series]:
     names = pack_list([allele.name for allele in alleles])
-    calls = pack_list([",".join(allele.names) for allele in alleles])
+    calls = pack_list([allele.call for allele in alleles])
     probabilities, capacity = rankings.probabilities[:, 0].astype(float), _room_for(rankings, calls)
     yield written(f"{segment}_call", chosen.size, capacity, write_calls, rankings, chosen.copy(), calls)
     yield masked_series(f"{segment}_probability", probabilities.round(4).clip(0, 1), chosen >= 0)

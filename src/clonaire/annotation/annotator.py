@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
+from clonaire.annotation.chimeras import find_chimeras
+from clonaire.annotation.frameshifts import frameshift_warnings
 from clonaire.annotation.genotype.discovery import NewAllele, find_new_alleles
 from clonaire.annotation.genotype.misfit import misfit_warnings
 from clonaire.annotation.genotype.pileup import pile_up
@@ -21,6 +23,8 @@ from clonaire.model.parameters import Model
 from clonaire.nomenclature.loci import LOCI
 from clonaire.runtime.executors import Workers
 
+_SWAYING_SAMPLE = 200  # The few chimeras among fewer rearrangements cannot sway the model.
+
 
 @dataclass(frozen=True)
 class Annotator:
@@ -30,6 +34,12 @@ class Annotator:
     rearrangements: Mapping[str, int] = field(default_factory=dict)  # That were learned from, by locus.
     new_alleles: tuple[NewAllele, ...] = ()
     warnings: tuple[str, ...] = ()
+    is_misfit: bool = False  # Whether the reads seem to be of another species.
+
+    @property
+    def has_mosaic_genes(self) -> bool:
+        """Whether a true V may look like pieces of several alleles, as a chimera does."""
+        return self.reference.gene_conversion or self.is_misfit
 
 
 def fit_annotator(sample: pl.Series, reference: Reference, default: Model, workers: Workers) -> Annotator:
@@ -45,26 +55,36 @@ def fit_sample(
     frames = _locate_sample(sample, index, workers)
     rows = distinct_rearrangements(frames)
     pileup = pile_up(frames, rows, index, default)
-    warnings = misfit_warnings(sample, frames, pileup, index, reference)
-    new_alleles = () if warnings else find_new_alleles(frames, pileup, index, reference, default.mutation)
+    misfits = misfit_warnings(sample, frames, pileup, index, reference)
+    warnings = misfits + frameshift_warnings(frames)
+    new_alleles = () if misfits else find_new_alleles(frames, pileup, index, reference, default.mutation)
     if new_alleles:
         reference = add_variants(reference, [new.variant for new in new_alleles])
         index = index_reference(reference)
         frames = locate_rearrangements(sample, index, workers)
     else:
         frames = take_records(frames, rows)
+    # New alleles come first, since one may look like a chimera of two that are known.
+    if frames.size >= _SWAYING_SAMPLE:
+        is_mosaic, unfitted = (
+            reference.gene_conversion or bool(misfits),
+            apply_model(index, reference, default),
+        )
+        frames = take_records(
+            frames, ~find_chimeras(frames, frames.template, unfitted, mosaic_genes=is_mosaic)
+        )
     model = learn(frames, index, reference, default, workers)
     sizes = {name: int((frames.locus == number).sum()) for number, name in enumerate(LOCI)}
-    return Annotator(
-        reference, model, apply_model(index, reference, model), sizes, new_alleles, warnings
-    ), frames
+    index = apply_model(index, reference, model)
+    return Annotator(reference, model, index, sizes, new_alleles, warnings, bool(misfits)), frames
 
 
 def check_species(sample: pl.Series, annotator: Annotator, workers: Workers) -> Annotator:
     """Add the warnings to an annotator that was not fitted to the sample."""
     frames, index = _locate_sample(sample, annotator.index, workers), annotator.index
     pileup = pile_up(frames, distinct_rearrangements(frames), index, annotator.model)
-    return replace(annotator, warnings=misfit_warnings(sample, frames, pileup, index, annotator.reference))
+    misfits = misfit_warnings(sample, frames, pileup, index, annotator.reference)
+    return replace(annotator, warnings=misfits + frameshift_warnings(frames), is_misfit=bool(misfits))
 
 
 def locate_rearrangements(sample: pl.Series, index: Index, workers: Workers) -> Records:

@@ -19,7 +19,7 @@ from clonaire.kernels.packed import Packed, to_series
 class Batch:
     def __init__(self, sequences: Packed, frames: Records, calls: Calls, annotator: Annotator) -> None:
         self.frames, self.calls, self.paths = frames, calls, calls.paths
-        self.reference, self.index = annotator.reference, annotator.index
+        self.annotator, self.reference, self.index = annotator, annotator.reference, annotator.index
         self.second_ds = add_second_ds(frames, calls, self.index)
         self.reads = oriented(sequences, frames.reversed, COMPLEMENTS.copy())
         self.has_v, self.has_d, self.has_j = self.paths.v >= 0, self.paths.d >= 0, self.paths.j >= 0

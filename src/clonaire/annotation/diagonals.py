@@ -5,13 +5,14 @@ A diagonal is the read position that falls on frame position 0, plus MARGIN so t
 
 import numpy as np
 
-from clonaire.annotation.index import MAX_ALLELES, SEED, Index
-from clonaire.annotation.layout import GENE_WIDTH, GENE_WORDS, MAX_READ_LENGTH
+from clonaire.annotation.index import FAMILY_END, MAX_ALLELES, SEED, Index
+from clonaire.annotation.layout import ANCHOR, GENE_WIDTH, GENE_WORDS, MAX_READ_LENGTH
+from clonaire.kernels.align import Scoring, align_ungapped
 from clonaire.kernels.arrays import Ints, Words
 from clonaire.kernels.bits import HIGH, KNOWN, LOW, ONE, ZERO, fill_planes, popcount, window
 from clonaire.kernels.jit import Record, Records, kernel, record_type
 
-MAX_SHIFT = 64  # The longest insertion or deletion that we look for.
+MAX_SHIFT = 64  # Indels up to this length are sought in any doubtful read, and longer ones on a sign of them.
 MARGIN = GENE_WIDTH + MAX_SHIFT
 _PADDED_LENGTH = MAX_READ_LENGTH + 2 * MARGIN + 128
 
@@ -23,9 +24,12 @@ STRAND = record_type(
 )
 SCORES = record_type(words=(np.int64, (GENE_WORDS, MAX_ALLELES)), totals=(np.int64, MAX_ALLELES))
 
+NO_DIAGONAL = -1
 STRIDE = 4
 _BYTE, _LOW_HALF = np.uint64(255), np.uint64(2**32 - 1)
 _SURE_MATCHES = 21  # Of 32 bases; chance gives that once in a million.
+_SURE_PIECE = 90  # The score of some 16 matching bases.
+_FEWEST_BEFORE_CYS, _MOST_BEFORE_CYS = 12, 128  # Such a read may have no whole word of V to vote with.
 
 
 @kernel
@@ -41,10 +45,59 @@ def vote(strand: Record, seed_starts: Ints, seed_places: Ints, first: int, last:
             for at in range(phase, 32, STRIDE):
                 shift = np.uint64(at)
                 if known >> shift & _BYTE == _BYTE:
-                    word = (high >> shift & _BYTE) << np.uint64(SEED) | low >> shift & _BYTE
+                    word = _seed(high >> shift, low >> shift)
                     for entry in range(seed_starts[word], seed_starts[word + ONE]):
                         votes[np.uint64(start + at - seed_places[entry])] += 1
     return largest(votes)
+
+
+@kernel
+def _seed(high: np.uint64, low: np.uint64) -> np.uint64:
+    return (high & _BYTE) << np.uint64(SEED) | low & _BYTE
+
+
+@kernel
+def diagonal_of_short_v(strand: Record, family_ends: Words) -> int:
+    """Where, near the start of the read, the end of some family of V fits best."""
+    best, highs, lows, knowns = 0, family_ends[HIGH], family_ends[LOW], family_ends[KNOWN]
+    for cys in range(_FEWEST_BEFORE_CYS, min(_MOST_BEFORE_CYS, strand.length)):
+        diagonal = cys - ANCHOR + MARGIN
+        high, low, known = _read_word(strand, diagonal + FAMILY_END)
+        top = 0
+        for family in range(highs.size):
+            both = known & knowns[family]
+            differing = (high ^ highs[family] | low ^ lows[family]) & both
+            top = max(top, popcount(both) - 2 * popcount(differing))
+        best = max(best, top << 16 | diagonal)
+    return best & 0xFFFF if best >> 16 else NO_DIAGONAL
+
+
+@kernel
+def diagonal_of_piece(
+    strand: Record,
+    gene: Record,
+    sites: tuple[int, int],
+    positions: tuple[int, int],
+    scoring: Scoring,
+    index: Index,
+) -> int:
+    """The diagonal on which a range of the gene and a range of the read have a clear match, if any."""
+    best, chosen, latest = _SURE_PIECE - 1, NO_DIAGONAL, MAX_READ_LENGTH
+    for position in range(positions[0], positions[1] - SEED + 1):
+        high, low, _ = _read_word(strand, position + MARGIN)
+        word = _seed(high, low)
+        for entry in range(index.seed_starts[word], index.seed_starts[word + ONE]):
+            site = np.int64(index.seed_places[entry])
+            offset = position - site
+            if sites[0] <= site <= sites[1] - SEED and offset != latest:
+                first, last = max(sites[0], positions[0] - offset), min(sites[1], positions[1] - offset)
+                score, latest = (
+                    align_ungapped(gene.bases[first:last], strand.codes[first + offset :], scoring)[2],
+                    offset,
+                )
+                if score > best:
+                    best, chosen = score, offset + MARGIN
+    return chosen
 
 
 @kernel
@@ -92,6 +145,15 @@ def score_diagonal(strand: Record, diagonal: int, v_planes: Words, is_first: boo
 
 
 @kernel
+def score_of_mosaic(scores: Record, alleles: int) -> int:
+    """The total score, if each stretch may come from another allele."""
+    total = 0
+    for word in range(GENE_WORDS):
+        total += largest(scores.words[word][:alleles])
+    return total
+
+
+@kernel
 def best_of_other_shape(genes: Records, totals: Ints, shape_id: int) -> int:
     """The best allele whose CDRs lie elsewhere, or -1."""
     best = -1
@@ -102,13 +164,23 @@ def best_of_other_shape(genes: Records, totals: Ints, shape_id: int) -> int:
 
 
 @kernel
-def matching_diagonals(strand: Record, diagonal: int, index: Index, allele: int) -> tuple[int, int]:
-    """The lowest and the highest diagonal, near a given one, on which a part of the allele clearly fits."""
-    lowest = highest = diagonal
+def nearby_range(strand: Record, diagonals: tuple[int, int]) -> tuple[int, int]:
+    """The diagonals between and near two given ones, as far as they meet the read."""
+    first, second = diagonals
+    return max(min(first, second) - MAX_SHIFT, 0), min(max(first, second) + MAX_SHIFT, strand.length + MARGIN)
+
+
+@kernel
+def matching_diagonals(
+    strand: Record, diagonals: tuple[int, int], index: Index, allele: int
+) -> tuple[int, int]:
+    """The range of two diagonals, widened to those nearby on which a part of the allele clearly fits."""
+    lowest, highest = min(diagonals[0], diagonals[1]), max(diagonals[0], diagonals[1])
+    start, end = nearby_range(strand, diagonals)
     for word in range(GENE_WORDS):
         allele_high, allele_low = index.v_planes[HIGH, word, allele], index.v_planes[LOW, word, allele]
         allele_known = index.v_planes[KNOWN, word, allele]
-        for shifted in range(diagonal - MAX_SHIFT, diagonal + MAX_SHIFT):
+        for shifted in range(start, end):
             high, low, known = _read_word(strand, shifted + 64 * word)
             equal = ~(high ^ allele_high | low ^ allele_low) & known & allele_known
             if max(popcount(equal & _LOW_HALF), popcount(equal & ~_LOW_HALF)) >= _SURE_MATCHES:

@@ -24,17 +24,25 @@ class Domain:
         frames, paths, anchor = batch.frames, batch.paths, batch.frames.j_anchor
         first_codon = paths.v_start + (ANCHOR - paths.v_start) % 3
         self._start, self._end = batch.in_read(first_codon), batch.in_read(paths.j_end)
-        self._cys, self._trp = batch.in_read(ANCHOR), batch.in_read(anchor)
+        # The outer base of each anchor marks it, so an indel inside one belongs to the junction.
+        self._cys = batch.in_read(ANCHOR)
+        self._trp = np.minimum(batch.in_read(anchor + 2) + 1, batch.in_read(anchor + 3)) - 3
 
-        self._reaches_cys = (paths.v_start <= ANCHOR) & (paths.v_end >= ANCHOR - _DEEPEST_TRIM)
+        # Where a partial allele ends, its record does and not the gene.
+        genes = batch.index.v
+        gene_end = np.where(paths.v_end >= genes.own_end[paths.v], genes.end[paths.v], paths.v_end)
+        self._reaches_cys = (paths.v_start <= ANCHOR) & (gene_end >= ANCHOR - _DEEPEST_TRIM)
         self._reaches_cys &= (paths.j_start >= ANCHOR) & (anchor >= ANCHOR + 3)
-        self._reaches_trp = self._trp + 3 <= np.diff(batch.reads.offsets)
+        self._reaches_trp = anchor + 3 <= frames.end
         self._has_junction = batch.has_j & self._reaches_cys & self._reaches_trp
 
         self._protein = to_series(translate(batch.reads, self._start, self._end), "sequence_aa")
         self._has_stop = _flags(self._protein.str.contains("*", literal=True))
-        self._v_shifted = self._is_shifted(first_codon, np.minimum(paths.v_end, ANCHOR))
-        self._j_shifted = self._is_shifted(np.maximum(anchor, paths.j_start), paths.j_end)
+        v_end = np.minimum(paths.v_end, ANCHOR)
+        self._v_shifted = _is_shifted(batch.in_read(v_end) - self._start, v_end - first_codon)
+        self._j_shifted = _is_shifted(
+            batch.in_read(paths.j_end) - self._trp, (paths.j_end - anchor) * self._reaches_trp
+        )
         self._in_frame = (self._trp - self._cys) % 3 == 0
 
         self._junction = self._cys * self._has_junction, (self._trp + 3) * self._has_junction
@@ -45,7 +53,7 @@ class Domain:
         self.lost_anchor = lacks_cys | lacks_trp | (batch.has_j & ~self._reaches_cys)
 
         # A Cys that has mutated may still fold, but one that was cut away leaves no domain.
-        never_had_cys = lacks_cys & (paths.v_end < ANCHOR + 2)
+        never_had_cys = lacks_cys & (gene_end < ANCHOR + 2)
         is_broken = self._has_stop | self._v_shifted | self._j_shifted | never_had_cys | frames.is_partial
         self.is_productive = self._has_junction & self._in_frame & ~is_broken
 
@@ -58,11 +66,6 @@ class Domain:
         found = translate(self._batch.reads, positions, positions + 3)
         is_one = np.append(np.isin(found.data, list(residues.encode())), False)
         return np.asarray(is_one[found.offsets[:-1]] & (np.diff(found.offsets) > 0))
-
-    def _is_shifted(self, start: Ints, end: Ints) -> Flags:
-        """Whether the indels in a range of the frames leave another reading frame."""
-        inserted = self._batch.in_read(end) - self._batch.in_read(start) - (end - start)
-        return np.asarray((inserted % 3 != 0) & (start < end))
 
     def _status(self) -> Iterator[pl.Series]:
         batch = self._batch
@@ -106,7 +109,7 @@ class Domain:
             yield from self._region(name, start, end * batch.has_v, codon)
         yield from self._region("cdr3", last, self._trp * self._has_junction, self._cys)
         fwr4_end = self._end - (self._end - self._trp) % 3
-        yield from self._region("fwr4", self._trp, fwr4_end * batch.has_j, self._trp)
+        yield from self._region("fwr4", self._trp, fwr4_end * (batch.has_j & self._reaches_trp), self._trp)
 
     def _cdr_edge(self, sites: Ints, *, is_start: bool) -> Ints:
         """An insertion at the edge of a CDR belongs to the CDR, and so does a codon that lies across it."""
@@ -123,6 +126,11 @@ class Domain:
         yield to_series(translate(reads, first + (codon - first) % 3, last), f"{name}_aa")
         yield masked_series(f"{name}_start", first + 1, first < last)
         yield masked_series(f"{name}_end", last, first < last)
+
+
+def _is_shifted(in_read: Ints, in_germline: Ints) -> Flags:
+    """Whether the two lengths of a stretch leave different reading frames."""
+    return np.asarray(((in_read - in_germline) % 3 != 0) & (in_germline > 0))
 
 
 def _flags(column: pl.Series) -> Flags:

@@ -34,6 +34,14 @@ def lay_pairs(read: Bytes, pairs: Ints, start: int, frame: Record) -> None:
 
 
 @kernel
+def read_pairs(frame: Record, start: int, end: int, pairs: Ints) -> None:
+    """The reverse of `lay_pairs`, for a stretch of the frame. `pairs` is indexed by frame position."""
+    for at in range(pairs.size):
+        is_paired = start <= at < end and frame.origin[at] != frame.origin[at + 1]
+        pairs[at] = frame.origin[at] if is_paired else UNPAIRED
+
+
+@kernel
 def lay_diagonal(read: Bytes, position: int, start: int, frame: Record) -> None:
     """Lay read[position:] from `start` on, without gaps."""
     rest, bases, origin = read[position:], frame.bases[start:], frame.origin[start:]

@@ -9,15 +9,19 @@ from clonaire.annotation.d_grid import MAX_LANES, lay_grid
 from clonaire.annotation.layout import ANCHOR, GENE_WIDTH
 from clonaire.errors import InputError
 from clonaire.germlines.reference import Allele, Reference
+from clonaire.germlines.sharing import once_for_each_reference
 from clonaire.kernels.alphabet import N, encode
 from clonaire.kernels.arrays import Bytes, Flags, Ints, Words
 from clonaire.kernels.jit import Records, record_type, records
 from clonaire.model.parameters import FWR4_PLACE, JUNCTION_PLACE, TRIMS, V_CODONS, contexts
 from clonaire.nomenclature.loci import LOCI, TABLE
+from clonaire.nomenclature.names import family_of
 
 SEED = 8  # Bases in the words that vote for a V diagonal.
 INVERTED_SEED = 10  # Inverted Ds are weighed only for reads that share a word this long with one.
 J_SEARCH_LEAD = 30  # J is searched for with 64 bases, so many of them before the anchor.
+FAMILY_END = ANCHOR + 3 - 64
+COLUMN_WORDS = 5
 MAX_ALLELES = 8192
 MAX_C_GENES = 64
 C_WIDTH = 300
@@ -78,13 +82,15 @@ class Index(NamedTuple):
     loci: Records
     v_planes: Words  # (plane, word, allele), of the alleles' own bases.
     completed_planes: Words  # The same with borrowed bases.
-    seed_starts: (
-        Ints  # The places of word w in V alleles are seed_places[seed_starts[w] : seed_starts[w + 1]].
-    )
+    column_planes: Words  # The same on IMGT's columns, up to the Cys.
+    # The places of word w in V alleles are seed_places[seed_starts[w] : seed_starts[w + 1]].
+    seed_starts: Ints
     seed_places: Ints
     inverted_seeds: Bytes  # One bit for each word.
+    family_ends: Words  # (plane, family): the consensus of the 64 bases of V that end with the Cys.
 
 
+@once_for_each_reference
 def index_reference(reference: Reference) -> Index:
     """An index that can locate reads. `weights.apply_model` readies it to weigh them."""
     _check_size(reference)
@@ -92,7 +98,9 @@ def index_reference(reference: Reference) -> Index:
     loci = _loci(reference)
     sites = np.arange(GENE_WIDTH)
     own = np.where((v.own_start[:, None] <= sites) & (sites < v.own_end[:, None]), v.bases, N)
-    planes = [np.ascontiguousarray(_planes(bases).transpose(0, 2, 1)) for bases in (own, v.bases)]
+    planes = [
+        np.ascontiguousarray(_planes(bases).transpose(0, 2, 1)) for bases in (own, v.bases, _on_columns(v))
+    ]
     return Index(
         v,
         j,
@@ -102,8 +110,10 @@ def index_reference(reference: Reference) -> Index:
         loci,
         planes[0],
         planes[1],
+        planes[2],
         *_seeds(v.bases),
         _inverted_seeds(d),
+        _family_ends(v.bases, reference.v),
     )
 
 
@@ -222,6 +232,20 @@ def _seeds(bases: Bytes) -> tuple[Ints, Ints]:
     words, places = (high << 8 | low)[known == 255], np.nonzero(known == 255)[-1]
     words, places = np.divmod(np.unique(words * GENE_WIDTH + places, sorted=True), GENE_WIDTH)
     return np.searchsorted(words, np.arange(4**SEED + 1)).astype(np.uint32), places.astype(np.uint16)
+
+
+def _on_columns(genes: Records) -> Bytes:
+    columns, laid = genes.column[:, :ANCHOR], np.full((genes.size, 64 * COLUMN_WORDS), N, np.uint8)
+    alleles, sites = np.nonzero((columns >= 0) & (columns < laid.shape[1]))
+    laid[alleles, columns[alleles, sites]] = genes.bases[alleles, sites]
+    return laid
+
+
+def _family_ends(bases: Bytes, alleles: Sequence[Allele]) -> Words:
+    names, families = np.unique([family_of(one.gene) or one.gene for one in alleles], return_inverse=True)
+    counts = np.zeros((names.size, 64, N + 1), np.int64)
+    np.add.at(counts, (families[:, None], np.arange(64), bases[:, FAMILY_END : FAMILY_END + 64]), 1)
+    return np.ascontiguousarray(_planes(counts.argmax(axis=2).astype(np.uint8))[:, :, 0])
 
 
 def _inverted_seeds(lanes: Records) -> Bytes:

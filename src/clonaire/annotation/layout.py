@@ -34,6 +34,7 @@ FRAME = record_type(
     locus=np.int64,
     template=np.int64,  # The V allele that the read was aligned to.
     mutated=np.float64,  # The share of bases that differ from it.
+    least_rate=np.float64,  # Of mutation from the junction on. Only an inferred ancestor has one.
     v_start=np.int64,
     v_fit_end=np.int64,  # Where the best local alignment to V ends.
     v_gap_end=np.int64,  # V reaches at least this far, to hold its gaps.

@@ -3,14 +3,22 @@
 import numpy as np
 
 from clonaire.annotation.diagonals import STRAND
+from clonaire.annotation.ends import reach_end
 from clonaire.annotation.index import Index
-from clonaire.annotation.layout import EMPTY, FOUND, FRAME, MAX_READ_LENGTH, NO_J, NO_V, TOO_LONG
+from clonaire.annotation.layout import ANCHOR, EMPTY, FOUND, FRAME, MAX_READ_LENGTH, NO_J, NO_V, TOO_LONG
 from clonaire.annotation.locate_j import J_SEARCH, find_constant, lay_j
 from clonaire.annotation.locate_v import ALIGNER, best_strand, lay_v, scoring_for
 from clonaire.kernels.alphabet import CODES, N
 from clonaire.kernels.arrays import Bytes
 from clonaire.kernels.jit import Record, Records, kernel, records
 from clonaire.kernels.packed import Packed
+
+# Evidence, in nats. A V alone may be long and poor, or short and close: other receptors share short, poor
+# stretches with it.
+_ANY_V, _CLOSE_V, _CLOSE = 62.0, 30.0, 0.12
+_LEAST_V, _VOUCHING_J, _V_AND_J = 18.0, 20.0, 48.0
+_SHORT_OF_CYS = 24
+_UNEXPLAINED_COST, _LONGEST_ADAPTER = 0.25, 48
 
 
 def locate(reads: Packed, index: Index) -> Records:
@@ -31,18 +39,43 @@ def _locate_reads(
             continue
         given = _encode_strands(letters, strands)
         side, diagonal, allele = best_strand(strands, index, aligners[0])
-        strand = strands[side]
-        if allele < 0 or not lay_v(strand, diagonal, allele, index, aligners[0], frame):
-            frame.failure = NO_V
-            continue
-        frame.reversed = side != given
-        read, j_range = strand.codes[: strand.length], index.loci[frame.locus].joined_range
-        genes = index.j[j_range[0] : j_range[1]]
-        allele = lay_j(read, genes, scoring_for(frame.mutated).mismatch, searches[0], frame)
-        frame.failure = FOUND if allele >= 0 else NO_J
+        frame.reversed, frame.failure = side != given, NO_V
         if allele >= 0:
-            frame.j_template, frame.locus = j_range[0] + allele, genes[allele].locus
-            find_constant(read, genes[allele], index.c, frame)
+            frame.failure = _locate_genes(
+                strands[side], diagonal, allele, index, aligners[0], searches[0], frame
+            )
+        if frame.failure == NO_V:
+            frame.reversed = frame.is_partial = frame.has_foreign_j = False
+
+
+@kernel
+def _locate_genes(
+    strand: Record, diagonal: int, allele: int, index: Index, aligner: Record, search: Record, frame: Record
+) -> int:
+    """Lay V, J and the constant region. Return FOUND, or what the read lacks."""
+    v_evidence, read = lay_v(strand, diagonal, allele, index, aligner, frame), strand.codes[: strand.length]
+    if v_evidence < _LEAST_V:
+        return NO_V
+    is_sure = v_evidence >= (_CLOSE_V if frame.mutated <= _CLOSE else _ANY_V)
+    j_evidence = lay_j(read, index, scoring_for(frame.mutated).mismatch, search, frame)
+    if not (is_sure or _is_vouched_for(v_evidence, j_evidence, frame)):
+        return NO_V
+    if j_evidence == 0:
+        return NO_J
+    find_constant(read, index.j[frame.j_template], index.c, frame)
+    reach_end(index.j[frame.j_template], frame)
+    return FOUND
+
+
+@kernel
+def _is_vouched_for(v_evidence: float, j_evidence: float, frame: Record) -> bool:
+    """Whether a V that is too short or too mutated to convince alone ends a junction before a clear J."""
+    if j_evidence < _VOUCHING_J or frame.v_fit_end < ANCHOR - _SHORT_OF_CYS:
+        return False
+    # A V that is short because the read starts there is more credible than a patch inside other sequence.
+    unexplained = min(frame.origin[frame.v_start], _LONGEST_ADAPTER)
+    v_evidence -= _UNEXPLAINED_COST * unexplained
+    return bool(v_evidence >= _LEAST_V and v_evidence + j_evidence >= _V_AND_J)
 
 
 @kernel

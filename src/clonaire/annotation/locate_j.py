@@ -4,8 +4,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from clonaire.annotation.ends import j_codons_end
 from clonaire.annotation.frames import gap_range, lay_pairs, paired_range
-from clonaire.annotation.index import J_SEARCH_LEAD, WINDOW
+from clonaire.annotation.indels import reach_anchor
+from clonaire.annotation.index import J_SEARCH_LEAD, WINDOW, Index
 from clonaire.annotation.layout import ANCHOR, FRAME_WIDTH, GENE_WIDTH, MAX_JUNCTION
 from clonaire.annotation.locate_v import GAP_EXTEND, GAP_OPEN, MATCH, START_BONUS, hints_at_gap
 from clonaire.kernels.align import UNPAIRED, Scoring, align_in_band, align_ungapped
@@ -24,46 +26,76 @@ _OVERLAP = 12  # How far the local alignment of V may reach into J by chance.
 _STRETCHES = tuple(np.uint64(2**end - 2**start) for start, end in pairwise((0, 16, 24, 30, 40, 52, 64)))
 _UNFINISHED = 12  # The cost of a run that stops before the end of J while the read goes on.
 
+# Scores, in quarters of a nat: no chance match reaches the first, and no J of another locus the second.
+_SURE, _GOOD = 100, 150
+_FOREIGN_LEAD = 44  # By so much, or four bases, the J of another locus must fit better to show a chimera.
+_NEXT_J = 100  # J genes lie farther apart than this in every genome.
+
 _C_MISMATCH, _C_DROP, _C_ENOUGH = 3, 12, 9
 
 J_SEARCH = record_type(
+    first=np.int64,  # The frame position of the first place that is tried for the anchor.
+    mismatch=np.int64,
     planes=(np.uint64, (3, FRAME_WIDTH // 64 + 1)),
     windows=(np.uint64, (3, WINDOW)),
     query=(np.uint8, GENE_WIDTH),
     mirrored_pairs=(np.int32, GENE_WIDTH),
     pairs=(np.int32, GENE_WIDTH),
+    splits=(np.int32, GENE_WIDTH + 1),
     cells=(np.int16, GENE_WIDTH * (2 * _SLACK + 2)),
 )
 
 
 @kernel
-def lay_j(read: Bytes, genes: Records, mismatch: int, search: Record, frame: Record) -> int:
-    """Find the J among the genes that the frame's V may join, lay its gaps, and return the gene or -1."""
+def lay_j(read: Bytes, index: Index, mismatch: int, search: Record, frame: Record) -> float:
+    """Find a J that the frame's V may join, and lay its gaps. Return the evidence for it in nats, or 0."""
     earliest = max(frame.v_fit_end - _OVERLAP, frame.v_gap_end, J_SEARCH_LEAD + _LOST)
     first = earliest - _LOST  # Of the places for the anchor.
     last = min(frame.end + 20, ANCHOR + MAX_JUNCTION - _SLACK, frame.v_fit_end + _FARTHEST)
+    joinable = index.loci[frame.locus].joined_range
+    genes, own = index.j[joinable[0] : joinable[1]], JOINED[frame.locus]
     if last <= first or not genes.size:
-        return -1
+        return 0.0
     # Chance matches are fewer than mutated Js in a read whose V is heavily mutated, and so its costs low.
-    best, allele, anchor = min(7 * mismatch - 10, 44), -1, 0
-    mismatch = min(mismatch, 6)
+    least = min(7 * mismatch - 10, 44)
+    search.first, search.mismatch = first, min(mismatch, 6)
     _fill_windows(frame, first, last, search)
     # A good score to beat spares the scoring of nearly all other places.
-    likeliest = _place_of_most_matches(genes[0], last - first, search)
-    best = max(best, _score(genes[0], likeliest, first, mismatch, search, frame) - 1)
+    least = max(
+        least, _score(genes[0], _place_of_most_matches(genes[0], last - first, search), search, frame) - 1
+    )
+    score, allele, at = _best_j(genes, own, (0, last - first), least, search, frame)
+    if at > _NEXT_J:  # An unspliced read holds the next J too, which is untrimmed and so scores better.
+        nearer = _best_j(genes, own, (0, at - _NEXT_J), _SURE, search, frame)
+        score, allele, at = nearer if nearer[1] >= 0 else (score, allele, at)
+    if score < _GOOD:
+        # The Js of all loci are alike, so one that fits at all has found the anchor.
+        places = (at, at + 1) if score >= _SURE else (0, last - first)
+        foreign = _best_j(index.j, ~own, places, max(score + _FOREIGN_LEAD, _SURE), search, frame)
+        frame.has_foreign_j = foreign[1] >= 0
+    if allele < 0:
+        return 0.0
+    scoring = Scoring(MATCH, search.mismatch, GAP_OPEN, GAP_EXTEND, START_BONUS)
+    if not _align_j(read, genes[allele], first + at, earliest, scoring, search, frame):
+        return 0.0
+    frame.j_template, frame.locus = joinable[0] + allele, genes[allele].locus
+    return score / 4
+
+
+@kernel
+def _best_j(
+    genes: Records, loci: int, places: tuple[int, int], least: int, search: Record, frame: Record
+) -> tuple[int, int, int]:
+    """The score, gene and place of the best J of these loci, one bit each. Gene -1 did not beat `least`."""
+    best = (least, -1, 0)
     for candidate in range(genes.size):
         gene = genes[candidate]
-        if not JOINED[frame.locus] >> gene.locus & 1:
-            continue
-        for at in range(last - first):
-            if MATCH * _count_matches(gene, at, search) > best:
-                score = _score(gene, at, first, mismatch, search, frame)
-                if score > best:
-                    best, allele, anchor = score, candidate, first + at
-    if allele < 0:
-        return -1
-    scoring = Scoring(MATCH, mismatch, GAP_OPEN, GAP_EXTEND, START_BONUS)
-    return allele if _align_j(read, genes[allele], anchor, earliest, scoring, search, frame) else -1
+        for at in range(places[0], places[1] if loci >> gene.locus & 1 else 0):
+            if MATCH * _count_matches(gene, at, search) > best[0]:
+                score = _score(gene, at, search, frame)
+                if score > best[0]:
+                    best = (score, candidate, at)
+    return best
 
 
 @kernel
@@ -101,9 +133,10 @@ def _place_of_most_matches(gene: Record, places: int, search: Record) -> int:
 
 
 @kernel
-def _score(gene: Record, at: int, first: int, mismatch: int, search: Record, frame: Record) -> int:
+def _score(gene: Record, at: int, search: Record, frame: Record) -> int:
     both, differing = _compare(gene, at, search)
-    return _best_run(both, differing, mismatch) - _oddity(first + at - ANCHOR, VARIED_JUNCTION[frame.locus])
+    oddity = _oddity(search.first + at - ANCHOR, VARIED_JUNCTION[frame.locus])
+    return _best_run(both, differing, search.mismatch) - oddity
 
 
 @kernel
@@ -140,6 +173,7 @@ def _align_j(
     outer, inner = paired_range(mirrored)
     if inner - outer < 8:
         return False
+    inner = reach_anchor(template, query, ANCHOR - 3 - gene.start, inner, scoring, mirrored, search.splits[:])
     pairs = search.pairs[: inner - outer]
     for at in range(pairs.size):
         paired = mirrored[inner - 1 - at]
@@ -171,17 +205,11 @@ def _pair_ungapped(
 @kernel
 def find_constant(read: Bytes, j_gene: Record, constants: Records, frame: Record) -> None:
     """Find the constant genes that best continue the read. Their first codon starts with J's spare base."""
-    codons_end = frame.j_anchor + (ANCHOR - j_gene.start) // 3 * 3
+    codons_end = j_codons_end(j_gene, frame)
     if codons_end >= frame.end:
         return
-    for shift in (
-        0,
-        1,
-        -1,
-        2,
-        -2,
-        3,
-    ):  # For references that lack the spare base, and for indels at the end of J.
+    # The shifts are for references that lack the spare base, and for indels at the end of J.
+    for shift in (0, 1, -1, 2, -2, 3):
         start, best = frame.origin[codons_end] + shift, _C_ENOUGH + 3 * (shift != 0)
         for number in range(constants.size if read.size - start >= best else 0):
             constant = constants[number]

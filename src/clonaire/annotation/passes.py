@@ -3,6 +3,7 @@
 import polars as pl
 
 from clonaire.annotation.airr_columns import rearrangements
+from clonaire.annotation.doubts import mark_doubts
 from clonaire.annotation.locate import locate
 from clonaire.annotation.placement.callers import Caller
 from clonaire.kernels.jit import Records
@@ -13,4 +14,5 @@ def annotate_batch(reads: pl.DataFrame, caller: Caller) -> tuple[pl.DataFrame, R
     """The table, and the frames that the reads were laid in."""
     sequences = pack(reads["sequence"])
     frames = locate(sequences, caller.annotator.index)
+    mark_doubts(frames, sequences, reads)
     return rearrangements(reads, sequences, frames, caller.call(frames), caller.annotator), frames

@@ -19,6 +19,8 @@ MAX_CANDIDATES = 256
 _BLOCK = 32
 _BORROWED = 0.1  # A partial allele is less credible for a read that goes on where the allele is unknown.
 _ENDS_WITH_GENE = 10.0  # Reads are often cut to the very end of a gene, and rarely at any other given base.
+_TELLING_QUALITY = 7  # A worse base stays unknown, since the sums over D take every base at face value.
+_NOISE = (4 / 3 * 10 ** (-np.arange(64) / 10)).astype(np.float32)  # By quality.
 
 SIDE = record_type(
     first=np.int64,  # Where the read starts, along the genes of this side.
@@ -26,6 +28,8 @@ SIDE = record_type(
     width=np.int64,  # Of the window.
     is_cut=np.bool_,  # Whether the read has nothing before `first`.
     bases=(np.uint8, GENE_WIDTH + WINDOW),
+    has_doubts=np.bool_,
+    noise=(np.float32, GENE_WIDTH + WINDOW),  # The chance that the sequencer drew a base at random.
     odds=(np.float32, GENE_WIDTH),  # Of each base, for the latest candidate.
     scale=(np.float64, WINDOW),  # Turns odds against a random base into odds against an N base.
     count=np.int64,  # Of candidates.
@@ -44,7 +48,7 @@ SIDE = record_type(
 
 @kernel
 def site_odds(gene: Record, site: int, base: int, rate: np.float32) -> np.float32:
-    """The odds that a germline site gave a base, against a random base."""
+    """The odds that a germline site gave a base, against a random base: equations 1 and 2 of model.md."""
     one, germline, shares = np.float32(1), gene.bases[site], gene.substitution
     changed = np.float32(mutated_share(rate, gene.mutability[site]))
     # A choice among the four would be compiled to a gather, which is several times slower than this sum.
@@ -70,6 +74,19 @@ def _fill_odds(gene: Record, side: Record, start: int, end: int, rate: np.float3
     """The odds of each site of a stretch. They are found in whole blocks, which spares a slow remainder."""
     for site in range(np.uint64(start - start % _BLOCK), np.uint64(end + -end % _BLOCK)):
         side.odds[site] = site_odds(gene, site, side.bases[site], rate)
+    for site in range(np.uint64(start), np.uint64(end if side.has_doubts else start)):
+        side.odds[site] += side.noise[site] * (np.float32(1) - side.odds[site])
+
+
+@kernel
+def admit_doubts(frame: Record, side: Record, origin: int, step: int) -> None:
+    """Let a frame's doubtful bases count as weak evidence, by equation 3. Site i is at origin + step * i."""
+    side.has_doubts = frame.has_doubts
+    for site in range(side.first, side.start + side.width if frame.has_doubts else 0):
+        doubt = frame.doubts[origin + step * site]
+        quality, side.noise[site] = (doubt >> 2) - 1, 0
+        if quality >= _TELLING_QUALITY:
+            side.bases[site], side.noise[site] = doubt & 3, _NOISE[quality]
 
 
 @kernel

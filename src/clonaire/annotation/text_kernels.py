@@ -56,6 +56,9 @@ def write_alignments(
         letters, v_width = reads.data[reads.offsets[row] :], read.size - (path.j_end - path.v_end)
         _write_v(letters, frame, path, index.v[path.v], read[:v_width], germline[:v_width])
         _write_after_v(letters, frame, path, index, read[v_width:], germline[v_width:])
+        for at in range(path.v_start, path.j_end if frame.has_doubts else 0):
+            if frame.doubts[at]:
+                read[index.v[path.v].column[at] if at < path.v_end else v_width + at - path.v_end] = _UNKNOWN
         for at in range(mask.size):
             mask[at] = germline[at]
         for at in range(path.d_start, path.d_end):

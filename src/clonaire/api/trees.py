@@ -14,18 +14,21 @@ from clonaire.clonality.genealogy.lineage import genealogy, join_genealogies
 from clonaire.clonality.grouping.roles import find_roles
 from clonaire.errors import InputError, UsageError
 from clonaire.formats.files import PathLike
+from clonaire.formats.flags import FLAGS
 from clonaire.formats.genealogies import check_tree_folder, write_tree_folder
 from clonaire.formats.reads import clean_sequences
 from clonaire.formats.row import SOURCES, filled, regular
 from clonaire.formats.tables import TableLike, with_needed
 from clonaire.formats.values import text_cells
+from clonaire.nomenclature.loci import T_CELL_LOCI
 from clonaire.runtime.executors import open_workers
 from clonaire.runtime.progress import progress_bar
+from clonaire.study.digest import tree_sequences
 from clonaire.study.learning import subsample_rows
 from clonaire.study.references import count_calls
 
 _LABELS = ("clone_id", "v_call", "junction")
-_READ = tuple(dict.fromkeys([*SOURCES, *_LABELS, "sequence_id", "sequence"]))
+_READ = tuple(dict.fromkeys([*SOURCES, *_LABELS, "sequence_id", "sequence", "quality", FLAGS]))
 _MODELS_HELD = 32  # Each takes 6 MB. Any other is learned again when it is needed.
 _MOST_TIPS = 5000  # The search takes memory with the square of their number.
 
@@ -131,6 +134,7 @@ def _read_rows(table: Table) -> pl.DataFrame:
         )
     return rows.with_columns(
         content_keys(rows["sequence"]),
+        tree_sequences(frame.with_columns(rows["sequence"])),
         _qualified("clone_id", "subject_id"),
         _qualified("cell_id", "sample_id"),
     )
@@ -150,7 +154,7 @@ def _members(rows: pl.DataFrame) -> pl.DataFrame:
         roles = find_roles(rows.with_columns(is_usable=pl.col("locus").is_not_null() & has_bases))
         homes = rows["clone_id"].gather(roles["leader"])
         rows = rows.with_columns(roles["role"], clone_id=pl.coalesce(homes, "clone_id"))
-    rows = rows.drop_nulls("clone_id")
+    rows = rows.drop_nulls("clone_id").remove(pl.col("locus").is_in(T_CELL_LOCI))  # T cells do not mutate.
     return rows.with_columns(chain_numbers(rows))
 
 

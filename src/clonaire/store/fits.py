@@ -46,6 +46,7 @@ class Fits:
             "rearrangements": annotator.rearrangements,
             "new_alleles": annotator.new_alleles,
             "warnings": annotator.warnings,
+            "is_misfit": annotator.is_misfit,
             "gaps": caller.gaps if isinstance(caller, DefaultCaller) else None,
         }
         write_whole(self._path(subject), _packed(fit))
@@ -80,7 +81,8 @@ class Fits:
         if new_alleles:
             reference = add_variants(reference, [new.variant for new in new_alleles])
         index = apply_model(index_reference(reference), reference, model)
-        return Annotator(reference, model, index, fit["rearrangements"], new_alleles, tuple(fit["warnings"]))
+        learned = fit["rearrangements"], new_alleles, tuple(fit["warnings"]), fit["is_misfit"]
+        return Annotator(reference, model, index, *learned)
 
     def _load(self, subject: str) -> dict[str, Any]:
         try:

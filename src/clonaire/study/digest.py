@@ -2,10 +2,12 @@
 
 import polars as pl
 
+from clonaire.annotation.doubts import sure_sequences
 from clonaire.annotation.fates import UNSTATED, UNUSABLE, fate
 from clonaire.clonality.genealogy.chains import content_keys
 from clonaire.clonality.genealogy.lone import lone_junctions
 from clonaire.clonality.grouping.shared_calls import PLACEMENTS
+from clonaire.formats.flags import CHIMERA, flagged
 from clonaire.formats.reads import clean_sequences
 from clonaire.formats.row import filled, regular
 from clonaire.formats.values import text_cells
@@ -25,11 +27,16 @@ _OURS: dict[str, type[pl.DataType]] = {  # Null for rows that we did not align.
 
 def digest_annotated(table: pl.DataFrame, is_usable: pl.Series) -> pl.DataFrame:
     """`is_usable` tells the rows that can be grouped."""
-    ours = table.select(*_PROBABILITIES, *PLACEMENTS, "sequence", mutation=1 - pl.col("v_identity"))
-    ours = ours.with_columns(content_keys(table["sequence"]), lone_junctions(table))
+    ours = table.select(*_PROBABILITIES, *PLACEMENTS, mutation=1 - pl.col("v_identity"))
+    ours = ours.with_columns(tree_sequences(table), content_keys(table["sequence"]), lone_junctions(table))
     return _common(table, is_usable).hstack(
         ours.select(pl.col(name).cast(kind) for name, kind in _OURS.items())
     )
+
+
+def tree_sequences(rows: pl.DataFrame) -> pl.Series:
+    """What ancestors and trees may take from each `sequence`: no doubtful base, and nothing of a chimera."""
+    return sure_sequences(rows).set(flagged(rows, CHIMERA), None)
 
 
 def digest_given(rows: pl.DataFrame, is_usable: pl.Series) -> pl.DataFrame:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from clonaire.annotation.annotator import Annotator
+from clonaire.annotation.doubts import sure_sequences
 from clonaire.annotation.placement.callers import Caller, Method, fit_caller
 from clonaire.annotation.sampling import Subsample
 from clonaire.formats.reads import BATCH_SIZE, clean_sequences
@@ -71,8 +72,9 @@ def subsample_parts(parts: Sequence[Part], work: Parts, workers: Workers) -> pl.
 
 
 def _subsample(parts: Sequence[Part], work: Parts) -> pl.Series:
-    frames = (work.read(f"reads/{part.number}", [BASES, "sequence", IS_BARE]) for part in parts)
-    return subsample_of(bases_of(reads).filter(~reads[IS_BARE]).drop_nulls() for reads in frames)
+    frames = (work.read(f"reads/{part.number}", [BASES, "sequence", "quality", IS_BARE]) for part in parts)
+    whole = (reads.with_columns(sequence=bases_of(reads)).filter(~pl.col(IS_BARE)) for reads in frames)
+    return subsample_of(sure_sequences(reads).drop_nulls() for reads in whole)
 
 
 def with_variants(reference: Reference, variants: Iterable[Variant]) -> Reference:

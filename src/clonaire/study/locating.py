@@ -5,6 +5,7 @@ from functools import partial
 import polars as pl
 
 from clonaire.annotation.annotator import Annotator
+from clonaire.annotation.doubts import mark_doubts
 from clonaire.annotation.locate import locate
 from clonaire.clonality.genealogy.chains import MASK, content_keys
 from clonaire.clonality.grouping.likelihood.method import evidence
@@ -19,7 +20,7 @@ from clonaire.runtime.progress import Advance
 from clonaire.store.fits import Fits
 from clonaire.store.rows import Part
 from clonaire.study.annotating import rows_by_calls, save_digest
-from clonaire.study.digest import digest_given
+from clonaire.study.digest import digest_given, tree_sequences
 from clonaire.study.intake import BASES
 from clonaire.study.learning import Learner, subsample_parts
 from clonaire.study.shards import Shard
@@ -47,12 +48,15 @@ def _locate_part(part: Part, work: Parts, annotator: Annotator | None) -> int:
         is_called = first_allele(reads["v_call"]).is_not_null() & first_allele(reads["j_call"]).is_not_null()
         digest, profiles = digest_given(reads, is_called), records(PROFILE, 0)
     else:
-        profiles = evidence(locate(pack(reads[BASES]), annotator.index))
+        sequences = pack(reads[BASES])
+        frames = locate(sequences, annotator.index)
+        mark_doubts(frames, sequences, reads)
+        profiles = evidence(frames)
         by_calls, has_calls = rows_by_calls(reads, profiles, annotator.reference)
         profiles[by_calls.to_numpy()] = records(PROFILE, 1)
         is_aligned = pl.Series(profiles.length > 0)
         digest = digest_given(reads, is_aligned | has_calls).with_columns(
-            sequence=pl.when(~by_calls).then(reads[BASES]),
+            sequence=pl.when(~by_calls).then(tree_sequences(reads.with_columns(sequence=BASES))),
             key=pl.when(~by_calls).then(content_keys(reads[BASES])),
             locus=pl.when(is_aligned).then(pl.Series(LOCI).gather(profiles.locus)).otherwise("locus"),
         )

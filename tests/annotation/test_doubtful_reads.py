@@ -1,0 +1,92 @@
+"""Reads that leave room for doubt: short ones, chimeras and bases of low quality."""
+
+from dataclasses import replace
+
+import polars as pl
+from reads import (
+    HEAVY,
+    HUMAN,
+    JUNCTION,
+    KAPPA,
+    annotate,
+    bases,
+    mutate,
+    random_bases,
+    reverse_complement,
+    row,
+)
+
+import clonaire
+from clonaire.annotation.doubts import sure_sequences
+
+CYS = 285
+SWITCHED = bases("IGHV3-30*18")[:120] + HEAVY[120:]
+
+
+def test_a_j_vouches_for_a_short_mutated_v():
+    found = annotate(*(mutate(HEAVY[CYS - 42 : CYS], 0.2, seed) + HEAVY[CYS:] for seed in range(100)))
+    assert found["junction"].to_list() == [JUNCTION] * 100
+
+
+def test_a_short_mutated_v_without_a_j_gets_no_call():
+    short = "".join(
+        reverse_complement(HEAVY[at]) if at % 6 == 2 else HEAVY[at] for at in range(CYS - 42, CYS)
+    )
+    found = annotate(short + HEAVY[CYS:], short + HEAVY[CYS:296] + random_bases(80))
+    assert found["failure"].to_list() == [None, "no V gene"]
+
+
+def test_a_d_j_join_gets_no_v():
+    found = annotate(*(random_bases(20 + seed, seed) + HEAVY[301:] for seed in range(200)))
+    assert found["failure"].to_list() == ["no V gene"] * 200
+
+
+def test_a_switch_between_two_genes_is_a_chimera():
+    other_shape = bases("IGHV4-39*01")[:126] + HEAVY[120:]
+    found = annotate(SWITCHED, mutate(SWITCHED[:CYS], 0.04) + HEAVY[CYS:], other_shape)
+    assert found["flags"].to_list() == ["chimera"] * 3
+    assert found["junction"].to_list() == [JUNCTION] * 3
+
+
+def test_hypermutation_is_no_chimera():
+    found = annotate(*(mutate(HEAVY[:CYS], 0.02 * (seed % 12), seed) + HEAVY[CYS:] for seed in range(300)))
+    assert found["flags"].is_null().all()
+
+
+def test_a_primer_for_another_family_is_no_chimera():
+    assert row(bases("IGHV2-5*01")[:24] + HEAVY[24:])["flags"] is None
+
+
+def test_gene_conversion_is_no_chimera():
+    assert row(SWITCHED, germlines=replace(HUMAN, gene_conversion=True))["flags"] is None
+
+
+def test_a_j_of_another_locus_is_a_chimera():
+    lambda_v = bases("IGLV2-14*01")[:-3]
+    found = annotate(bases("IGKV1-39*01")[:-2] + bases("IGLJ2*01")[1:], lambda_v + KAPPA[-37:], KAPPA)
+    assert found["flags"].to_list() == ["chimera", "chimera", None]
+
+
+def test_a_pseudogene_is_called_and_flagged():
+    found = row(bases("IGKV1-37*01")[:-2] + KAPPA[-37:])
+    assert found["v_call"].startswith("IGKV1-37*01")
+    assert "pseudogene" in found["flags"]
+
+
+def with_qualities(read, poor, score="+"):
+    return {"sequence": read, "quality": "".join(score if at in poor else "I" for at in range(len(read)))}
+
+
+def test_a_doubtful_base_is_no_mutation_on_either_strand():
+    read = HEAVY[:100] + "A" + HEAVY[101:200] + "C" + HEAVY[201:]
+    rows = [
+        with_qualities(read, []),
+        with_qualities(read, [100]),
+        with_qualities(reverse_complement(read), [len(read) - 101]),
+        with_qualities(read, range(len(read)), "!"),
+    ]
+    found = clonaire.annotate(pl.DataFrame(rows))
+    assert found["v_mutations"].to_list() == [2, 1, 1, 2]
+    assert found["sequence"].to_list() == [read] * 4
+    assert found["sequence_alignment"][1].replace(".", "") == read[:100] + "N" + read[101:]
+    assert sure_sequences(pl.DataFrame(rows)).str.count_matches("N").to_list() == [0, 1, 1, 0]
