@@ -90,3 +90,12 @@ def test_a_doubtful_base_is_no_mutation_on_either_strand():
     assert found["sequence"].to_list() == [read] * 4
     assert found["sequence_alignment"][1].replace(".", "") == read[:100] + "N" + read[101:]
     assert sure_sequences(pl.DataFrame(rows)).str.count_matches("N").to_list() == [0, 1, 1, 0]
+
+
+def test_a_doubtful_base_is_weak_evidence():
+    first, second = bases("IGHV3-23*01"), bases("IGHV3-23*04")
+    (site,) = (at for at, (one, other) in enumerate(zip(first, second, strict=True)) if one != other)
+    rows = [with_qualities(second + HEAVY[296:], [site], score) for score in "I+#"]
+    cells = clonaire.annotate(pl.DataFrame(rows))["v_candidates"]
+    sure, weak, none = cells.str.extract(r"IGHV3-23\*04:([\d.]+)").cast(float).fill_null(0)
+    assert sure > weak + 0.01 > none + 0.1

@@ -11,7 +11,7 @@ from clonaire.annotation.frames import count_differences
 from clonaire.annotation.index import INVERTED_SEED, MAX_ALLELES, Index
 from clonaire.annotation.junction import sum_junction
 from clonaire.annotation.layout import ANCHOR, FOUND, GENE_WORDS, J_SIDE, V_SIDE
-from clonaire.annotation.sides import SIDE, weigh_side
+from clonaire.annotation.sides import SIDE, admit_doubts, weigh_side
 from clonaire.kernels.alphabet import N
 from clonaire.kernels.arrays import Bytes, Floats, Ints, Words
 from clonaire.kernels.bits import HIGH, KNOWN, LOW, ONE, ZERO, fill_planes, popcount
@@ -49,14 +49,17 @@ def weigh_read(frame: Record, index: Index, posterior: Posterior) -> tuple[float
     closest = _shortlist(v_side, index.completed_planes, v_locus, frame.template, posterior)
     _drop_unlikely(v_side, index.v, v_locus.v_range[0], posterior.distances)
     rate = np.float32(_mutation_rate(index.v[closest], v_side))
+    admit_doubts(frame, v_side, 0, 1)
     weigh_side(v_side, index.v, rate, _HOPELESS_V)
     if frame.failure != FOUND:
         return float(rate), _close_lone_side(v_side), 0
     _open_j_side(frame, v_side, locus, j_side)
-    weigh_side(j_side, index.j, rate, _HOPELESS_J)
+    admit_doubts(frame, j_side, frame.j_anchor + ANCHOR - 1, -1)
+    later_rate = max(rate, np.float32(frame.least_rate))
+    weigh_side(j_side, index.j, later_rate, _HOPELESS_J)
     between = frame.bases[frame.v_fit_end - 3 : frame.j_fit_start + 3]
     orientations = 1 + _has_seed(between, index.inverted_seeds) if locus.has_d else 0
-    total = sum_junction(posterior.sides, locus, index.d_grid[0], orientations, rate, posterior.sweeps)
+    total = sum_junction(posterior.sides, locus, index.d_grid[0], orientations, later_rate, posterior.sweeps)
     return float(rate), total, orientations * index.d[0].alleles
 
 

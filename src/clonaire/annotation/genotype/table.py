@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import polars as pl
 
 from clonaire.annotation.annotator import Annotator
+from clonaire.formats.flags import CHIMERA, flagged
 
 _SCALE = 10_000  # Probabilities are added as integers, so that the order of the reads cannot matter.
 _LEAST_SHARE = 1 / 8  # Of its gene, as in TIgGER.
@@ -15,6 +16,7 @@ _SEVERAL_LENGTHS, _MANY_LENGTHS = 3, 8
 
 def count_alleles(table: pl.DataFrame) -> pl.DataFrame:
     """What `genotype_table` needs of one batch: a row for each distinct V, D and J call."""
+    table = table.filter(~flagged(table, CHIMERA))
     length_bit = pl.lit(2, pl.UInt64).pow((pl.col("junction_length") // 3 % 64).cast(pl.UInt32))
     return pl.concat(
         table.group_by(call=f"{segment}_call")
