@@ -1,4 +1,6 @@
-"""`prepare` against the truth and its peers: python benchmarks/prepare.py accuracy|presto|merging [MOLECULES]
+"""`prepare` against the truth and its peers: python benchmarks/prepare.py TABLE [MOLECULES]
+
+The tables are `accuracy`, `layouts`, `presto` and `merging`.
 
 `presto` needs pRESTO's scripts on the PATH, and `merging` needs `vsearch` and `flash`.
 """
@@ -8,14 +10,19 @@ import os
 import shlex
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import polars as pl
 from harness import CLONAIRE, DATA, print_table, timed
 
-from clonaire.api.prepare import prepare
+from clonaire.api.prepare import j_guide, make_recipe, prepare
+from clonaire.api.run import run
 from clonaire.api.simulate import simulate
 from clonaire.formats.reads import read_fasta
+from clonaire.formats.tables import read_table
+from clonaire.germlines.store import load_reference
+from clonaire.preparation.layouts import find_layout
 
 PRIMER, LINKER, UMI = 20, 7, 12
 
@@ -106,6 +113,41 @@ def accuracy(molecules=20_000):
     print_table(["Layout", "Molecules", "Found", *right], rows())
 
 
+def copies_and_unmutated(files, **options):
+    copies = run(files, "out", force=True, threads=1, **options).samples["copies"].sum()
+    rows = read_table("out/rearrangements.tsv").drop_nulls("v_mutations")
+    weights = rows["duplicate_count"].cast(pl.Int64)
+    return f"{copies:,}", f"{weights.filter(rows['v_mutations'] == '0').sum() / weights.sum():.1%}"
+
+
+def layouts(molecules=2_000):
+    """A run without options against one with the right options, on unmutated and on real libraries."""
+    human = load_reference("human")
+    recipe, j_genes = make_recipe(human), j_guide(human)
+
+    def found(files):
+        for _ in range(2):  # The first call loads the kernels.
+            start = time.process_time()
+            layout = find_layout(*files, recipe, j_genes)
+        return layout.in_words(), f"{time.process_time() - start:.2f}"
+
+    def rows():
+        files = ["sim_R1.fastq.gz", "sim_R2.fastq.gz"]
+        for layout, protocol in (
+            ("pairs", "multiplex"),
+            ("umi-pairs", "multiplex-umi"),
+            ("race-umi", "takara-umi"),
+        ):
+            simulate("sim", layout=layout, reads=molecules, mutation_rate=0, force=True)
+            told = copies_and_unmutated(files, protocol=protocol, primers="sim.primers.fasta")
+            yield layout, *found(files), *copies_and_unmutated(files), *told
+        for name in ("human/miseq", "other/camelid", "tcr/umi_tiny"):
+            yield name, *found([DATA / f"{name}_R{mate}.fastq.gz" for mate in (1, 2)]), *[""] * 4
+
+    figures = ["Copies", "Unmutated", "Copies, if told", "Unmutated, if told"]
+    print_table(["Library", "Found", "CPU s", *figures], rows())
+
+
 def presto(molecules=2_000):
     truth = draw("umi-pairs", molecules)
     for side in ("forward", "reverse"):
@@ -150,7 +192,7 @@ def merging(pairs=500_000):
 
 
 if __name__ == "__main__":
-    table = {"accuracy": accuracy, "presto": presto, "merging": merging}[sys.argv[1]]
+    table = {"accuracy": accuracy, "layouts": layouts, "presto": presto, "merging": merging}[sys.argv[1]]
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         table(*map(int, sys.argv[2:]))

@@ -97,7 +97,7 @@ def delivery():
 def test_a_delivered_folder_gives_a_sample_for_each_library():
     delivery()
     plan = []
-    samples = resolve_inputs(["run"], say=plan.append)
+    samples = resolve_inputs(["run"], say=lambda text: plan.extend(text.splitlines()))
     assert [(one.sample_id, len(one.raw), one.sources) for one in samples] == [("A", 2, ()), ("B", 2, ())]
     assert plan[:2] == [
         "Sample A, of subject A:",

@@ -94,8 +94,7 @@ def resolve_inputs(
     if loose.doubts:
         raise InputError("\n".join([*loose.doubts, _leave_draft(samples, draft)]))
     if say:
-        for line in _plan(samples, loose.left_out):
-            say(line)
+        say("\n".join(_plan(samples, loose.left_out)))
     return samples
 
 
@@ -117,7 +116,11 @@ def _plan(samples: list[SampleInput], left_out: dict[str, str]) -> Iterator[str]
         "calls": "a table of calls",
     }
     for sample in samples:
-        yield f"Sample {sample.sample_id}, of subject {sample.subject_id}:"
+        tables = [] if sample.sheet else [one for one in sample.sources if one.kind != "reads"]
+        if any("sample_id" in next(one.batches()) for one in tables):
+            yield "The samples that are named in:"
+        else:
+            yield f"Sample {sample.sample_id}, of subject {sample.subject_id}:"
         for r1, r2 in sample.raw:
             yield f"  pairs: {r1} and {r2}" if r2 else f"  raw reads: {r1}"
         for source in sample.sources:
