@@ -215,8 +215,12 @@ def mutations_of(row):
 
 
 def test_the_trunk_has_its_share_of_the_mutations():
-    members = [mutations_of(row) for row in rows(protocol="lineage", reads=30, mutations=40, trunk=0.75)]
-    assert 26 <= len(set.intersection(*members)) <= 30
+    def shared(trunk):
+        drawn = rows(protocol="lineage", reads=2, mutations=40, trunk=trunk)
+        return len(set.intersection(*map(mutations_of, drawn)))
+
+    assert shared(1) == 40
+    assert shared(0.1) < 15 < shared(0.75) < 35
 
 
 def test_selection_makes_separate_branches_converge():
