@@ -13,7 +13,7 @@ from clonaire.reporting.page import check_page_name
 from clonaire.reporting.single_table import write_table_report
 from clonaire.reporting.study import write_report
 from clonaire.runtime.progress import progress_bar
-from clonaire.store.finished import STATS, run_in
+from clonaire.store.finished import STATS, RunFolder, run_in
 
 
 def report(
@@ -35,9 +35,7 @@ def report(
     if run := run_in(results):
         if samples is not None or germlines is not None:
             raise UsageError(f"{results} has its own samples and germlines. Leave out those options.")
-        counted = (
-            None if run.table(f"{STATS}/totals").width else stats(results, threads=threads, progress=progress)
-        )
+        counted = None if _has_statistics(run) else stats(results, threads=threads, progress=progress)
         with progress_bar("Writing the report", shown=progress):
             write_report(run, out, stats=counted)
         return
@@ -49,3 +47,9 @@ def report(
     reference = choices.learner(table.run, calls, table.name, strict=False).reference
     with progress_bar("Writing the report", shown=progress):
         write_table_report(table.rows, out, stats=counted, reference=reference)
+
+
+def _has_statistics(run: RunFolder) -> bool:
+    """Those of an older run count mutation in sequences only, and the page needs the other units too."""
+    totals, mutation = (run.table(f"{STATS}/{name}") for name in ("totals", "mutation"))
+    return totals.width > 0 and (mutation.is_empty() or "bases_lineages" in mutation)

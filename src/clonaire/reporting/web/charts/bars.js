@@ -75,13 +75,10 @@ export function intervalPlot(width, options) {
 
 /** Each row is a small histogram, of `columns` with an `x`, a `y` and a `tip`, and has its `mean` marked. */
 export function ridgePlot(width, options) {
-  const highest = most(
-    options.rows.flatMap((row) => row.columns),
-    ({ y }) => y,
-  );
-  const rowHeight = options.rows.length > 12 ? 26 : 46;
+  const rowHeight = Math.min(Math.max(280 / options.rows.length, 26), 90);
   return rowPlot(width, { ...options, rowHeight }, ({ columns, mean }, across) => {
     const [base, thickness] = [rowHeight / 2 - 2, Math.min((across(1) - across(0)) * 0.8, 48)];
+    const highest = most(columns, ({ y }) => y);
     const bars = columns.map(({ x, y, tip }) => {
       const height = (y / highest) * (rowHeight - 6);
       return mark(box(across(x) - thickness / 2, base - height, thickness, height, BLUE), tip);

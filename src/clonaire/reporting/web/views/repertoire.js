@@ -109,7 +109,7 @@ function lengthFigure(cdr3, samples, unit) {
       "The junction's two anchors are not counted.",
       isOne
         ? `The mean is ${fixed(1)(ridges[0].mean)} residues.`
-        : `Heights are shares of each sample. Its mean is the orange line, and stands on the right with its ${unit.name}.`,
+        : `Each sample is scaled to its tallest column. Its mean is the orange line, and stands on the right with its ${unit.name}.`,
     ],
     half: true,
     rows: ridges.flatMap(({ name, columns, mean }) =>
