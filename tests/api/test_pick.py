@@ -1,9 +1,10 @@
 import polars as pl
 import pytest
-from antibodies import HEAVY_PROTEIN
-from reads import KAPPA, J, V, bases
+from antibodies import HEAVY_PROTEIN, LINKER, noisy_reads
+from reads import KAPPA, J, V, bases, random_bases
 
 import clonaire
+from clonaire.cli.main import main
 from clonaire.discovery.germline_proteins import protein_of
 
 LIGHT = KAPPA[:-1]
@@ -100,3 +101,22 @@ def test_a_mistyped_option_is_refused(screen, options):
 def test_the_cdrs_of_an_order_sheet_follow_its_scheme():
     sheet = clonaire.select(pl.DataFrame({"sequence": [CLEAN]}), purpose="synthesis", scheme="kabat")
     assert sheet["cdr1_aa", "cdr2_aa"].row(0) == ("SYAMS", "AISGSGGSTYYADSVKG")
+
+
+def test_noisy_scfv_reads_become_a_list_of_pairs(tmp_path, caplog):
+    scfvs = [
+        random_bases(90) + scfv + random_bases(90, 1)
+        for scfv in (CLEAN + LINKER + LIGHT, LIGHT + LINKER + OTHER)
+    ]
+    reads = noisy_reads(scfvs[0], 8, 0.03) + noisy_reads(scfvs[1], 16, 0.03) + [random_bases(700)]
+    (tmp_path / "in.fasta").write_text("".join(f">r{at}\n{read}\n" for at, read in enumerate(reads)))
+    run = clonaire.run(tmp_path / "in.fasta", tmp_path / "out", threads=1)
+    assert "--protocol long-reads" in caplog.text
+    assert dict(run.fates.rows())["no rearrangement"] == 1
+    main(
+        ["pick", str(tmp_path / "out"), "-o", str(tmp_path / "o.csv"), "--weight", "liabilities=0", "--quiet"]
+    )
+    sheet = pl.read_csv(tmp_path / "o.csv")
+    assert sheet["heavy_dna", "light_dna", "copies"].rows() == [(OTHER, LIGHT, 16), (CLEAN, LIGHT, 8)]
+    prepared = clonaire.prepare(tmp_path / "in.fasta", protocol="long-reads", threads=1)
+    assert prepared.sequences["consensus_count"].to_list() == [16, 8]

@@ -13,7 +13,9 @@ HEAVY_REGION = HEAVY[:-1]  # The last base of J belongs to the constant region.
 
 
 def consensuses(reads):
-    return find_consensuses([pl.DataFrame({"sequence": reads})], INDEX, Workers(1))
+    return find_consensuses(
+        [pl.DataFrame({"sequence": reads, "quality": None, "copies": 1})], INDEX, Workers(1)
+    )
 
 
 def in_flanks(sequence):

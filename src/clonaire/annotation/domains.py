@@ -15,14 +15,15 @@ SPAN = pl.Schema(
     {
         "row": pl.Int64,  # Of the read.
         "reversed": pl.Boolean,
+        "locus": pl.Int64,
         # Positions in the read as it was given. Those of the junction are null for a V without a J.
         **dict.fromkeys(("start", "end", "junction_start", "junction_end"), pl.Int64),
         "slips": pl.Int64,  # The insertions and deletions in V that shift its frame.
         "v_length": pl.Int64,
     }
 )
-_SHORTEST_DOMAIN = 180  # Less than this beside a domain is not searched for another.
-_SHORTEST_PAIR = 540
+_SHORTEST_DOMAIN = 120  # Less than this beside a domain is not searched for another.
+_SHORTEST_PAIR = 400
 _OF_THE_READ = ("cell_id", "original_id")
 
 
@@ -40,7 +41,9 @@ def find_spans(sequences: pl.Series, index: Index) -> pl.DataFrame:
         ]
         stretches = pl.concat(sides).filter(pl.col("end") - pl.col("start") >= _SHORTEST_DOMAIN)
     is_on_strand = pl.col("reversed") == pl.col("reversed").first().over("row")
-    return pl.concat(found).filter(is_on_strand).sort("row", "start")
+    # A piece of V beside a domain of its own locus is that domain's start, before a long indel.
+    is_piece = pl.col("junction_start").is_null() & (pl.len().over("row", "locus") > 1)
+    return pl.concat(found).filter(is_on_strand).filter(~is_piece).sort("row", "start")
 
 
 def _locate_in(sequences: pl.Series, stretches: pl.DataFrame, index: Index) -> pl.DataFrame:
@@ -48,7 +51,9 @@ def _locate_in(sequences: pl.Series, stretches: pl.DataFrame, index: Index) -> p
     first, last = stretches["start"], stretches["end"]
     frames = locate(pack(sequences.gather(stretches["row"]).str.slice(first, last - first)), index)
     has_j, rows = frames.failure == FOUND, np.arange(frames.size)
-    spans = stretches.select("row", first="start", last="end").with_columns(reversed=frames.reversed)
+    spans = stretches.select("row", first="start", last="end").with_columns(
+        reversed=frames.reversed, locus=frames.locus
+    )
     for (start, end), edges in (
         (("start", "end"), (frames.v_start, np.where(has_j, frames.j_end, frames.v_fit_end))),
         (("junction_start", "junction_end"), (ANCHOR, np.minimum(frames.j_anchor + 3, frames.end))),

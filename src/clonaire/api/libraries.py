@@ -8,16 +8,43 @@ from clonaire.errors import UsageError
 from clonaire.formats.inputs import SampleInput
 from clonaire.germlines.reference import Reference
 from clonaire.preparation.finishing import Recipe
+from clonaire.preparation.protocols import LONG_READS
 from clonaire.study.raw_samples import as_raw, find_layouts, may_be_raw
+from clonaire.study.unusual_reads import LongReads, long_read_recipe, shows_long_reads
 
 
 class Libraries(NamedTuple):
     samples: list[SampleInput]
-    recipes: list[Recipe | None]
+    recipes: list[Recipe | LongReads | None]
     settings: dict[str, Any]  # The options that were given or found, for `run.json`.
 
 
 def plan_libraries(
+    samples: list[SampleInput],
+    options: dict[str, Any],
+    reference: Callable[[], Reference],
+    say: Callable[[str], None],
+) -> Libraries:
+    """Samples of noisy long reads, told or recognised, have a recipe of their own."""
+    is_told, raws = options.get("protocol") == LONG_READS, [as_raw(sample) for sample in samples]
+    if is_told:
+        is_long = [bool(sample.raw) for sample in raws]
+    else:
+        is_open = not describes_layout(options)
+        is_long = [is_open and shows_long_reads(one.raw, one.sample_id, reference()) for one in raws]
+    if not any(is_long):
+        return _plan_short_reads(samples, options, reference, say)
+    long = long_read_recipe(options, reference())
+    short = _plan_short_reads(
+        [one for one, skip in zip(samples, is_long, strict=True) if not skip], {}, reference, say
+    )
+    others = zip(short.samples, short.recipes, strict=True)
+    plans = [(raw, long) if own else next(others) for raw, own in zip(raws, is_long, strict=True)]
+    settings = options | {"protocol": LONG_READS} | short.settings
+    return Libraries([sample for sample, _ in plans], [recipe for _, recipe in plans], settings)
+
+
+def _plan_short_reads(
     samples: list[SampleInput],
     options: dict[str, Any],
     reference: Callable[[], Reference],

@@ -19,10 +19,11 @@ from clonaire.preparation.from_files import prepare_sample
 from clonaire.preparation.layouts import first_layout
 from clonaire.preparation.orienting import Guide, make_guide
 from clonaire.preparation.primers import make_primers
-from clonaire.preparation.protocols import NOTHING, Protocol, describe_library
+from clonaire.preparation.protocols import LONG_READS, NOTHING, Protocol, describe_library
 from clonaire.preparation.steps import Prepared
 from clonaire.runtime.executors import open_workers
 from clonaire.runtime.progress import say
+from clonaire.study.unusual_reads import long_read_recipe, shows_long_reads
 
 Paths: TypeAlias = PathLike | Sequence[PathLike]
 
@@ -36,7 +37,7 @@ def prepare(
     primers: Paths | None = None,
     umi: str | None = None,
     primer_length: int | str | None = None,
-    min_reads: int = 1,
+    min_reads: int | None = None,
     min_quality: int = 3,
     germlines: PathLike | Reference = "human",
     threads: int | None = None,
@@ -62,13 +63,21 @@ def prepare(
         "primer_length": primer_length,
     }
     reference = load_reference(germlines)
-    recipe = make_recipe(reference, **layout, min_reads=min_reads, min_quality=min_quality)
-    files = [open_pair(*pair) for pair in zip_longest(firsts, seconds)]
-    if not describes_layout(layout) and (found := first_layout(files, recipe, j_guide(reference))):
+    recipe = make_recipe(
+        reference, **layout, min_reads=1 if min_reads is None else min_reads, min_quality=min_quality
+    )
+    files, name = [open_pair(*pair) for pair in zip_longest(firsts, seconds)], str(firsts[0])
+    is_open = not describes_layout(layout)
+    is_long = protocol == LONG_READS or (is_open and shows_long_reads(files, name, reference))
+    if is_open and not is_long and (found := first_layout(files, recipe, j_guide(reference))):
         recipe = found.applied_to(recipe)
         say(f"The reads show the layout {found.in_words()}", shown=progress)
     with open_workers(threads, scheduler) as workers, temporary_store(out, workers):
-        prepared, _ = prepare_sample(files, recipe, workers, name=str(firsts[0]), progress=progress)
+        if is_long:
+            long = long_read_recipe(layout | {"min_reads": min_reads}, reference)
+            prepared = long.prepare(files, workers, name, progress=progress)
+        else:
+            prepared, _ = prepare_sample(files, recipe, workers, name=name, progress=progress)
     if not prepared.fates["reads"].sum():
         raise InputError(f"{firsts[0]} holds no sequences. Check that it is the file you meant.")
     if out is not None:

@@ -123,7 +123,9 @@ def run(
             workers.share(work.folder)
             raw = prepare_samples(samples, recipes, work, workers, progress=progress)
             with progress_bar("Reading", shown=progress):
-                study = take_in(arrivals(samples, work), work, store, workers, check=check_cells)
+                study = take_in(
+                    arrivals(samples, work, choices.reference), work, store, workers, check=check_cells
+                )
             learner = choices.learner(None, study.calls, "The input", strict=False)
             check_bare_calls(study.calls, learner.reference)
             found = run_stages(

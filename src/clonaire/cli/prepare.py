@@ -37,7 +37,7 @@ def prepare(
     primers: Primers = None,
     umi: Umi = None,
     primer_length: str | None = None,
-    min_reads: int = 1,
+    min_reads: int | None = None,
     min_quality: int = 3,
     germlines: Germlines = "human",
     threads: Threads = None,
@@ -63,7 +63,7 @@ def prepare(
         How many bases to cut from an end where no primer of --primers is found. `23,20` is for the V end
         and the J end.
     min_reads
-        Leave out molecules with fewer reads of their UMI.
+        Leave out molecules with fewer reads of their UMI, or consensuses of fewer long reads.
     min_quality
         Bases that are still poorer than this after merging become N.
     """

@@ -68,7 +68,7 @@ def run(
     primer_length
         How many bases to cut from an end where no primer is found. `23,20` is for the V end and the J end.
     min_reads
-        Leave out molecules with fewer reads of their UMI.
+        Leave out molecules with fewer reads of their UMI, or consensuses of fewer long reads.
     min_quality
         Bases that are poorer than this after merging become N.
     """

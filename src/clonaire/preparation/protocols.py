@@ -7,9 +7,10 @@ from typing import Literal, TypeAlias
 from clonaire.errors import UsageError
 
 Protocol: TypeAlias = Literal[
-    "multiplex", "multiplex-umi", "race", "race-umi", "nebnext-umi", "takara-umi", "cll"
+    "multiplex", "multiplex-umi", "race", "race-umi", "nebnext-umi", "takara-umi", "cll", "long-reads"
 ]
 
+LONG_READS = "long-reads"  # These reads go through none of the steps that a Library describes.
 NOTHING = "none"  # What --umi and --primers are given if the reads have none.
 LONGEST_UMI = 32  # It is kept in one word.
 _SHORTEST_UMI = _SHORTEST_LINKER = 4
@@ -22,6 +23,7 @@ _PRESETS: dict[str, str] = {
     "nebnext-umi": "R2:N{17}",
     "takara-umi": "R2:N{12}X{7}",
     "cll": "",
+    LONG_READS: "",
 }
 _PATTERN = re.compile(r"(?:R([12]):)?(\*?(?:[ACGTRYKMBVDHSWNX](?:\{\d{1,2}\})?)+)")
 

@@ -1,6 +1,6 @@
 """From a sample's files to its records, each marked with its sample and subject."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import polars as pl
@@ -16,7 +16,7 @@ from clonaire.preparation.finishing import Recipe
 from clonaire.preparation.from_files import prepare_sample
 from clonaire.runtime.executors import Workers
 from clonaire.runtime.parts import Parts
-from clonaire.study.unusual_reads import with_domains
+from clonaire.study.unusual_reads import LongReads, with_domains
 
 
 class Arrival(NamedTuple):
@@ -41,7 +41,12 @@ def described(sample: SampleInput) -> dict[str, str]:
 
 
 def prepare_samples(
-    samples: list[SampleInput], recipes: list[Recipe | None], work: Parts, workers: Workers, *, progress: bool
+    samples: list[SampleInput],
+    recipes: Sequence[Recipe | LongReads | None],
+    work: Parts,
+    workers: Workers,
+    *,
+    progress: bool,
 ) -> list[RawFacts]:
     """Keep the sequences of each sample's raw reads in `work`."""
     facts = []
@@ -51,15 +56,22 @@ def prepare_samples(
             facts.append(RawFacts({}, None))
             continue
         if not work.has(name):
-            prepared, rate = prepare_sample(
-                sample.raw, recipe, workers, name=sample.sample_id, progress=progress
-            )
+            if isinstance(recipe, LongReads):
+                prepared, rate = (
+                    recipe.prepare(sample.raw, workers, sample.sample_id, progress=progress),
+                    None,
+                )
+            else:
+                prepared, rate = prepare_sample(
+                    sample.raw, recipe, workers, name=sample.sample_id, progress=progress
+                )
             prefix = f"{sample.sample_id}_" if samples[1:] else ""
             ids = (prefix + pl.col("sequence_id")).alias("sequence_id")
             work.write(f"prepared/{number}", prepared.sequences.with_columns(ids))
             work.write(name, prepared.fates.with_columns(rate=pl.lit(rate, pl.Float64)))
         fates = work.read(name)
-        facts.append(RawFacts(dict(fates.drop("rate").slice(LAST_KEPT + 1).rows()), fates["rate"][0]))
+        kept = 1 if isinstance(recipe, LongReads) else LAST_KEPT + 1
+        facts.append(RawFacts(dict(fates.drop("rate").slice(kept).rows()), fates["rate"][0]))
     return facts
 
 

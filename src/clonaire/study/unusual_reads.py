@@ -4,9 +4,8 @@ An input is judged by its first reads, so that ordinary ones cost next to nothin
 """
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import chain
 
 import polars as pl
@@ -16,26 +15,24 @@ from clonaire.annotation.index import Index, index_reference
 from clonaire.discovery.long_reads.method import FATES, find_consensuses
 from clonaire.discovery.long_reads.noise import are_noisy, could_be_noisy
 from clonaire.errors import UsageError
-from clonaire.formats.files import Source
-from clonaire.formats.inputs import SampleInput
-from clonaire.formats.reads import BATCH_SIZE, Input, open_input
+from clonaire.formats.mates import Openable, open_pair, read_pairs
 from clonaire.germlines.reference import Reference
+from clonaire.germlines.sharing import once_for_each_reference
 from clonaire.germlines.store import load_reference
+from clonaire.preparation.protocols import LONG_READS
 from clonaire.preparation.steps import Prepared
 from clonaire.runtime.executors import Workers
-from clonaire.runtime.parts import Parts
 from clonaire.runtime.progress import progress_bar
 
-LONG_READS = "long-reads"
 _LOOKED_AT = 300
 _JOINED_SHARE = 0.02  # Fewer reads with two domains than this are accidents of PCR.
 _log = logging.getLogger("clonaire")
+_shared_index = once_for_each_reference(index_reference)
 
 
-@lru_cache(maxsize=1)
 def _index(reference: Reference | None) -> Index:
     """Human genes are close enough to those of other mammals to show where a domain lies."""
-    return index_reference(reference or load_reference())
+    return _shared_index(reference or load_reference())
 
 
 def with_domains(batches: Iterator[pl.DataFrame], reference: Reference | None) -> Iterator[pl.DataFrame]:
@@ -77,14 +74,25 @@ def _is_noisy(reads: pl.DataFrame, reference: Reference | None) -> bool:
 
 @dataclass(frozen=True)
 class LongReads:
-    """How to make consensuses, and of which inputs of each sample."""
+    """The recipe of a sample whose raw reads are noisy and long."""
 
-    reference: Reference | None
-    min_reads: int | None
-    inputs: Sequence[Sequence[Input]] = ()
+    reference: Reference
+    min_reads: int | None  # None: as many as the errors call for.
 
-    def prepare(self, inputs: Iterable[Input], workers: Workers, name: str, *, progress: bool) -> Prepared:
-        batches = (batch for one in inputs for batch in one.batches())
+    def prepare(
+        self,
+        files: Sequence[tuple[Openable, Openable | None]],
+        workers: Workers,
+        name: str,
+        *,
+        progress: bool,
+    ) -> Prepared:
+        if any(r2 is not None for _, r2 in files):
+            raise UsageError(
+                f"{name} has pairs of reads, and long reads are single. Choose another protocol."
+            )
+        batches = (batch for pair in files for batch in read_pairs(*open_pair(*pair)))
+        batches = (batch.select(sequence="r1", quality="r1_quality", copies="copies") for batch in batches)
         with progress_bar(f"Preparing {name}", shown=progress):
             found = find_consensuses(batches, _index(self.reference), workers, self.min_reads)
         if 2 * found.fates[1] > found.fates.sum():
@@ -102,76 +110,28 @@ class LongReads:
         return Prepared(sequences, pl.DataFrame({"fate": FATES, "reads": found.fates}))
 
 
-def long_read_options(layout: Mapping[str, object], reference: Reference | None) -> LongReads:
-    """Check the options that came with the protocol. A `min_reads` of None depends on the errors."""
-    for name in layout.keys() - {"protocol", "min_reads"}:
+def long_read_recipe(options: Mapping[str, object], reference: Reference) -> LongReads:
+    """Check the options that came with the protocol."""
+    for name in sorted(
+        name for name in options.keys() - {"protocol", "min_reads"} if options[name] is not None
+    ):
         raise UsageError(
             f"--{name.replace('_', '-')} does not apply to --protocol {LONG_READS}. Leave it out."
         )
-    least = layout.get("min_reads")
+    least = options.get("min_reads")
     if isinstance(least, int) and least < 1:
         raise UsageError(f"--min-reads is {least}. Give 1 or more.")
     return LongReads(reference, least if isinstance(least, int) else None)
 
 
-def set_long_reads_aside(
-    samples: list[SampleInput], layout: Mapping[str, object], reference: Reference | None
-) -> tuple[list[SampleInput], LongReads]:
-    """The samples without their long reads: all reads under that protocol, or else those that are noisy."""
-    is_told = layout.get("protocol") == LONG_READS
-    if layout and not is_told:
-        return samples, LongReads(reference, None)
-    options, rest, aside = long_read_options(layout, reference), [], []
-    for sample in samples:
-        if is_told and any(r2 for _, r2 in sample.raw):
-            raise UsageError(
-                f"Sample {sample.sample_id} has pairs of reads. Leave out --protocol {LONG_READS}."
-            )
-        singles = {raw: open_input(Source(raw.r1)) for raw in sample.raw if raw.r2 is None}
-        candidates = [one for one in (*sample.sources, *singles.values()) if one.kind == "reads"]
-        long = [one for one in candidates if is_told or _is_noisy(next(one.batches()), reference)]
-        if long and not is_told:
-            _log.warning(
-                f"{sample.sample_id} holds noisy long reads, so it is run with --protocol {LONG_READS}."
-            )
-        sources = tuple(one for one in sample.sources if one not in long)
-        rest.append(
-            replace(
-                sample, sources=sources, raw=tuple(raw for raw in sample.raw if singles.get(raw) not in long)
-            )
-        )
-        aside.append(long)
-    if is_told and not any(aside):
-        raise UsageError("--protocol is for raw reads, and the inputs are tables or contigs. Leave it out.")
-    return rest, replace(options, inputs=aside if any(aside) else ())
-
-
-def with_consensuses(
-    samples: list[SampleInput],
-    lost: list[dict[str, int]],
-    long: LongReads,
-    work: Parts,
-    workers: Workers,
-    *,
-    progress: bool,
-) -> tuple[list[SampleInput], list[dict[str, int]]]:
-    """Add to each sample the consensuses of its long reads, and to its lost reads those in none."""
-    samples, lost = list(samples), list(lost)
-    for number, inputs in enumerate(long.inputs):
-        if not inputs:
-            continue
-        sample, name = samples[number], f"consensuses/{number}"
-        if not work.has(f"{name}-fates"):
-            sequences, fates = long.prepare(inputs, workers, sample.sample_id, progress=progress)
-            prefix = f"{sample.sample_id}_" if samples[1:] else ""
-            work.write(name, sequences.with_columns(sequence_id=prefix + pl.col("sequence_id")))
-            work.write(f"{name}-fates", fates)
-        consensuses = replace(inputs[0], batches=partial(_stored, work, name))
-        samples[number] = replace(sample, sources=(*sample.sources, consensuses))
-        lost[number] = lost[number] | dict(work.read(f"{name}-fates").slice(1).rows())
-    return samples, lost
-
-
-def _stored(work: Parts, name: str) -> Iterator[pl.DataFrame]:
-    sequences = work.read(name)
-    return sequences.iter_slices(BATCH_SIZE) if sequences.height else iter([sequences])
+def shows_long_reads(
+    files: Sequence[tuple[Openable, Openable | None]], name: str, reference: Reference
+) -> bool:
+    """Whether the first file of a sample holds noisy long reads. If so, the user is told."""
+    if not files or any(r2 is not None for _, r2 in files):
+        return False
+    first = next(read_pairs(*open_pair(*files[0])), None)
+    if first is None or "r2" in first or not _is_noisy(first.select(sequence="r1"), reference):
+        return False
+    _log.warning(f"{name} holds noisy long reads, so it is prepared with --protocol {LONG_READS}.")
+    return True

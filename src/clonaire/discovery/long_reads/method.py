@@ -41,19 +41,19 @@ class Consensuses(NamedTuple):
 def find_consensuses(
     batches: Iterable[pl.DataFrame], index: Index, workers: Workers, min_reads: int | None = None
 ) -> Consensuses:
-    """Batches have `sequence` and `quality`. The result does not depend on the order of the reads."""
+    """Batches have `sequence`, `quality` and `copies`. The order of the reads does not matter."""
     sizes: list[int] = []
     qualities = [pl.Series(dtype=pl.String)]
 
-    def sequences() -> Iterator[pl.Series]:
+    def counted_batches() -> Iterator[pl.DataFrame]:
         for batch in batches:
-            if not sizes and "quality" in batch:
+            if not sizes:
                 qualities.append(batch["quality"].cast(pl.String))
-            sizes.append(batch.height)
-            yield batch["sequence"]
-        yield pl.Series(dtype=pl.String)
+            sizes.append(int(batch["copies"].sum()))
+            yield batch.select("sequence", pl.col("copies").cast(pl.Int64))
+        yield pl.DataFrame(schema={"sequence": pl.String, "copies": pl.Int64})
 
-    reads = pl.concat(workers.map(cut_excerpts, sequences(), index))
+    reads = pl.concat(workers.map(_cut_batch, counted_batches(), index))
     error = error_rate(reads, pl.concat(qualities))
     reads = reads.sort("slips", pl.lit(hash_sequences(pack(reads["bases"]))), "reversed")
     drafts = reads.select(
@@ -63,14 +63,19 @@ def find_consensuses(
     drafts, excerpts = _best_first(drafts, index)
     drafts, excerpts = _best_first(_regroup(drafts, excerpts, reads, error, workers), index)
     core = excerpts["bases"].str.slice(excerpts["starts"], excerpts["ends"] - excerpts["starts"])
-    counted = drafts.group_by(core.alias("core"), maintain_order=True).agg(
-        pl.col("sequence").first(), reads=pl.col("members").list.len().sum().cast(pl.Int64)
-    )
+    members = drafts.select("sequence", "members", core=core).explode("members")
+    members = members.with_columns(reads["copies"].gather(members["members"]))
+    counted = members.group_by("core", maintain_order=True).agg(pl.first("sequence"), reads=pl.sum("copies"))
     needed = min_reads or next(count for most, count in _READS_NEEDED if error <= most)
     kept = counted.filter(pl.col("reads") >= needed).sort("reads", descending=True, maintain_order=True)
-    used = int(kept["reads"].sum())
-    fates = np.array([used, reads.height - used, sum(sizes) - reads.height])
+    used, usable = int(kept["reads"].sum()), int(reads["copies"].sum())
+    fates = np.array([used, usable - used, sum(sizes) - usable])
     return Consensuses(kept.drop("core"), fates, error, needed)
+
+
+def _cut_batch(batch: pl.DataFrame, index: Index) -> pl.DataFrame:
+    excerpts = cut_excerpts(batch["sequence"], index)
+    return excerpts.with_columns(batch["copies"].gather(excerpts["row"]))
 
 
 def _best_first(drafts: pl.DataFrame, index: Index) -> tuple[pl.DataFrame, pl.DataFrame]:
