@@ -68,6 +68,9 @@ def lineage_sizes(members: pl.DataFrame, contrast: Contrast) -> pl.DataFrame:
 
 def rank_lineages(lineages: pl.DataFrame, weights: Mapping[str, float]) -> pl.DataFrame:
     """The best first, with `rank`, `score` and a column for each weighted term. Ties keep their order."""
-    terms = {f"{name}_term": (weights[name] * term).fill_null(0).round(3) + 0 for name, term in TERMS.items()}
+    terms = {
+        f"{name}_term": (weights[name] * term).fill_null(0).round(3).replace(0.0, 0.0)
+        for name, term in TERMS.items()
+    }
     scored = lineages.with_columns(**terms).with_columns(score=pl.sum_horizontal(list(terms)).round(3))
     return scored.sort("score", descending=True, maintain_order=True).with_row_index("rank", offset=1)
