@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from preparation.raw import bases, mates, write_fastq
 
+from clonaire.annotation.doubts import sure_sequences
 from clonaire.api.annotate import annotate
 from clonaire.api.prepare import make_recipe, prepare, prepare_sample
 from clonaire.api.simulate import simulate
@@ -13,7 +14,7 @@ from clonaire.cli.prepare import prepare as command
 from clonaire.errors import InputError, UsageError
 from clonaire.formats import mates as pairs_module
 from clonaire.formats.mates import fastq_text
-from clonaire.formats.reads import read_fasta
+from clonaire.formats.reads import open_reads, read_fasta
 from clonaire.germlines.store import load_reference
 from clonaire.runtime.executors import Workers
 
@@ -79,6 +80,16 @@ def test_most_real_pairs_merge(data):
     assert fates.filter(fate="merged")["reads"].item() > 850
 
 
+@pytest.mark.parametrize("name", ["a.fasta", "a.tsv"])
+def test_doubtful_bases_stay_doubtful_unless_a_copy_is_sure(tmp_path, name):
+    other, poor = bases(len(INSERT), 99), "I" * 5 + "+" + "I" * (len(INSERT) - 6)
+    reads = write_fastq(tmp_path / "r.fastq", [(INSERT, poor), INSERT, (other, poor)])
+    assert prepare(reads, out=tmp_path / name).sequences["quality"].to_list() == [None, poor]
+    again = pl.concat(open_reads(tmp_path / name)())
+    assert again["sequence"].to_list() == [INSERT, other]
+    assert sure_sequences(again).to_list() == [INSERT, other[:5] + "N" + other[6:]]
+
+
 def test_headers_carry_the_counts(tmp_path, files, capsys):
     command(*files, out=tmp_path / "a.fasta.gz", umi="N" * 12)
     assert "3  100.0%  merged" in capsys.readouterr().err
@@ -107,7 +118,7 @@ def test_an_empty_sample_is_an_error_only_when_it_is_alone(tmp_path, protocol):
     r2.write_bytes(gzip.compress(b""))
     recipe = make_recipe(load_reference("human"), protocol=protocol)
     (sequences, fates), _ = prepare_sample([(r1, r2)], recipe, Workers(1), name="blank")
-    assert (sequences.shape, fates["reads"].sum()) == ((0, 5), 0)
+    assert (sequences.shape, fates["reads"].sum()) == ((0, 6), 0)
     with pytest.raises(InputError, match="holds no sequences"):
         prepare(r1, r2, protocol=protocol)
 

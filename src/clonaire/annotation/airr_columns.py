@@ -12,12 +12,12 @@ from clonaire.annotation.batch import Batch, oriented, written
 from clonaire.annotation.calls import Calls
 from clonaire.annotation.chimeras import find_chimeras
 from clonaire.annotation.domain_columns import Domain
-from clonaire.annotation.doubts import has_qualities
 from clonaire.annotation.earlier import over_earlier
 from clonaire.annotation.incomplete import name_incomplete_joins
 from clonaire.annotation.index import constant_genes
 from clonaire.annotation.text_kernels import write_calls, write_candidates
 from clonaire.formats.flags import CHIMERA, FLAGS, LOST_ANCHOR, PARTLY_ALIGNED, PSEUDOGENE, flags_where
+from clonaire.formats.qualities import has_qualities
 from clonaire.germlines.reference import Allele
 from clonaire.kernels.arrays import Ints
 from clonaire.kernels.jit import Records

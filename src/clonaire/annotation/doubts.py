@@ -4,17 +4,13 @@ import numpy as np
 import polars as pl
 
 from clonaire.annotation.layout import FOUND, NO_J
+from clonaire.formats.qualities import NO_QUALITY, SURE_QUALITY, has_qualities
 from clonaire.kernels.alphabet import N
 from clonaire.kernels.arrays import Bytes
 from clonaire.kernels.jit import Record, Records, kernel
 from clonaire.kernels.packed import Packed, pack, to_series
 
-SURE_QUALITY = 20  # Below this, more than one base in a hundred is wrong, which rivals hypermutation.
-_NO_QUALITY, _BEST_QUALITY, _UNKNOWN = b"!~N"
-
-
-def has_qualities(reads: pl.DataFrame) -> bool:
-    return reads.schema.get("quality") == pl.String and reads["quality"].count() > 0
+_BEST_QUALITY, _UNKNOWN = b"~N"
 
 
 def sure_sequences(reads: pl.DataFrame) -> pl.Series:
@@ -38,7 +34,7 @@ def _hide_doubts(sequences: Packed, qualities: Packed) -> None:
         letters = sequences.data[sequences.offsets[row] : sequences.offsets[row + 1]]
         scores = qualities.data[qualities.offsets[row] : qualities.offsets[row + 1]]
         for at in range(letters.size if _has_doubts(scores, letters.size) else 0):
-            letters[at] = _UNKNOWN if scores[at] < _NO_QUALITY + SURE_QUALITY else letters[at]
+            letters[at] = _UNKNOWN if scores[at] < NO_QUALITY + SURE_QUALITY else letters[at]
 
 
 @kernel
@@ -53,11 +49,11 @@ def _mark_doubts(frames: Records, sequences: Packed, qualities: Packed) -> None:
 @kernel
 def _has_doubts(scores: Bytes, length: int) -> bool:
     """One score for the whole read is a placeholder, and a cell of another length holds no qualities."""
-    lowest, highest = np.uint8(_BEST_QUALITY), np.uint8(_NO_QUALITY)
+    lowest, highest = np.uint8(_BEST_QUALITY), np.uint8(NO_QUALITY)
     for at in range(scores.size):
         lowest, highest = min(lowest, scores[at]), max(highest, scores[at])
-    is_quality = scores.size == length and _NO_QUALITY <= lowest < highest <= _BEST_QUALITY
-    return bool(is_quality and lowest < _NO_QUALITY + SURE_QUALITY)
+    is_quality = scores.size == length and NO_QUALITY <= lowest < highest <= _BEST_QUALITY
+    return bool(is_quality and lowest < NO_QUALITY + SURE_QUALITY)
 
 
 @kernel
@@ -66,6 +62,6 @@ def _mark_frame(frame: Record, scores: Bytes) -> None:
     for at in range(frame.v_start, frame.end):
         if frame.bases[at] != N:
             position = scores.size - 1 - frame.origin[at] if frame.reversed else frame.origin[at] + 0
-            quality = scores[position] - _NO_QUALITY
+            quality = scores[position] - NO_QUALITY
             if quality < SURE_QUALITY:
                 frame.doubts[at], frame.bases[at] = (quality + 1) << 2 | frame.bases[at], N

@@ -19,6 +19,7 @@ from clonaire.formats.fastx import (
 from clonaire.formats.files import MAX_RECORD_BYTES, Source
 from clonaire.formats.grids import HEAD_BYTES
 from clonaire.formats.instruments import BAM, bam_batches, is_sanger, refuse_other_forms, sanger_record
+from clonaire.formats.qualities import doubts_from_case
 from clonaire.kernels.arrays import Bytes
 from clonaire.kernels.packed import Packed, to_series
 
@@ -31,13 +32,19 @@ _FAULTS = {
 }
 
 
-def record_batches(source: Source, batch_size: int, *, keep_gaps: bool) -> Iterator[pl.DataFrame]:
-    """Frames of `header`, `sequence` and `quality`."""
+def record_batches(
+    source: Source, batch_size: int, *, keep_gaps: bool, marks_doubts: bool = False
+) -> Iterator[pl.DataFrame]:
+    """Frames of `header`, `sequence` and `quality`. With `marks_doubts`, lower case means a low quality."""
     head, total = head_of(source), 0
     if is_sanger(source, head):
         batches = iter([sanger_record(source)])
     elif head.startswith(BAM):
         batches = bam_batches(source, batch_size)
+    elif marks_doubts:
+        letters = spelling(keep_gaps=keep_gaps)
+        letters[list(b"acgt")] = list(b"acgt")
+        batches = map(doubts_from_case, text_batches(source, batch_size, letters))
     else:
         batches = text_batches(source, batch_size, spelling(keep_gaps=keep_gaps))
     for batch in batches:

@@ -6,6 +6,7 @@ import polars as pl
 
 from clonaire.errors import UsageError
 from clonaire.formats.files import STANDARD_STREAM, PathLike, finished_file
+from clonaire.formats.qualities import doubts_in_lower_case
 from clonaire.formats.reads import fasta_text
 from clonaire.formats.tables import compress, write_table
 
@@ -29,5 +30,5 @@ def write_prepared(sequences: pl.DataFrame, path: PathLike) -> None:
     header = pl.concat_str(pl.col("sequence_id"), *tags, separator="|", ignore_nulls=True)
     with finished_file(path) as stream:
         for part in sequences.iter_slices(_BATCH_SIZE):
-            text = fasta_text(part.with_columns(header))
+            text = fasta_text(part.with_columns(header, doubts_in_lower_case(part)))
             stream.write(compress(text) if name.endswith(".gz") else text)

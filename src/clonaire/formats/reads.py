@@ -183,7 +183,8 @@ def _counts_of(source: Source) -> list[str]:
 
 def _read_batches(source: Source, batch_size: int, counts: list[str]) -> Iterator[pl.DataFrame]:
     name_and_rest = pl.col("header").str.splitn(" ", 2).struct
-    for batch in record_batches(source, batch_size, keep_gaps=False):
+    is_prepared = "duplicate_count" in counts and "consensus_count" in counts
+    for batch in record_batches(source, batch_size, keep_gaps=False, marks_doubts=is_prepared):
         if not counts and (late := counts_in(batch["header"])):
             header = batch["header"].filter(header_counts(batch["header"], late)[0].is_not_null())[0]
             raise InputError(

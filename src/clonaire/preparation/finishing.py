@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from clonaire.formats.qualities import NO_QUALITY, SURE_QUALITY
 from clonaire.kernels.arrays import Bytes, Ints
 from clonaire.kernels.hashing import hash_sequences
 from clonaire.kernels.jit import kernel
@@ -18,7 +19,12 @@ from clonaire.preparation.primers import NOT_FOUND, Primers, find_primers
 from clonaire.preparation.protocols import Library
 
 # Two hashes name a sequence. `key` is the same in every release, so it can also break ties in the order.
-ROW_TYPES = {"key": pl.UInt64, "check": pl.UInt64, "umi": pl.UInt64, "reads": pl.Int64, "kept": pl.Boolean}
+# Of its copies, the one with the lowest `doubt` gives it its qualities.
+ROW_TYPES = {
+    **dict.fromkeys(("key", "check", "umi"), pl.UInt64),
+    **{"reads": pl.Int64, "kept": pl.Boolean, "doubt": pl.UInt32},
+}
+_TIE_BITS = 22
 _FEWEST_KNOWN = 30
 _A, _C, _G, _T, _N = b"ACGTN"
 
@@ -33,7 +39,7 @@ class Recipe(NamedTuple):
 
 
 class Finished(NamedTuple):
-    sequences: Packed
+    sequences: pl.DataFrame  # `sequence`, and `quality` where a base is doubtful.
     rows: pl.DataFrame  # One for each sequence, with the columns of ROW_TYPES.
     fates: Ints
 
@@ -46,28 +52,41 @@ def finish(pairs: Pairs, recipe: Recipe) -> Finished:
     lacks_primers = (cuts == NOT_FOUND).all(axis=1) & bool(primers.longest)
     hide_subclasses(fragments, np.flatnonzero(cuts[:, 1] == NOT_FOUND), recipe.constants)
     cuts = np.where(cuts == NOT_FOUND, library.primer_lengths or primers.longest, cuts)
-    sequences, known = (
-        cut(fragments, cuts[:, 0], np.diff(fragments.offsets) - cuts[:, 1]),
-        np.empty_like(fates),
-    )
-    _spell(sequences, library.min_quality, known)
+    sequences = cut(fragments, cuts[:, 0], np.diff(fragments.offsets) - cuts[:, 1])
+    scores = Packed((sequences.data >> 2) + np.uint8(NO_QUALITY), sequences.offsets)
+    known, doubtful = np.empty((2, fates.size), np.int64)
+    _spell(sequences, library.min_quality, known, doubtful)
+    texts = pl.DataFrame([to_series(sequences, "sequence"), to_series(scores, "quality")])
+    texts = texts.with_columns(pl.when(pl.Series(doubtful > 0)).then("quality"))
+    # The hash settles ties, which the order of the reads must not.
+    ties = (texts["quality"].hash() % 2**_TIE_BITS).to_numpy().astype(np.int64)
     fates[known < _FEWEST_KNOWN] = TOO_SHORT
     fates[lacks_primers] = NO_PRIMER
     columns = (
         hash_sequences(sequences),
-        to_series(sequences).hash(),
+        texts["sequence"].hash(),
         pairs.umis,
         pairs.reads,
         fates <= LAST_KEPT,
+        (np.minimum(doubtful, 2 ** (32 - _TIE_BITS) - 1) << _TIE_BITS | ties).astype(np.uint32),
     )
     rows = pl.DataFrame(dict(zip(ROW_TYPES, columns, strict=True)))
-    return Finished(sequences, rows, count_fates(fates, pairs.reads))
+    return Finished(texts, rows, count_fates(fates, pairs.reads))
 
 
 @kernel
-def _spell(sequences: Packed, min_quality: int, known: Ints) -> None:
+def _spell(sequences: Packed, min_quality: int, known: Ints, doubtful: Ints) -> None:
     for row in range(known.size):
+        doubtful[row] = _count_between(string(sequences, row), min_quality << 2, SURE_QUALITY << 2)
         known[row] = _spell_one(string(sequences, row), np.uint8(min_quality << 2))
+
+
+@kernel
+def _count_between(calls: Bytes, low: int, high: int) -> int:
+    count = 0
+    for at in range(calls.size):
+        count += (calls[at] >= np.uint8(low)) & (calls[at] < np.uint8(high))
+    return count
 
 
 @kernel

@@ -21,13 +21,14 @@ from clonaire.preparation.tags import read_tags
 from clonaire.runtime.executors import Workers
 from clonaire.runtime.parts import Parts, temporary_parts
 
+_MOST_ROWS = 2**32
 _MOLECULES_PER_TASK = 1 << 13
 _ADVICE = {NO_UMI: "Check --umi and --protocol.", NO_PRIMER: "Check --primers, and the length of the UMI."}
 _log = logging.getLogger("clonaire")
 
 
 class Prepared(NamedTuple):
-    sequences: pl.DataFrame  # sequence_id, sequence, duplicate_count, consensus_count and umi_count.
+    sequences: pl.DataFrame  # sequence_id, sequence, duplicate_count, consensus_count, umi_count, quality.
     fates: pl.DataFrame  # fate and reads. They add up to the pairs that came in.
 
 
@@ -106,7 +107,7 @@ def _set_aside(parts: Iterable[Finished], fates: Ints, waiting: Parts) -> list[p
     """The rows of each part, the first being empty. Their sequences wait on disk."""
     tables = [pl.DataFrame(schema=ROW_TYPES)]
     for part in parts:
-        waiting.write(f"sequences/{len(tables)}", to_series(part.sequences, "sequence").to_frame())
+        waiting.write(f"sequences/{len(tables)}", part.sequences)
         tables.append(part.rows)
         fates += part.fates
     return tables
@@ -115,22 +116,25 @@ def _set_aside(parts: Iterable[Finished], fates: Ints, waiting: Parts) -> list[p
 def _collapse(tables: list[pl.DataFrame], waiting: Parts, *, has_umis: bool) -> pl.DataFrame:
     """The distinct sequences, the most abundant first. Only one copy of each is ever in memory."""
     copies = pl.col("umi").n_unique() if has_umis else pl.col("reads").sum()
+    rank = pl.col("doubt").cast(pl.UInt64) * _MOST_ROWS + pl.row_index()
     counts = (
         pl.concat(tables)
-        .with_row_index("row")
+        .with_columns(row=rank)
         .filter("kept")
         .group_by("key", "check")
-        .agg(pl.col("row").min(), copies=copies.cast(pl.Int64), reads=pl.col("reads").sum())
+        .agg(pl.col("row").min() % _MOST_ROWS, copies=copies.cast(pl.Int64), reads=pl.col("reads").sum())
         .sort("row")
     )
-    rows, first, columns = counts["row"].to_numpy().astype(np.int64), 0, [pl.Series(dtype=pl.String)]
+    rows, first = counts["row"].to_numpy().astype(np.int64), 0
+    texts = [pl.DataFrame(schema={"sequence": pl.String, "quality": pl.String})]
     for number, table in enumerate(tables[1:], 1):
         start, end = np.searchsorted(rows, [first, first + table.height])
-        wanted = waiting.read(f"sequences/{number}")["sequence"].gather(rows[start:end] - first)
-        columns.append(to_series(pack(wanted)))  # A copy, which lets the other sequences go.
+        wanted = waiting.read(f"sequences/{number}")[rows[start:end] - first]
+        # Copies, which let the other sequences go.
+        texts.append(pl.DataFrame([to_series(pack(column), column.name) for column in wanted]))
         first += table.height
     return (
-        counts.with_columns(sequence=pl.concat(columns))
+        counts.hstack(pl.concat(texts))
         .sort("copies", "reads", "key", "check", descending=True)
         .select(
             sequence_id=pl.format("seq{}", pl.int_range(1, pl.len() + 1)),
@@ -138,5 +142,6 @@ def _collapse(tables: list[pl.DataFrame], waiting: Parts, *, has_umis: bool) -> 
             duplicate_count="copies",
             consensus_count="reads",
             umi_count=pl.when(has_umis).then("copies"),
+            quality="quality",
         )
     )
