@@ -23,12 +23,20 @@ def print_run(result: "Run") -> None:
         _print_cases(result.cll)
     new_alleles = result.genotype.filter("new")["allele"].n_unique()
     print(
-        f"{_counted(result.lineage_count, 'lineage')} in {_counted(result.samples.height, 'sample')}; "
+        f"{_counted_groups(result)} in {_counted(result.samples.height, 'sample')}; "
         f"{_counted(new_alleles, 'new allele')}",
         f"Results are in {result.folder}; start with {result.folder / 'report.html'}",
         sep="\n",
         file=sys.stderr,
     )
+
+
+def _counted_groups(result: "Run") -> str:
+    if "clonotypes" not in result.samples:
+        return _counted(result.lineage_count, "lineage")
+    if (result.samples["clonotypes"] == result.samples["lineages"]).all():
+        return _counted(result.lineage_count, "clonotype")
+    return f"{result.lineage_count:,} lineages and clonotypes"
 
 
 def _print_cases(cases: "pl.DataFrame") -> None:

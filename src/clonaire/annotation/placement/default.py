@@ -24,6 +24,7 @@ from clonaire.kernels.packed import Packed, pack_list
 from clonaire.kernels.vectors import SAFE_FACTORS, Vector, carry, load, spread
 from clonaire.model.parameters import mutated_share
 from clonaire.model.shrinkage import sum_by
+from clonaire.nomenclature.loci import ANTIBODY_LOCI, LOCI, T_CELL_LOCI
 from clonaire.runtime.executors import Workers
 
 # The prior that a read's allele is missing from the reference, and how many reads that prior is worth.
@@ -81,22 +82,28 @@ def fit_default_caller(annotator: Annotator, frames: Records, workers: Workers) 
 def default_caller(annotator: Annotator, gaps: Gaps) -> DefaultCaller:
     trees, new = [], {found.variant.allele.name for found in annotator.new_alleles}
     segments: tuple[Segment, Segment] = ("V", "J")
+    # Reading the trees takes time, which a subject without T cells is spared.
+    loci = LOCI if any(annotator.rearrangements.get(name) for name in T_CELL_LOCI) else ANTIBODY_LOCI
     for segment, genes, missing in zip(
         segments, (annotator.index.v, annotator.index.j), gaps.missing, strict=True
     ):
         if segment == "V" and (new or gaps.strangers):
-            neighbours, labels = find_neighbours(annotator.reference, genes, segment, new, gaps.strangers)
+            neighbours, labels = find_neighbours(
+                annotator.reference, genes, segment, new, gaps.strangers, loci
+            )
         else:
-            neighbours, labels = _usual_neighbours(annotator.reference, segment)
+            neighbours, labels = _usual_neighbours(annotator.reference, segment, loci)
         trees.append(_Tree(segment, neighbours, pack_list(labels), missing))
     return DefaultCaller(annotator, gaps, tuple(trees))
 
 
 @once_for_each_reference
-def _usual_neighbours(reference: Reference, segment: Segment) -> tuple[Neighbours, list[str]]:
+def _usual_neighbours(
+    reference: Reference, segment: Segment, loci: tuple[str, ...]
+) -> tuple[Neighbours, list[str]]:
     """Most small subjects show nothing that the reference lacks, and so share these."""
     index = index_reference(reference)
-    return find_neighbours(reference, index.v if segment == "V" else index.j, segment, (), {})
+    return find_neighbours(reference, index.v if segment == "V" else index.j, segment, (), {}, loci)
 
 
 def _fit_missing(alleles: Ints, odds: Floats, count: int) -> Floats:

@@ -1,7 +1,7 @@
 """For each allele, the branch points near it that stand for alleles which the reference lacks."""
 
 from collections.abc import Collection, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -40,13 +40,21 @@ def find_neighbours(
     segment: Segment,
     new: Collection[str],
     strangers: Mapping[int, Bytes],
+    loci: Collection[str] = LOCI,
 ) -> tuple[Neighbours, list[str]]:
-    """The neighbours, and the names of their labels. `new` names the alleles found in the sample."""
+    """The neighbours, and the names of their labels. `new` names the alleles found in the sample.
+
+    The alleles of other loci than these get none.
+    """
     numbers: dict[str, int] = {}
     counts, parts = [np.zeros(1, np.int64)], []
     for number, locus in enumerate(LOCI):
         first, last = np.searchsorted(genes.locus, [number, number + 1])
-        if first < last:
+        if first < last and locus not in loci:
+            names = (allele.name for allele in reference.alleles(segment, locus))
+            counts.append(np.zeros(last - first, np.int64))
+            parts.append(_alone([numbers.setdefault(name, len(numbers)) for name in names]))
+        elif first < last:
             germlines, bases = reference.trees[locus, segment], genes.bases[first:last]
             columns, nearby = (
                 site_columns(germlines, genes[first:last], segment),
@@ -61,6 +69,13 @@ def find_neighbours(
             parts.append((sites, tables, matching, nearby.priors, labels[nearby.chosen]))
     fields = map(np.concatenate, zip(*parts, strict=True))
     return Neighbours(np.cumsum(np.concatenate(counts)), *fields), list(numbers)
+
+
+def _alone(labels: list[int]) -> tuple[Any, ...]:
+    """The fields of Neighbours, after `starts`, for alleles with these labels and no neighbour."""
+    no_sites = (np.zeros((0, *shape, NEIGHBOURS), np.float32) for shape in ((4,), ()))
+    own = np.repeat(labels, NEIGHBOURS).reshape(-1, NEIGHBOURS)
+    return np.zeros(0, np.int64), *no_sites, np.zeros(own.shape), own
 
 
 class _Nearby(NamedTuple):

@@ -14,6 +14,7 @@ from clonaire.annotation.locate import locate
 from clonaire.clonality.genealogy.lone import residues
 from clonaire.clonality.grouping.likelihood.method import evidence
 from clonaire.clonality.relatives.identity import cdr3_identity, identity_and_divergence, lookalikes
+from clonaire.clonality.relatives.same_clonotype import clonotype_rows, t_cell_seeds
 from clonaire.clonality.relatives.scales import StudyScales
 from clonaire.clonality.relatives.sieve import outline
 from clonaire.clonality.relatives.walk import best_links, links, walk
@@ -59,7 +60,14 @@ def find_relatives(
     scales = StudyScales(reads, seeds.size, clean, annotator_of, workers)
     outlines, is_open = outline(reads["v_call"], reads["junction"]), np.arange(reads.height) >= seeds.size
 
-    direct = links(seeds, is_open, outlines, scales, workers)
+    is_t_cell, direct = t_cell_seeds(reads, seeds.size).to_numpy(), nothing
+    if not is_t_cell.all():
+        direct = links(seeds[~is_t_cell], is_open, outlines, scales, workers)
+    if is_t_cell.any():
+        same = clonotype_rows(reads, seeds.size)
+        weighed = scales.weigh(*(side.to_numpy() for side in same)).fill_nan(None)
+        # No evidence is enough to walk on from a T cell.
+        direct = pl.concat([direct, same.hstack(weighed).with_columns(needed=np.inf)])
     homes = _homes(direct, reads, seeds.size, query.subject)
     direct, foreign = _split(direct, reads, homes)
     related = walk(direct, reads, is_open, outlines, scales, workers)
