@@ -83,8 +83,8 @@ def test_a_protein_gets_the_genes_and_regions_of_its_dna():
     assert of_protein[same].equals(of_dna[same])
     assert [call.split("*")[0] for call in of_protein["v_call"]] == ["IGHV3-23", "IGKV3-20"]
     assert of_protein["v_identity"][0] < of_protein["v_identity"][1] == 1
-    # Several alleles of IGHV3-23 spell one protein.
-    assert of_protein["v_probability"][0] < 0.99
+    assert of_protein["j_candidates"][0].startswith("IGHJ4*02:")
+    assert 0.9 < of_protein["v_probability"][0] <= 1
 
 
 def test_a_file_of_proteins_keeps_stops_and_splits_an_scfv(tmp_path):

@@ -17,7 +17,6 @@ from clonaire.discovery.long_reads.noise import are_noisy, could_be_noisy
 from clonaire.errors import UsageError
 from clonaire.formats.mates import Openable, open_pair, read_pairs
 from clonaire.germlines.reference import Reference
-from clonaire.germlines.sharing import once_for_each_reference
 from clonaire.germlines.store import load_reference
 from clonaire.preparation.protocols import LONG_READS
 from clonaire.preparation.steps import Prepared
@@ -27,12 +26,11 @@ from clonaire.runtime.progress import progress_bar
 _LOOKED_AT = 300
 _JOINED_SHARE = 0.02  # Fewer reads with two domains than this are accidents of PCR.
 _log = logging.getLogger("clonaire")
-_shared_index = once_for_each_reference(index_reference)
 
 
 def _index(reference: Reference | None) -> Index:
     """Human genes are close enough to those of other mammals to show where a domain lies."""
-    return _shared_index(reference or load_reference())
+    return index_reference(reference or load_reference())
 
 
 def with_domains(batches: Iterator[pl.DataFrame], reference: Reference | None) -> Iterator[pl.DataFrame]:
