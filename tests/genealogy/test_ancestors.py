@@ -73,14 +73,31 @@ def plain_common_ancestor(members, germline):
         pairs = [(members[a], members[b]) for a in ones for b in others]
         return np.mean([distance(a, germline) + distance(b, germline) - distance(a, b) for a, b in pairs]) / 2
 
-    groups = {(at,): (distance(row, germline), np.eye(4)[row].T) for at, row in enumerate(members)}
-    while len(groups) > 1:
-        pair = max(((a, b) for a in groups for b in groups if a < b), key=lambda pair: shared(*pair))
-        depth, vector = shared(*pair), 1
-        for height, below in map(groups.pop, pair):
-            vector = vector * (below + (max(height - depth, 0) + 0.5 / 320) / 3)
-        groups[pair[0] + pair[1]] = depth, vector / vector.sum(0)
-    return groups.popitem()[1][1]
+    def tree(groups):
+        """Nested (height, left, right), with a member's row for a tip."""
+        while len(groups) > 1:
+            pair = max(((a, b) for a in groups for b in groups if a < b), key=lambda pair: shared(*pair))
+            groups[pair[0] + pair[1]] = shared(*pair), *map(groups.pop, pair)
+        return groups.popitem()[1]
+
+    def fitch(node):
+        if len(node) == 2:
+            return 1 << node[1], np.zeros(640)
+        (left, in_left), (right, in_right) = fitch(node[1]), fitch(node[2])
+        return np.where(left & right, left & right, left | right), in_left + in_right + (left & right == 0)
+
+    def vector(node):
+        if len(node) == 2:
+            return np.eye(4)[node[1]].T
+        left, right = (vector(one) + (max(one[0] - node[0], 0) + 0.5 / 320) / 3 * speeds for one in node[1:])
+        return left * right / (left * right).sum(0)
+
+    root = tree({(at,): (distance(row, germline), row) for at, row in enumerate(members)})
+    changes, usual = fitch(root)[1], np.ones(640)
+    length = changes[:320].mean()
+    usual[320:370] = (4 + changes[320:370].sum()) / (4 / 1.5 + 50 * length)
+    speeds = (1 + changes) / (1 / usual + length)
+    return vector(root)
 
 
 def test_common_ancestors_match_plain_python():
@@ -90,8 +107,8 @@ def test_common_ancestors_match_plain_python():
         parent = rows[rng.integers(len(rows))]
         rows.append(np.where(rng.random(640) < 0.06, rng.integers(4, size=640, dtype=np.uint8), parent))
     members = np.array(rows[1:])
-    found = common_ancestors(members, np.array([0, 1, 3, 10]), np.array([rows[0]] * 3))
-    for vector, group in zip(found, np.split(members, [1, 3]), strict=True):
+    found = common_ancestors(members, np.array([0, 1, 3, 10]), np.array([rows[0]] * 3), np.full(3, 370))
+    for vector, group in zip(found.likelihoods, np.split(members, [1, 3]), strict=True):
         assert np.allclose(vector, plain_common_ancestor(group, rows[0]), atol=1e-4)
 
 

@@ -15,7 +15,7 @@ from clonaire.annotation.annotator import Annotator
 from clonaire.annotation.calls import Calls, call_reads
 from clonaire.annotation.index import Index
 from clonaire.annotation.layout import ANCHOR, FRAME_WIDTH, GENE_WIDTH
-from clonaire.clonality.genealogy.common import common_ancestors
+from clonaire.clonality.genealogy.common import USUAL_PACE, common_ancestors
 from clonaire.clonality.genealogy.members import SITES, between, lay_members, typical_members
 from clonaire.kernels.alphabet import LETTERS, RESIDUES, N
 from clonaire.kernels.arrays import Bytes, Flags, Floats, Ints
@@ -27,6 +27,7 @@ CODONS = slice(ANCHOR % 3, FRAME_WIDTH - (FRAME_WIDTH - ANCHOR) % 3)  # The posi
 _SURE = 0.8  # A base of the common ancestor with less of the likelihood is left for the genes to settle.
 _SENSE = np.array([codon for codon in product(range(4), repeat=3) if RESIDUES[codon] != ord("*")])
 _AGAINST_GENE = 1e-3
+_HIDDEN_TRUNK = 0.5  # The share of the members' later mutations that the junction may have had on the trunk.
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Ancestors:
     """One entry for each lineage. Positions are those of its frame."""
 
     frames: Records  # Of the last common ancestor.
-    likelihoods: Floats  # P(members | its base) as [lineage, base, position].
+    common: Records  # What the members say of it.
     calls: Calls
     is_productive: Flags
     bases: Bytes  # Of the unmutated ancestor, from the start of V to the end of J, with N outside.
@@ -44,7 +45,8 @@ def infer_ancestors(members: Records, groups: Ints, index: Index) -> Ancestors:
     """From the frames of reads that have a V and a J, sorted by `groups`, which counts up from 0."""
     frames, bounds = take_records(members, typical_members(members, groups)), run_bounds(groups)
     laid = np.minimum(lay_members(members, frames, groups, index), N)
-    likelihoods = common_ancestors(laid, bounds, np.asarray(index.v.bases[frames.template]))
+    common = common_ancestors(laid, bounds, np.asarray(index.v.bases[frames.template]), frames.j_anchor)
+    likelihoods = np.asarray(common.likelihoods)
     with_stops = np.add.reduceat(find_stops(laid).any(1), bounds[:-1], dtype=int)
     is_productive = ((frames.j_anchor - ANCHOR) % 3 == 0) & (2 * with_stops <= np.diff(bounds))
     likeliest, chances = _best_bases(likelihoods)
@@ -56,6 +58,10 @@ def infer_ancestors(members: Records, groups: Ints, index: Index) -> Ancestors:
     for edge in ("j_end", "end"):
         beyond = np.maximum.reduceat(members[edge] - members.j_anchor, bounds[:-1])
         frames[edge] = np.minimum(frames.j_anchor + beyond, FRAME_WIDTH)
+    frames.least_rate, frames.has_doubts = (
+        _junction_rates(members.mutated, bounds, frames, common, index),
+        False,
+    )
     calls = call_reads(frames, index)
     genes = gene_bases(calls.paths, frames.j_anchor, index)
     bases = np.where(genes < N, genes, likeliest)
@@ -65,7 +71,21 @@ def infer_ancestors(members: Records, groups: Ints, index: Index) -> Ancestors:
         against = (genes[lineage, at] < N) & (genes[lineage, at] != _SENSE)
         weights = (likelihoods[lineage][_SENSE, at] + _AGAINST_GENE) * np.where(against, _AGAINST_GENE, 1)
         bases[lineage, at] = _SENSE[weights.prod(1).argmax()]
-    return Ancestors(frames, likelihoods, calls, is_productive, bases)
+    return Ancestors(frames, common, calls, is_productive, bases)
+
+
+def _junction_rates(mutated: Floats, bounds: Ints, frames: Records, common: Records, index: Index) -> Floats:
+    """How mutated the junction of each common ancestor may be. V alone makes it seem too little.
+
+    Selection changes the junction first, and the same change arises on several branches, so a part of what
+    looks inherited came later. Both grow with the time that the lineage has had. A lone read gets 0.
+    This is equation 7 of docs/model.md.
+    """
+    own, genes = frames.bases[:, :ANCHOR], index.v.bases[frames.template, :ANCHOR]
+    is_known, sizes = (own | genes) < N, np.diff(bounds)
+    trunk = (((own != genes) & is_known).sum(1) + 0.5) / np.maximum(is_known.sum(1), 1)
+    later = np.maximum(np.add.reduceat(mutated, bounds[:-1]) / sizes - trunk, 0)
+    return np.asarray((trunk + _HIDDEN_TRUNK * later) * common.pace / USUAL_PACE * (sizes > 1))
 
 
 def describe(ancestors: Ancestors, annotator: Annotator) -> pl.DataFrame:

@@ -8,7 +8,8 @@ from clonaire.annotation.index import Index
 from clonaire.annotation.layout import ANCHOR
 from clonaire.annotation.paths import DICE
 from clonaire.clonality.genealogy.ancestors import CODONS, Ancestors, gene_bases
-from clonaire.clonality.genealogy.members import SITES
+from clonaire.clonality.genealogy.common import SITE_SHAPE
+from clonaire.clonality.genealogy.members import SITES, between
 from clonaire.kernels.alphabet import RESIDUES, N
 from clonaire.kernels.arrays import Floats
 from clonaire.kernels.jit import take_records
@@ -42,8 +43,8 @@ def base_probabilities(ancestors: Ancestors, lineage: int, annotator: Annotator)
     frames = take_records(ancestors.frames, np.full(_DRAWS, lineage))
     paths = call_reads(frames, annotator.index, _DICE).paths
     genes = gene_bases(paths, frames.j_anchor, annotator.index)
-    sites = Sites(hypermutation(ancestors, lineage, annotator))
-    evidence = sites.up(ancestors.likelihoods[lineage][None], paths.rate[:1])[0]
+    sites = Sites(_trunk_rates(ancestors, lineage, annotator))
+    evidence = sites.up(ancestors.common.likelihoods[lineage][None], paths.rate[:1])[0]
     priors = TIP_VECTORS[genes].swapaxes(1, 2)
     priors = np.where((genes == N)[:, None], _inserted(ancestors, lineage, annotator.index), priors)
     weights = np.log((priors * evidence).sum(1)[:, frames.bases[0] == N]).sum(1)
@@ -51,6 +52,24 @@ def base_probabilities(ancestors: Ancestors, lineage: int, annotator: Annotator)
     if ancestors.is_productive[lineage]:
         weights += _forbid_stops(chances[:, :, CODONS])
     return np.asarray(np.average(chances, 0, np.exp(weights - weights.max())))
+
+
+def _trunk_rates(ancestors: Ancestors, lineage: int, annotator: Annotator) -> Floats:
+    """`hypermutation` as this lineage's trunk had it. This is equation 8 of docs/model.md.
+
+    A site that keeps changing on the tree is likely to have changed before the first split too.
+    """
+    rates, common = hypermutation(ancestors, lineage, annotator), ancestors.common[lineage]
+    bases, in_junction = (
+        ancestors.bases[lineage],
+        between(np.array([ANCHOR]), ancestors.frames.j_anchor[[lineage]])[0],
+    )
+    expected = rates[bases % N, :, SITES].sum(1)
+    expected /= np.mean(expected, where=(bases < N) & (SITES < ANCHOR))
+    expected[in_junction] *= common.pace / expected[in_junction].mean()
+    surprise = (SITE_SHAPE + common.changes) / (SITE_SHAPE + common.length * expected)
+    longer = max(ancestors.frames.least_rate[lineage] / ancestors.calls.paths.rate[lineage], 1)
+    return np.asarray(rates * surprise * np.where(in_junction, longer, 1), np.float32)
 
 
 def _inserted(ancestors: Ancestors, lineage: int, index: Index) -> Floats:

@@ -1,8 +1,11 @@
 """What the members of a lineage say of their last common ancestor, through a quick tree.
 
 The two groups that share the most mutations of V are joined, again and again. So a mutation that a large
-late clade carries counts once, where a consensus would count it for every read.
+late clade carries counts once, where a consensus would count it for every read. Selection changes some sites
+over and over, so the more often a site changed on the tree, the less any one clade says about it.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,63 +13,87 @@ from clonaire.annotation.frames import count_differences
 from clonaire.annotation.layout import ANCHOR, FRAME_WIDTH
 from clonaire.kernels.alphabet import N
 from clonaire.kernels.arrays import Bytes, Floats, Ints
-from clonaire.kernels.jit import kernel
+from clonaire.kernels.jit import Record, Records, kernel, record_type, records
 
 _SHORTEST = 0.5 / ANCHOR  # A branch with no mutation in V may still have one elsewhere.
+_ANY_BASE = 15  # One bit for each base.
+SITE_SHAPE = 1.0  # Of the gamma distribution of the sites' speeds. The smaller, the more they differ.
+USUAL_PACE, _PACE_SHAPE = 1.5, 4.0  # The mean and shape of the same for a junction against its V.
+
+# What the quick tree tells of one lineage.
+COMMON = record_type(
+    likelihoods=(np.float32, (N, FRAME_WIDTH)),  # P(members | their common ancestor's base), scaled.
+    changes=(np.float32, FRAME_WIDTH),  # The fewest that each position needs on the tree.
+    length=np.float32,  # Their mean over V.
+    pace=np.float32,  # How many times as fast as V the junction changed.
+)
+_JOIN = record_type(kept=np.int64, gone=np.int64, lengths=(np.float64, 2))
 
 
-def common_ancestors(members: Bytes, bounds: Ints, germlines: Bytes) -> Floats:
-    """P(members[bounds[i] : bounds[i + 1]] | their common ancestor's base) as [i, base, position], scaled.
+class _Scratch(NamedTuple):
+    shared: Floats  # [a, b < a] is how far from the germline two groups part, and [a, a] how far one lies.
+    sizes: Floats
+    joins: Records
+    sets: Bytes
+    speeds: Floats
+    vectors: Floats
 
-    `germlines` holds the V of each group.
-    """
-    most = int(np.diff(bounds).max())
-    shared, sizes = np.empty((most, most)), np.empty(most)
-    vectors, roots = (np.empty((count, 4, FRAME_WIDTH), np.float32) for count in (most, len(germlines)))
-    _common_ancestors(members, bounds, germlines, shared, sizes, vectors, roots)
-    return np.asarray(roots / roots.sum(1, keepdims=True))
+
+def common_ancestors(members: Bytes, bounds: Ints, germlines: Bytes, j_anchors: Ints) -> Records:
+    """A COMMON for each group members[bounds[i] : bounds[i + 1]], whose V is germlines[i]."""
+    most, found = int(np.diff(bounds).max()), records(COMMON, len(germlines))
+    scratch = _Scratch(
+        np.empty((most, most)),
+        np.empty(most),
+        records(_JOIN, most),
+        np.empty((most, FRAME_WIDTH), np.uint8),
+        np.empty(FRAME_WIDTH, np.float32),
+        np.empty((most, N, FRAME_WIDTH), np.float32),
+    )
+    _common_ancestors(members, bounds, germlines, np.ascontiguousarray(j_anchors), scratch, found)
+    found.likelihoods /= found.likelihoods.sum(1, keepdims=True)
+    return found
 
 
 @kernel
 def _common_ancestors(
-    members: Bytes,
-    bounds: Ints,
-    germlines: Bytes,
-    shared: Floats,
-    sizes: Floats,
-    vectors: Floats,
-    roots: Floats,
+    members: Bytes, bounds: Ints, germlines: Bytes, j_anchors: Ints, scratch: _Scratch, found: Records
 ) -> None:
-    """shared[a, b < a] is how far from the germline two groups part, and shared[a, a] how far one lies."""
-    for group in range(germlines.shape[0]):
-        first, count = bounds[group], bounds[group + 1] - bounds[group]
-        for one in range(count):
-            sizes[one], shared[one, one] = 1, _distance(members[first + one], germlines[group])
-            for other in range(one):
-                apart = _distance(members[first + one], members[first + other])
-                shared[one, other] = (shared[one, one] + shared[other, other] - apart) / 2
-            for base in range(4):
-                for at in range(FRAME_WIDTH):
-                    vectors[one, base, at] = (members[first + one, at] == base) | (
-                        members[first + one, at] >= N
-                    )
-        for _ in range(count - 1):
-            depth, kept, gone = -np.inf, 0, 0
-            for one in range(count):
-                for other in range(one if sizes[one] else 0):
-                    if shared[one, other] > depth and sizes[other]:
-                        depth, kept, gone = shared[one, other], other, one
-            _join(vectors[kept], shared[kept, kept] - depth, vectors[gone], shared[gone, gone] - depth)
-            share = sizes[gone] / (sizes[kept] + sizes[gone])
-            for other in range(count):
-                row, column = max(kept, other), min(kept, other)
-                shared[row, column] += share * (
-                    shared[max(gone, other), min(gone, other)] - shared[row, column]
-                )
-            shared[kept, kept], sizes[kept], sizes[gone] = depth, sizes[kept] + sizes[gone], 0
-        for base in range(4):
+    for group in range(found.size):
+        own, common = members[bounds[group] : bounds[group + 1]], found[group]
+        joins = scratch.joins[: len(own) - 1]
+        _grow_tree(own, germlines[group], scratch.shared, scratch.sizes, joins)
+        _count_changes(own, joins, scratch.sets, common.changes[:])
+        _fit_speeds(scratch.sets[0], j_anchors[group], common, scratch.speeds)
+        _prune(own, joins, scratch.speeds, scratch.vectors)
+        for base in range(N):
             for at in range(FRAME_WIDTH):
-                roots[group, base, at] = vectors[0, base, at]
+                common.likelihoods[base, at] = scratch.vectors[0, base, at]
+
+
+@kernel
+def _grow_tree(members: Bytes, germline: Bytes, shared: Floats, sizes: Floats, joins: Records) -> None:
+    """Each join puts a group into an earlier one, so the first ends up as the root."""
+    count = len(members)
+    for one in range(count):
+        sizes[one], shared[one, one] = 1, _distance(members[one], germline)
+        for other in range(one):
+            apart = _distance(members[one], members[other])
+            shared[one, other] = (shared[one, one] + shared[other, other] - apart) / 2
+    for turn in range(joins.size):
+        depth, kept, gone = -np.inf, 0, 0
+        for one in range(count):
+            for other in range(one if sizes[one] else 0):
+                if shared[one, other] > depth and sizes[other]:
+                    depth, kept, gone = shared[one, other], other, one
+        join = joins[turn]
+        join.kept, join.gone = kept, gone
+        join.lengths[0], join.lengths[1] = shared[kept, kept] - depth, shared[gone, gone] - depth
+        share = sizes[gone] / (sizes[kept] + sizes[gone])
+        for other in range(count):
+            row, column = max(kept, other), min(kept, other)
+            shared[row, column] += share * (shared[max(gone, other), min(gone, other)] - shared[row, column])
+        shared[kept, kept], sizes[kept], sizes[gone] = depth, sizes[kept] + sizes[gone], 0
 
 
 @kernel
@@ -78,14 +105,50 @@ def _distance(one: Bytes, other: Bytes) -> float:
 
 
 @kernel
-def _join(one: Floats, one_length: float, other: Floats, other_length: float) -> None:
-    """Make the first the vector of the parent of both."""
-    first, second = (
-        np.float32((max(one_length, 0.0) + _SHORTEST) / 3),
-        np.float32((max(other_length, 0.0) + _SHORTEST) / 3),
+def _count_changes(members: Bytes, joins: Records, sets: Bytes, changes: Floats) -> None:
+    """Fitch's parsimony. A set has a bit for each base that the root of its group may have."""
+    for one in range(len(members)):
+        for at in range(FRAME_WIDTH):
+            sets[one, at] = 1 << members[one, at] if members[one, at] < N else _ANY_BASE
+    for turn in range(joins.size):
+        kept, gone = sets[joins[turn].kept], sets[joins[turn].gone]
+        for at in range(FRAME_WIDTH):
+            both = kept[at] & gone[at]
+            kept[at], changes[at] = both if both else kept[at] | gone[at], changes[at] + (both == 0)
+
+
+@kernel
+def _fit_speeds(root: Bytes, j_anchor: int, common: Record, speeds: Floats) -> None:
+    """How fast each position changed against an average one of V. This is equation 6 of docs/model.md."""
+    in_v = in_junction = sites = 0.0
+    for at in range(ANCHOR):
+        in_v, sites = in_v + common.changes[at], sites + ((root[at] != _ANY_BASE) | (common.changes[at] > 0))
+    for at in range(ANCHOR, j_anchor):
+        in_junction += common.changes[at]
+    common.length = in_v / max(sites, 1)
+    common.pace = (_PACE_SHAPE + in_junction) / (
+        _PACE_SHAPE / USUAL_PACE + common.length * (j_anchor - ANCHOR)
     )
     for at in range(FRAME_WIDTH):
-        one_scale = np.float32(1) / (one[0, at] + one[1, at] + one[2, at] + one[3, at])
-        other_scale = np.float32(1) / (other[0, at] + other[1, at] + other[2, at] + other[3, at])
-        for base in range(4):
-            one[base, at] = (one[base, at] * one_scale + first) * (other[base, at] * other_scale + second)
+        usual = common.pace if ANCHOR <= at < j_anchor else np.float32(1)
+        speeds[at] = (SITE_SHAPE + common.changes[at]) / (SITE_SHAPE / usual + common.length)
+
+
+@kernel
+def _prune(members: Bytes, joins: Records, speeds: Floats, vectors: Floats) -> None:
+    """Felsenstein's pruning. It leaves the root's vector in the first place."""
+    for one in range(len(members)):
+        for base in range(N):
+            for at in range(FRAME_WIDTH):
+                vectors[one, base, at] = (members[one, at] == base) | (members[one, at] >= N)
+    for turn in range(joins.size):
+        one, other, lengths = vectors[joins[turn].kept], vectors[joins[turn].gone], joins[turn].lengths
+        first = np.float32((max(lengths[0], 0.0) + _SHORTEST) / 3)
+        second = np.float32((max(lengths[1], 0.0) + _SHORTEST) / 3)
+        for at in range(FRAME_WIDTH):
+            one_scale = np.float32(1) / (one[0, at] + one[1, at] + one[2, at] + one[3, at])
+            other_scale = np.float32(1) / (other[0, at] + other[1, at] + other[2, at] + other[3, at])
+            for base in range(N):
+                one[base, at] = (one[base, at] * one_scale + first * speeds[at]) * (
+                    other[base, at] * other_scale + second * speeds[at]
+                )

@@ -4,9 +4,11 @@ import numpy as np
 
 from clonaire.annotation.index import Index
 from clonaire.annotation.layout import ANCHOR, FRAME_WIDTH
+from clonaire.clonality.genealogy.indels import take_out_indels
 from clonaire.kernels.alphabet import N
 from clonaire.kernels.arrays import Bytes, Flags, Ints
 from clonaire.kernels.jit import Records
+from clonaire.kernels.packed import Packed
 from clonaire.nomenclature.loci import LOCI
 
 DELETED = N + 1  # Shown as a dash; to the models it is an N.
@@ -25,37 +27,28 @@ def typical_members(frames: Records, groups: Ints) -> Ints:
 
 
 def lay_members(frames: Records, models: Records, groups: Ints, index: Index) -> Bytes:
-    """Codes as [member, position in the frame of models[group]]. Beyond a member's V and J they are N."""
+    """Codes as [member, position in the frame of models[group]]. Beyond a member's V and J they are N.
+
+    The frames lose the indels that their junctions have against the models'.
+    """
+    in_junction, ends = (
+        between(np.full(models.size, ANCHOR), models.j_anchor + 3),
+        models.j_anchor + 3 - ANCHOR,
+    )
+    take_out_indels(
+        frames, Packed(np.asarray(models.bases)[in_junction], np.append(0, np.cumsum(ends))), groups
+    )
     laid = np.where(frames.origin[:, 1:] == frames.origin[:, :-1], np.uint8(DELETED), frames.bases)
     laid[~between(frames.v_start, frames.j_end)] = N
-    templates, anchors = models.template[groups], models.j_anchor[groups]
+    templates = models.template[groups]
     columns = np.asarray(index.v.column[:, :ANCHOR])
     for row in np.flatnonzero((columns[frames.template] != columns[templates]).any(1)):
         own, wanted = columns[frames.template[row]], columns[templates[row]]
         places = np.searchsorted(own, wanted).clip(max=ANCHOR - 1)
         laid[row, :ANCHOR] = np.where(own[places] == wanted, laid[row, places], N)
-    for row in np.flatnonzero(frames.j_anchor != anchors):
-        model = models.bases[groups[row], ANCHOR : anchors[row]]
-        tail = np.concatenate(
-            [
-                _fit_junction(laid[row, ANCHOR : frames.j_anchor[row]], model),
-                laid[row, frames.j_anchor[row] :],
-            ]
-        )
-        laid[row, ANCHOR:] = np.pad(tail, (0, FRAME_WIDTH), constant_values=N)[: FRAME_WIDTH - ANCHOR]
     return laid
 
 
 def between(starts: Ints, ends: Ints) -> Flags:
     """Flags as [row, position]."""
     return np.asarray((starts.astype(np.int16)[:, None] <= SITES) & (ends.astype(np.int16)[:, None] > SITES))
-
-
-def _fit_junction(junction: Bytes, model: Bytes) -> Bytes:
-    """Bring a junction to the model's length with the one gap that leaves the most matches."""
-    shared = min(junction.size, model.size)
-    left = junction[:shared] == model[:shared]
-    right = junction[junction.size - shared :] == model[model.size - shared :]
-    split = int(np.append(0, np.cumsum(left.astype(int) - right)).argmax())
-    gap = np.full(model.size - shared, DELETED, np.uint8)
-    return np.concatenate([junction[:split], gap, junction[junction.size - shared + split :]])

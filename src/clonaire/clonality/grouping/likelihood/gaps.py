@@ -34,6 +34,20 @@ def align_junctions(first: Record, second: Record, distance: float, alignment: R
         for at in range(profile.length):
             alignment.bases[side, at], alignment.facing[side, at] = base_at(profile, ANCHOR + at), N
     ours, theirs = alignment.bases[0][: first.length], alignment.bases[1][: second.length]
+    pair_junctions(ours, theirs, distance, alignment)
+    pairs, excess = alignment.pairs[: ours.size], theirs.size - ours.size
+    chance, shift = 0.0, 0
+    for at in range(pairs.size):
+        if pairs[at] != UNPAIRED:
+            alignment.facing[0, at], alignment.facing[1, pairs[at]] = theirs[pairs[at]], ours[at]
+            chance += _log_gap_chance(pairs[at] - at - shift, distance)
+            shift = pairs[at] - at
+    return chance + _log_gap_chance(excess - shift, distance)
+
+
+@kernel
+def pair_junctions(ours: Bytes, theirs: Bytes, distance: float, alignment: Record) -> None:
+    """Set `pairs`: for each of our bases, the place of theirs that faces it, or UNPAIRED."""
     pairs, excess = alignment.pairs[: ours.size], theirs.size - ours.size
     scoring = Scoring(2, max(int(-2 * math.log(2 * distance + 0.02)), 2), 13, 1, 30)  # In half nats.
     is_odd = not excess and count_differences(ours, theirs)[0] > 4 + ours.size * distance
@@ -44,13 +58,6 @@ def align_junctions(first: Record, second: Record, distance: float, alignment: R
     else:
         for at in range(pairs.size):
             pairs[at] = at
-    chance, shift = 0.0, 0
-    for at in range(pairs.size):
-        if pairs[at] != UNPAIRED:
-            alignment.facing[0, at], alignment.facing[1, pairs[at]] = theirs[pairs[at]], ours[at]
-            chance += _log_gap_chance(pairs[at] - at - shift, distance)
-            shift = pairs[at] - at
-    return chance + _log_gap_chance(excess - shift, distance)
 
 
 @kernel
