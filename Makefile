@@ -10,9 +10,9 @@ demo: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/pytest
 
-# Other programs read our output. Without root there is no Alakazam, and its tests are skipped.
+# Other programs read our output. Without root there is no Alakazam or SHazaM, and their tests are skipped.
 test-consumers: .venv/installed-dev .venv/hilary/installed .venv/scirpy/installed
-	.ci/apt-install r-cran-alakazam
+	.ci/apt-install r-cran-alakazam r-cran-shazam
 	$(BIN)/pytest -rs tests/consumers
 
 # Checked kernels are compiled anew. Optimising them fully would take longer than running the cases.

@@ -10,10 +10,14 @@ from clonaire.formats.tables import read_table
 
 @pytest.fixture(scope="session")
 def bulk(tmp_path_factory):
-    """The results for heavy chains with indels, some of them cut short, and a read that is no antibody."""
+    """The results for heavy chains with indels, some cut at either end, and a read that is no antibody."""
     folder = tmp_path_factory.mktemp("bulk")
-    reads = clonaire.simulate(reads=600, seed=2, indel_rate=0.1, nonproductive=0.05).reads
+    reads = clonaire.simulate(
+        reads=600, seed=2, indel_rate=0.1, junction_indel_rate=0.1, nonproductive=0.05
+    ).reads
     reads = reads.with_columns(pl.col("sequence").str.slice(40 * (pl.int_range(pl.len()) % 10 == 0)))
+    is_short = pl.int_range(pl.len()) % 7 == 0
+    reads = reads.with_columns(pl.col("sequence").str.head(pl.when(is_short).then(-12).otherwise(1000)))
     reads.vstack(pl.DataFrame({"sequence_id": "junk", "sequence": "ACGT" * 50})).write_csv(folder / "a.csv")
     return clonaire.run(folder / "a.csv", folder / "out").folder
 

@@ -73,26 +73,42 @@ def test_scirpy_finds_the_same_cells(cells, call, programs):
     assert both["VJ_1_junction"].equals(both["light_junction"])
     assert both["VJ_1_clone_id"].fill_null(both["VDJ_1_clone_id"]).equals(both["clone_id"])
     assert both["clonotype"].count() == both.height
+    mutations = both.join(grouped(cells), left_on="heavy_sequence_id", right_on="sequence_id")
+    beyond = mutations["VDJ_1_v_mutation_count"].cast(float) - mutations["v_mutations"].cast(float)
+    assert beyond.count() > 200
+    assert beyond.abs().max() <= 6
 
 
 def all_true(columns):
     return pl.all_horizontal(columns == "T")
 
 
-def test_alakazam_builds_every_clone(folder, call, tmp_path):
-    probe = ["Rscript", "-e", "library(alakazam)"]
+def needs_r(package):
+    probe = ["Rscript", "-e", f"library({package})"]
     if not shutil.which("Rscript") or subprocess.run(probe, capture_output=True).returncode:
-        pytest.skip("needs Debian's r-cran-alakazam, which only root can install")
+        pytest.skip(f"needs Debian's r-cran-{package}, which only root can install")
+
+
+def lineage_sizes(folder):
+    return set(grouped(folder).filter(locus="IGH").group_by("clone_id").agg(pl.len().cast(str)).rows())
+
+
+def test_alakazam_builds_every_clone(folder, call, tmp_path):
+    needs_r("alakazam")
     theirs = call(folder, "alakazam.tsv", "Rscript", HERE / "use_alakazam.R")
-    sizes = grouped(folder).filter(locus="IGH").group_by("clone_id").agg(pl.len().cast(str))
-    assert set(theirs.select("clone_id", "seq_count").rows()) == set(sizes.rows())
-    # Only a row with an insertion in its junction is longer than its lineage's germline.
-    rows = grouped(folder).join(
-        read_table(folder / "lineages.tsv")["clone_id", "ancestor_junction"], "clone_id"
-    )
-    is_longer = pl.col("junction").str.len_bytes() > pl.col("ancestor_junction").str.len_bytes()
-    assert set(theirs.filter(fits="FALSE")["clone_id"]) == set(
-        rows.filter(is_longer, locus="IGH")["clone_id"]
-    )
+    assert set(theirs.select("clone_id", "seq_count").rows()) == lineage_sizes(folder)
+    assert set(theirs["fits"]) == {"TRUE"}
     clonaire.select(folder / "rearrangements.tsv", tmp_path / "rearrangements.tsv", purpose="dowser")
     assert set(call(tmp_path, "alakazam.tsv", "Rscript", HERE / "use_alakazam.R")["fits"]) == {"TRUE"}
+
+
+def test_shazam_counts_our_mutations_and_collapses_every_clone(folder, call):
+    needs_r("shazam")
+    theirs = call(folder, "shazam.tsv", "Rscript", HERE / "use_shazam.R")
+    both = grouped(folder).join(theirs, "sequence_id")
+    assert both.height == grouped(folder).height
+    # They count against the ancestor's germline, and over J too. A row out of step would have dozens more.
+    beyond_v = both["mu_count"].cast(int) - both["v_mutations"].cast(int)
+    assert beyond_v.is_between(-6, 20).all()
+    collapsed = read_table(folder / "collapsed.tsv")
+    assert set(collapsed["clone_id"]) == {clone for clone, _ in lineage_sizes(folder)}

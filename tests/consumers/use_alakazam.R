@@ -9,7 +9,7 @@ stopifnot(!anyNA(aminoAcidProperties(heavy[heavy$productive, ], seq = "junction"
 
 lineages <- countClones(heavy)
 clones <- lapply(lineages$clone_id, function(id) {
-  makeChangeoClone(heavy[heavy$clone_id == id, ], germ = "germline_alignment_d_mask", pad_end = TRUE)
+  makeChangeoClone(heavy[heavy$clone_id == id, ], germ = "germline_alignment_d_mask")
 })
 lineages$distinct <- sapply(clones, function(clone) nrow(clone@data))
 lineages$fits <- sapply(clones, function(clone) all(nchar(clone@data$sequence) == nchar(clone@germline)))

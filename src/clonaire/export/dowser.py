@@ -61,7 +61,9 @@ def _usual(column: str) -> pl.Expr:
 def _with_subgroups(rows: pl.DataFrame) -> pl.DataFrame:
     """1 for a lineage's commonest light chain, 2 for the next. A heavy chain goes with its cell's first."""
     is_light = ~_IS_HEAVY & pl.col("_cell").is_not_null()
-    kind = pl.when(is_light).then(pl.format("{} {}", "_genes", "junction_length"))
+    # A cell's two light chains are two rearrangements, however alike they are.
+    turn = pl.struct("junction", "sequence_id").rank("ordinal").over("_cell", "_genes", "junction_length")
+    kind = pl.when(is_light).then(pl.format("{} {} {}", "_genes", "junction_length", turn))
     order = pl.struct(rarity=-pl.len().over("clone_id", "_kind").cast(pl.Int64), kind="_kind")
     return (
         rows.with_columns(_kind=kind)

@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 import polars as pl
 
+from clonaire.formats.flags import CONTAMINATION, flagged
 from clonaire.model.parameters import Mutation
 from clonaire.model.silent import silent_model
 from clonaire.repertoire.cohort_facts import COLUMNS as COHORT_COLUMNS
@@ -54,6 +55,8 @@ def tally(
     """
     facts = row_facts(batch, productive=productive, name=name, first_row=first_row)
     facts = facts.hstack(cohort_facts(batch, neutral or silent_model()))
+    if (is_stray := flagged(batch, CONTAMINATION)).any():  # Such a read is of another subject.
+        facts = facts.filter(~is_stray)
     return Tally(waiting=facts) if facts.height < _LEAST_PILE else _summed(facts)
 
 

@@ -12,6 +12,7 @@ from clonaire.formats.row import as_text
 from clonaire.runtime.parts import Parts, write_whole
 
 ROW = "\trow"  # A row's place in the whole study. No name in a user's table can hold a tab.
+REDONE = "\tredone"  # Among the changes of a part: whether a row was annotated again.
 _LEAST_BLOCK = 4096  # Rows. Many small samples share the fixed cost of a block.
 
 
@@ -82,17 +83,21 @@ class Rows:
 
     def _changed(self, part: Part, columns: list[str]) -> pl.DataFrame:
         rows, name = self.store.read(f"rows/{part.number}", columns), f"changes/{part.number}"
-        return with_changes(rows, self.store.read(name, columns)) if self.store.has(name) else rows
+        return with_changes(rows, self.store.read(name, [*columns, REDONE])) if self.store.has(name) else rows
 
 
 def with_changes(rows: pl.DataFrame, changes: pl.DataFrame) -> pl.DataFrame:
-    """A lineage's number always stands. Any other change leaves a row's own cell where it is null."""
-    is_new = [name == "clone_id" or name not in rows for name in changes.columns]
-    return rows.with_columns(
-        cells if whole else cells.fill_null(rows[cells.name].cast(cells.dtype))
-        for cells, whole in zip(changes, is_new, strict=True)
-        if whole or cells.count()
-    )
+    """A lineage's number always stands. Any other null leaves a row's own cell, unless the row is REDONE."""
+    is_redone = changes[REDONE].fill_null(False) if REDONE in changes else None
+
+    def changed(cells: pl.Series) -> pl.Series:
+        if cells.name == "clone_id" or cells.name not in rows:
+            return cells
+        stands = cells.is_not_null() if is_redone is None else cells.is_not_null() | is_redone
+        own = rows[cells.name]
+        return cells.zip_with(stands, own.cast(cells.dtype)) if stands.any() else own
+
+    return rows.with_columns(map(changed, changes.drop(REDONE, strict=False)))
 
 
 class StoredTable:

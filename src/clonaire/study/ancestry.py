@@ -14,6 +14,8 @@ from clonaire.store.rows import Part, detached
 from clonaire.study.buckets import stretches
 from clonaire.study.shards import Shard
 
+_SHARED = (MASK, "ancestor_junction")
+
 
 def with_chains(rows: pl.DataFrame, shard: Shard) -> pl.DataFrame:
     """A lineage of bulk reads is one chain. One of cells has a chain for each rearrangement."""
@@ -55,13 +57,16 @@ class Masks:
 
     def __init__(self, shard: Shard, piles: Parts) -> None:
         self._shard, self._stretches, self._piles = shard, stretches(shard), piles
-        self._of_large = [pl.DataFrame(schema={"clone_id": pl.UInt32, MASK: pl.String})]
+        self._of_large = [pl.DataFrame(schema={"clone_id": pl.UInt32} | dict.fromkeys(_SHARED, pl.String))]
 
     def add(self, rows: pl.DataFrame, masks: pl.DataFrame) -> None:
-        """The rows of a bucket that are to get a mask, and the masks by `chain`."""
-        rows, masks = rows.select("row", "clone_id", "chain"), masks.select("chain", MASK)
+        """The rows of a bucket that are to get a mask, and the mask and `junction` of each `chain`."""
+        rows, masks = (
+            rows.select("row", "clone_id", "chain"),
+            masks.select("chain", MASK, ancestor_junction="junction"),
+        )
         large = rows.filter(pl.col("row").is_null()).unique("chain")
-        self._of_large.append(detached(large.join(masks, "chain").select("clone_id", MASK)))
+        self._of_large.append(detached(large.join(masks, "chain").select("clone_id", *_SHARED)))
         rows, starts = rows.drop_nulls("row"), [self._shard.starts[parts[0]] for parts in self._stretches]
         rows = rows.with_columns(bucket=np.searchsorted(starts, rows["row"].to_numpy(), "right") - 1)
         self._piles.sort_out(
@@ -69,7 +74,7 @@ class Masks:
         )
 
     def changes(self, clones: pl.DataFrame, takes_mask: pl.Expr) -> Iterator[tuple[Part, pl.DataFrame]]:
-        """The `clone_id` and the mask of the rows of each part. The mask is null where a row's own stands."""
+        """The `clone_id`, mask and `ancestor_junction` of each part's rows. Null means a row's own."""
         of_large = pl.concat(self._of_large)
         for number, parts in enumerate(self._stretches):
             start = self._shard.starts[parts[0]]
@@ -77,6 +82,6 @@ class Masks:
             rows = rows.join(of_large, "clone_id", "left", maintain_order="left")
             if frames := self._piles.drain(f"masks/{number}"):
                 rows = rows.update(pl.concat(frames).explode("row"), on="row")
-            rows = rows.select("clone_id", pl.when(takes_mask).then(MASK))
+            rows = rows.select("clone_id", pl.when(takes_mask).then(pl.col(_SHARED)))
             for part in parts:
                 yield part, rows.slice(self._shard.starts[part] - start, part.height)

@@ -9,6 +9,7 @@ import polars as pl
 import polars.selectors as cs
 
 from clonaire.clonality.genealogy.chains import MASK, content_keys
+from clonaire.formats.flags import CONTAMINATION
 from clonaire.kernels.arrays import Flags, Ints
 from clonaire.repertoire.lineages import DESCRIBED, collapse, countable
 from clonaire.runtime.executors import Workers
@@ -49,6 +50,9 @@ def fill_buckets(shard: Shard, clones: pl.DataFrame, piles: Parts, workers: Work
     for start, rows in workers.ahead(_digests(shard, parts) for parts in stretches(shard)):
         own = slice(start, start + rows.height)
         rows = rows.with_columns(*clones[own])
+        rows = rows.with_columns(fate=pl.when("is_stray").then(pl.lit(CONTAMINATION)).otherwise("fate")).drop(
+            "is_stray"
+        )
         counts.append(_count(rows))
         cells += [detached(rows.drop_nulls("role").select(_OF_CELLS))] if shard.has_cells else []
         rows = countable(

@@ -4,9 +4,13 @@ It writes `changes/N` for each part, and a few tables for the shard. Its lineage
 size. `numbering` turns those numbers into the study's.
 """
 
+from collections.abc import Iterator, Mapping
+from itertools import groupby
+
 import numpy as np
 import polars as pl
 
+from clonaire.annotation.annotator import Annotator
 from clonaire.clonality.genealogy.chains import MASK
 from clonaire.clonality.genealogy.masks import commonest_masks
 from clonaire.clonality.grouping.methods import ByCalls
@@ -17,11 +21,16 @@ from clonaire.runtime.executors import Workers
 from clonaire.runtime.parts import temporary_parts
 from clonaire.runtime.progress import Advance
 from clonaire.store.fits import Fits
+from clonaire.store.rows import Part
 from clonaire.study.ancestry import Masks, find_ancestors, members_of, with_ancestors, with_chains
 from clonaire.study.buckets import fill_buckets, take_buckets
+from clonaire.study.changes import alignment_changes, stray_flags
 from clonaire.study.cloning import find_clones
 from clonaire.study.forest import Saplings
+from clonaire.study.outsiders import without_outsiders
 from clonaire.study.shards import Shard
+
+Changes = Iterator[tuple[Part, pl.DataFrame]]
 
 _IS_ALIGNED = ~pl.col("is_bare")
 
@@ -34,7 +43,7 @@ def group_and_describe(
         advance(shard.height)
         return
     annotators = {subject: fits.annotator(subject) for subject in shard.subjects}
-    clones = find_clones(shard, method, annotators, workers, advance)
+    clones = without_outsiders(find_clones(shard, method, annotators, workers, advance), shard)
     with temporary_parts(shard.work.folder) as piles:
         found, masks = fill_buckets(shard, clones, piles, workers), Masks(shard, piles)
         cells = None if found.cells is None else cell_table(found.cells.rename({"molecules": "umi_count"}))
@@ -57,7 +66,8 @@ def group_and_describe(
             shard.work.write(shard.name(f"lineages/{number}"), with_sizes(table, sizes))
             abundances.append(sizes.group_by(*SAMPLE_LOCUS, "copies").agg(lineages=pl.len().cast(pl.Int64)))
             ranges.append(table.select(first=pl.min("clone_id"), last=pl.max("clone_id")))
-        _save_changes(shard, clones, masks, _IS_ALIGNED, method)
+        changes = _aligned(masks.changes(clones, _IS_ALIGNED), shard, annotators, workers)
+        _save_changes(shard, clones, changes, method)
     tables = {"counts": found.counts, "abundance": pl.concat(abundances), "buckets": pl.concat(ranges)}
     for name, table in (tables | saplings.tables() | ({} if cells is None else {"cells": cells})).items():
         shard.work.write(shard.name(name), table)
@@ -69,29 +79,39 @@ def group_table(
 ) -> None:
     """For a table that keeps its own annotation. Only our alignments can take our ancestors' masks."""
     annotators = {} if method else {subject: fits.annotator(subject) for subject in shard.subjects}
-    clones = find_clones(shard, method, annotators, workers, advance)
+    clones = without_outsiders(find_clones(shard, method, annotators, workers, advance), shard)
     with temporary_parts(shard.work.folder) as piles:
         masks = Masks(shard, piles)
         if MASK in shard.digest(shard.parts[0], ["copies", MASK]):
             for bucket in take_buckets(piles, fill_buckets(shard, clones, piles, workers)):
                 rows = with_chains(bucket, shard)
-                shared = commonest_masks(rows)
+                shared = commonest_masks(rows).with_columns(junction=pl.lit(None, pl.String))
                 if is_ours and annotators:
                     ancestors = find_ancestors(members_of(rows), annotators, workers)
-                    shared = shared.update(ancestors.select("chain", MASK), on="chain")
+                    shared = shared.update(ancestors.select("chain", MASK, "junction"), on="chain")
                 masks.add(rows, shared)
-        _save_changes(shard, clones, masks, pl.lit(True), method)
+        changes = masks.changes(clones, pl.lit(True))
+        if is_ours:
+            changes = _aligned(changes, shard, annotators, workers)
+        else:
+            changes = ((part, shared["clone_id", MASK]) for part, shared in changes)
+        _save_changes(shard, clones, changes, method)
     _save_sizes(shard, clones)
 
 
-def _save_changes(
-    shard: Shard, clones: pl.DataFrame, masks: Masks, takes_mask: pl.Expr, method: ByCalls | None
-) -> None:
+def _aligned(shared: Changes, shard: Shard, annotators: Mapping[str, Annotator], workers: Workers) -> Changes:
+    """With the changes that put each row's alignment on the columns of its lineage's mask."""
+    for subject, own in groupby(shared, lambda task: task[0].subject):
+        found = workers.map(alignment_changes, own, shard, annotators.get(subject))
+        yield from zip(shard.subjects[subject], found, strict=True)
+
+
+def _save_changes(shard: Shard, clones: pl.DataFrame, changes: Changes, method: ByCalls | None) -> None:
     means = _mean_placements(shard, clones) if isinstance(method, SharedCalls) else pl.DataFrame()
-    for part, changes in masks.changes(clones, takes_mask):
-        shard.work.write(
-            f"changes/{part.number}", changes.hstack(means.slice(shard.starts[part], part.height))
-        )
+    for part, own in changes:
+        rows = slice(shard.starts[part], shard.starts[part] + part.height)
+        flags = stray_flags(part, clones["is_stray"][rows], shard)
+        shard.work.write(f"changes/{part.number}", own.hstack([*means[rows], *flags]))
 
 
 def _mean_placements(shard: Shard, clones: pl.DataFrame) -> pl.DataFrame:

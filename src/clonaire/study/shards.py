@@ -50,9 +50,17 @@ class Shard:
 
     def rows(self, part: Part, columns: list[str]) -> pl.DataFrame:
         """Some columns of the annotated rows, or else of the table as it came."""
-        if self.store.has(name := f"rows/{part.number}"):
-            return self.store.read(name, [ROW, *columns])
-        return self.work.read(f"reads/{part.number}", [ROW, *columns])
+        folder, name = self._home(part)
+        return folder.read(name, [ROW, *columns])
+
+    def schema(self, part: Part) -> pl.Schema:
+        """Of all the columns that `rows` can give."""
+        folder, name = self._home(part)
+        return folder.scan(name).collect_schema()
+
+    def _home(self, part: Part) -> tuple[Parts, str]:
+        name = f"rows/{part.number}"
+        return (self.store, name) if self.store.has(name) else (self.work, f"reads/{part.number}")
 
     def digest(self, part: Part, columns: list[str] | None = None) -> pl.DataFrame:
         return self.work.read(f"digests/{part.number}", columns).with_row_index("row", self.starts[part])

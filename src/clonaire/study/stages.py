@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from clonaire.clonality.contamination import leak_warnings
 from clonaire.clonality.grouping.methods import ByCalls
 from clonaire.formats.genealogies import write_tree_folder
 from clonaire.formats.inputs import SampleInput
@@ -30,7 +31,10 @@ from clonaire.study.intake import Study
 from clonaire.study.learning import Learner, log_warnings, with_variants
 from clonaire.study.numbering import Numbering, number_lineages
 from clonaire.study.sample_table import describe_samples, sample_table
+from clonaire.study.screening import screen
 from clonaire.study.shards import Shard, map_shards, shards_of
+
+Warnings = dict[str, tuple[str, ...]]  # By subject.
 
 
 class Plan(NamedTuple):
@@ -42,6 +46,7 @@ class Plan(NamedTuple):
     method: ByCalls | None
     tables: TableFormat
     by: str | None  # The column of the sheet that names groups to compare.
+    screens: bool = True  # Whether reads that leaked between subjects are taken out.
 
 
 class Outcome(NamedTuple):
@@ -50,7 +55,7 @@ class Outcome(NamedTuple):
     genotype: pl.DataFrame
     cells: pl.DataFrame | None
     lineage_count: int
-    warnings: dict[str, tuple[str, ...]]
+    warnings: Warnings
 
 
 def run_stages(study: Study, plan: Plan, out: Path, workers: Workers, *, progress: bool) -> Outcome:
@@ -60,6 +65,10 @@ def run_stages(study: Study, plan: Plan, out: Path, workers: Workers, *, progres
         by_shard = map_shards(annotate_shard, shards, workers, advance, plan.learner, fits)
     learned = {subject: one for found in by_shard for subject, one in found.items()}
     genotype = _write_alleles({subject: learned[subject] for subject in study.parts_of}, plan, fits, out)
+
+    warnings = {subject: one.warnings for subject, one in learned.items() if one.warnings}
+    if plan.screens and (leaks := screen(shards)) is not None:
+        warnings = _report_leaks(leaks, warnings, study.store, out)
 
     with progress_bar("Grouping", study.height, shown=progress) as advance:
         map_shards(group_and_describe, shards, workers, advance, plan.method, fits)
@@ -78,7 +87,6 @@ def run_stages(study: Study, plan: Plan, out: Path, workers: Workers, *, progres
     keep_tables(study.store, {f"{STATS}/{name}": getattr(stats, name) for name in TABLES})
     keep_tables(study.store, {f"{TREES}/{name}": trees[name] for name in ("nodes", "trees")})
     keep_tables(study.store, {"samples": samples, "genotype": genotype, "cells": cells})
-    warnings = {subject: one.warnings for subject, one in learned.items() if one.warnings}
     return Outcome(fates, samples, genotype, cells, count, warnings)
 
 
@@ -87,6 +95,16 @@ def keep_tables(store: Parts, tables: Mapping[str, pl.DataFrame | None]) -> None
     for name, table in tables.items():
         if table is not None:
             store.write(f"tables/{name}", table)
+
+
+def _report_leaks(leaks: pl.DataFrame, warnings: Warnings, store: Parts, out: Path) -> Warnings:
+    """Write the pairs of samples, and add what each subject is told of them to its warnings."""
+    write_table(leaks, out / "contamination.tsv")
+    keep_tables(store, {"contamination": leaks})
+    told = leak_warnings(leaks)
+    for subject, lines in told.items():
+        log_warnings(subject, lines)
+    return warnings | {subject: warnings.get(subject, ()) + lines for subject, lines in told.items()}
 
 
 def _statistics(counted: Tally, samples: pl.DataFrame, plan: Plan) -> Stats:

@@ -7,38 +7,53 @@ from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 
 from clonaire.annotation.annotator import Annotator
 from clonaire.annotation.layout import ANCHOR, FOUND
 from clonaire.annotation.locate import locate
 from clonaire.clonality.genealogy.ancestors import Ancestors, describe, infer_ancestors
+from clonaire.formats.row import CELL
 from clonaire.kernels.components import run_bounds
 from clonaire.kernels.hashing import hash_sequences
 from clonaire.kernels.jit import Records, take_records
 from clonaire.kernels.packed import pack
-from clonaire.nomenclature.loci import HEAVY, LIGHT, any_of
+from clonaire.nomenclature.call_text import first_gene
+from clonaire.nomenclature.loci import HEAVY, LIGHT
 from clonaire.runtime.executors import Workers
 
 VOTERS = 128  # So many distinct reads, picked by their hashes, nearly always span a lineage's first split.
 MASK = "germline_alignment_d_mask"
 CALLS = [f"{segment}_{kind}" for kind in ("call", "probability") for segment in "vdj"]
 COLUMNS = ["locus", *CALLS, "junction", "junction_aa", "productive", "sequence", MASK]
+_DISTAL_COPY = r"(V\d+)D-"  # Kappa has most V genes twice, and a mutated read may get either name.
 _BATCH = 8192
 
 
 def chain_numbers(rows: pl.DataFrame) -> pl.Series:
     """A number for each row with a `clone_id`, from that, `locus`, `v_call` and `junction`.
 
-    Cells of one lineage may have rearranged different light chains, which have no common ancestor.
+    Light chains share a number only with their relatives. The cells of one lineage may have rearranged
+    different ones, and a cell that has two has rearranged twice, however alike they came out.
     """
     is_light = pl.col("locus").is_in(LIGHT) & pl.col("locus").is_in(HEAVY).any().over("clone_id")
-    keys = pl.struct(
+    kind = pl.struct(
         "clone_id",
         "locus",
-        pl.when(is_light).then(pl.col("v_call").str.extract(rf"({any_of(LIGHT)}V\d+)")).alias("family"),
-        pl.when(is_light).then(pl.col("junction").str.len_bytes()).alias("length"),
+        gene=pl.when(is_light).then(first_gene(rows["v_call"]).str.replace(_DISTAL_COPY, "$1-")),
+        length=pl.when(is_light).then(pl.col("junction").str.len_bytes()),
     )
-    return rows.select(chain=pl.when(pl.col("clone_id").is_not_null()).then(keys.rank("dense"))).to_series()
+    rows = rows.select(
+        "clone_id", "junction", cs.by_name(*CELL, require_all=False), kind=kind, is_light=is_light
+    )
+    turn = pl.lit(None, pl.UInt32)
+    if "cell_id" in rows:
+        in_cell = pl.col("junction").rank("dense").over("kind", *(name for name in CELL if name in rows))
+        turn = pl.when(pl.col("is_light")).then(
+            pl.when(pl.col("cell_id").is_null()).then(1).otherwise(in_cell)
+        )
+    numbers = pl.struct("kind", turn=turn).rank("dense")
+    return rows.select(chain=pl.when(pl.col("clone_id").is_not_null()).then(numbers)).to_series()
 
 
 def content_keys(sequences: pl.Series) -> pl.Series:
