@@ -21,6 +21,7 @@ def report(
     out: PathLike,
     *,
     samples: TableLike | None = None,
+    by: str | None = None,
     germlines: Germlines = None,
     threads: int | None = None,
     force: bool = False,
@@ -29,20 +30,22 @@ def report(
     """Write the page of a run's folder or of a table.
 
     For a table, `samples` gives time points, and `germlines` the reference that it was annotated with.
+    `by` names groups to compare, as in `stats`.
     """
     check_page_name(out)
     check_output(out, force=force, inputs=files_of(results, samples))
     if run := run_in(results):
         if samples is not None or germlines is not None:
             raise UsageError(f"{results} has its own samples and germlines. Leave out those options.")
-        counted = None if _has_statistics(run) else stats(results, threads=threads, progress=progress)
+        is_counted = by is None and _has_statistics(run)
+        counted = None if is_counted else stats(results, by=by, threads=threads, progress=progress)
         with progress_bar("Writing the report", shown=progress):
             write_report(run, out, stats=counted)
         return
     if not isinstance(results, pl.DataFrame) and Path(results).is_dir():
         raise InputError(f"{results} has no run.json. Give the folder of a finished run, or a table.")
     choices, table = Choices.of(germlines, None), open_table(results)
-    counted = count_table(table, samples, germlines=germlines, threads=threads, progress=progress)
+    counted = count_table(table, samples, by=by, germlines=germlines, threads=threads, progress=progress)
     calls = counted.usage.filter(segment="V", level="allele").select(v_call="name", rows="sequences")
     reference = choices.learner(table.run, calls, table.name, strict=False).reference
     with progress_bar("Writing the report", shown=progress):

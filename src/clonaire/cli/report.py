@@ -11,6 +11,7 @@ def report(
     *,
     out: Out,
     samples: Path | None = None,
+    by: str | None = None,
     germlines: str | None = None,
     threads: Threads = None,
     force: Force = False,
@@ -26,6 +27,8 @@ def report(
         The page, ending in .html.
     samples
         For a table: a sheet with the time points of its samples.
+    by
+        Compare the groups that this column names, as in `stats`.
     germlines
         For a table: the reference that it was annotated with, for the germline trees. Default: human.
     """
@@ -33,5 +36,12 @@ def report(
     from clonaire.api.report import report
 
     report(
-        results, out, samples=samples, germlines=germlines, threads=threads, force=force, progress=not quiet
+        results,
+        out,
+        samples=samples,
+        by=by,
+        germlines=germlines,
+        threads=threads,
+        force=force,
+        progress=not quiet,
     )
