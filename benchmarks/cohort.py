@@ -46,7 +46,7 @@ def labelled(result, groups):
     return compare_groups(tables, labels, "arm", [])["groups"]
 
 
-def null(labellings=200):
+def unequal_subjects():
     """Sixteen subjects of 300 to 3,000 reads, each with its own genotype and usage, and a large clone."""
     rng, tables = np.random.default_rng(1), []
     for subject, reads in enumerate(np.geomspace(300, 3000, 16).astype(int).tolist()):
@@ -57,7 +57,11 @@ def null(labellings=200):
         copies = np.ones(reads, np.int64)
         copies[rng.integers(reads)] = reads * rng.uniform(0, 0.5) + 1
         tables.append(table.with_columns(subject_id=pl.lit(f"S{subject}"), duplicate_count=copies))
-    result, rows = clonaire.stats(pl.concat(tables, how="diagonal")), []
+    return clonaire.stats(pl.concat(tables, how="diagonal"))
+
+
+def null(labellings=200):
+    rng, result, rows = np.random.default_rng(1), unequal_subjects(), []
     for size in (8, 4):
         found = [
             labelled(result, rng.permutation(["a"] * size + ["b"] * (16 - size))) for _ in range(labellings)

@@ -10,6 +10,7 @@ from clonaire.model.neutral import neutral_model
 from clonaire.model.parameters import Mutation
 from clonaire.repertoire import tally as tallies
 from clonaire.repertoire.contrasts import contrast, margins_and_p_values
+from clonaire.repertoire.deletions import USUAL_SHARES
 from clonaire.repertoire.labels import read_labels
 from clonaire.repertoire.summary import TABLES, summarise
 from clonaire.repertoire.tally import merge, tally
@@ -177,24 +178,41 @@ def test_alleles_and_deletions_are_put_on_chromosomes(crossing):
     second = [name for name in other_alleles("1-2", "3-7", "4-39") if "3-9" not in name] + ["IGHV1-69*06"]
     found = haplotypes(counted(diploid(USUAL, second, crossing=crossing)))
     expected = {"1-2": (["01"], ["02"]), "3-23": (["01"], ["01"])}
-    expected |= {"1-69": (["01"], ["01", "06"]), "3-30": (["deleted"], ["deleted"])}
-    # Among many chimeras, a deletion cannot be told from a gene that one chromosome uses little.
-    assert found.get(("3-9", "IGHJ6*03")) == (["deleted"] if crossing < 0.1 else None)
+    if crossing < 0.1:  # More chimeras than that hide what a gene's copies are.
+        expected |= {"1-69": (["01"], ["01", "06"]), "3-9": (["01"], ["deleted"])}
     assert {gene: (found[gene, "IGHJ6*02"], found[gene, "IGHJ6*03"]) for gene in expected} == expected
+
+
+def whole_repertoire(*lacking):
+    """The shipped genes, each as often as people use it."""
+    shares = pl.read_csv(USUAL_SHARES, separator="\t").filter(~pl.col("gene").is_in(lacking), segment="V")
+    return [f"{gene}*01" for gene, share in shares["gene", "share"].rows() for _ in range(int(1000 * share))]
+
+
+def test_a_gene_that_both_chromosomes_lack():
+    genes = whole_repertoire("IGHV3-9")
+    found = counted(diploid(genes, genes)).haplotype.filter(allele="deleted")
+    assert found["gene", "anchor"].rows() == [("IGHV3-9", "IGHJ6*02"), ("IGHV3-9", "IGHJ6*03")]
+
+
+def test_a_library_of_a_few_genes_shows_only_what_other_subjects_show():
+    assert "deleted" not in counted(diploid(USUAL, USUAL)).haplotype["allele"]
+    found = counted(cohort(2, fold=1, lacking=(3,), size=1000)).haplotype
+    assert found["subject_id", "gene", "allele"].rows() == [("S3", "IGHV3-9", "deleted")]
 
 
 @pytest.mark.parametrize("options", [{"anchors": ("IGHJ6*02", "IGHJ4*02")}, {"crossing": 0.5}])
 def test_without_an_anchor_only_deletions_on_both_are_given(options):
-    result = counted(diploid(USUAL, other_alleles("1-2", "3-7", "4-39"), **options))
+    first = whole_repertoire("IGHV3-9")
+    result = counted(diploid(first, [name.replace("*01", "*02") for name in first], **options))
     assert set(result.haplotype["anchor", "allele"].rows()) == {(None, "deleted")}
     assert any(note.startswith("No J gene tells") for note in result.notes)
 
 
 def test_families_that_the_primers_missed_are_not_deleted():
-    first = [name for name in USUAL if name.startswith("IGHV1")]
+    first = [name for name in whole_repertoire("IGHV1-3") if name.startswith("IGHV1")]
     genes = counted(diploid(first, first)).haplotype.filter(allele="deleted")["gene"]
-    assert "IGHV1-3" in genes
-    assert genes.str.starts_with("IGHV1-").all()
+    assert set(genes) == {"IGHV1-3"}
 
 
 def test_a_shallow_library_shows_no_deletion():
@@ -259,12 +277,12 @@ def test_three_subjects_that_lack_a_gene_prove_nothing():
 
 def test_the_tests_are_scipys_and_mixed_designs_use_everybody():
     values = np.random.default_rng(0).normal(size=(2, 3, 12))
-    values[0, 1, :5] = values[1, 1, 5:] = values[0, 2, :4] = values[1, 2, 8:] = np.nan
+    values[0, 1, :6] = values[1, 1, 6:] = values[0, 2, :4] = values[1, 2, 8:] = np.nan
     found = contrast(values)
     p_values = margins_and_p_values(found)[1]
     assert p_values[0] == pytest.approx(stats.ttest_rel(*values[:, 0]).pvalue)
     assert p_values[1] == pytest.approx(
-        stats.ttest_ind(values[0, 1, 5:], values[1, 1, :5], equal_var=False).pvalue
+        stats.ttest_ind(values[0, 1, 6:], values[1, 1, :6], equal_var=False).pvalue
     )
     assert found.is_used[:, 2].sum() == 16
 
@@ -274,6 +292,12 @@ def test_mixed_designs_keep_their_error_rate():
     values = rng.normal(size=(2, 4000, 12)) + rng.normal(size=(4000, 12))
     values[0, :, :4] = values[1, :, 8:] = np.nan
     assert np.mean(margins_and_p_values(contrast(values))[1] < 0.05) == pytest.approx(0.05, abs=0.015)
+
+
+def test_a_small_group_against_a_large_one_gives_no_excess_of_tiny_p_values():
+    values = np.random.default_rng(0).normal(size=(2, 20_000, 15))
+    values[0, :, 3:] = values[1, :, :3] = np.nan
+    assert np.mean(margins_and_p_values(contrast(values))[1] < 0.001) < 0.0015
 
 
 def test_a_sample_in_two_groups_is_an_error():
@@ -308,7 +332,7 @@ def test_order_and_batch_size_change_nothing(monkeypatch):
 
 
 def test_tables_that_cannot_be_made_have_their_columns():
-    rows = cohort(3).with_columns(j_call=pl.lit("IGHJ4*02"), junction_aa=pl.lit("CARDYW"))
+    rows = cohort(3, lacking=(1,)).with_columns(j_call=pl.lit("IGHJ4*02"), junction_aa=pl.lit("CARDYW"))
     full, empty = counted(rows, "arm"), summarise(merge([]))
     for name in ("public", "groups", "group_values", "haplotype", "switching"):
         assert getattr(empty, name).schema == getattr(full, name).schema

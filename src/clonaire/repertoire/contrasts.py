@@ -19,6 +19,7 @@ from scipy import special, stats
 LEAST_SUBJECTS = 3  # In each group, or so many pairs.
 _LEAST_TO_POOL = 10  # Tests, before their variances tell each other anything.
 _PRIOR_FREEDOMS = np.geomspace(0.5, 200, 60)
+_NO_VARIANCE = 1e-20
 _OUTLYING = 0.999  # A variance above this quantile is not like the others.
 
 
@@ -47,8 +48,8 @@ def contrast(values: Floats) -> Contrast:
     has_singles = (is_single.sum(axis=2) >= LEAST_SUBJECTS).all(axis=0)
     parts = np.full((2, 3, values.shape[1]), np.nan)
     for part, is_possible, is_in, test in (
-        (parts[0], has_pairs, is_given & is_paired, stats.ttest_rel),
-        (parts[1], has_singles, is_single, _welch),
+        (parts[0], has_pairs, is_given & is_paired, _paired),
+        (parts[1], has_singles, is_single, _unpaired),
     ):
         # Most measures have the same subjects, and SciPy takes all those in one call.
         rows = np.flatnonzero(is_possible)
@@ -56,7 +57,7 @@ def contrast(values: Floats) -> Contrast:
         for number, design in enumerate(designs):
             alike = rows[of_row == number]
             first, second = (values[side, alike][:, has] for side, has in enumerate(design.reshape(2, -1)))
-            part[:, alike] = _estimate(test, first, second)
+            part[:, alike] = test(first, second)
     is_used = is_given & (is_paired & has_pairs[:, None] | is_single & has_singles[:, None])
     return Contrast(*_averaged(*parts.transpose(1, 0, 2)), is_used)
 
@@ -96,17 +97,24 @@ def rank_p_value(first: Floats, second: Floats) -> float:
     return float(stats.mannwhitneyu(first, second).pvalue)
 
 
-def _welch(second: Floats, first: Floats, axis: int) -> Any:
-    return stats.ttest_ind(second, first, axis=axis, equal_var=False)
+def _paired(first: Floats, second: Floats) -> Floats:
+    return _estimate(stats.ttest_rel, first, second)
 
 
-def _estimate(test: Any, first: Floats, second: Floats) -> Floats:
+def _unpaired(first: Floats, second: Floats) -> Floats:
+    """Welch's test trusts a small group that is tight by luck, so the variance is never below Student's."""
+    found = _estimate(stats.ttest_ind, first, second, equal_var=False)
+    found[1] = np.maximum(found[1], _estimate(stats.ttest_ind, first, second)[1])
+    return found
+
+
+def _estimate(test: Any, first: Floats, second: Floats, **options: bool) -> Floats:
+    """The effect, the variance and the degrees of freedom of one of SciPy's tests."""
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # Of values that do not vary.
-        result = test(second, first, axis=1)
+        result = test(second, first, axis=1, **options)
         low, high = result.confidence_interval(0.95)
     variance = ((high - low) / 2 / stats.t.ppf(0.975, result.df)) ** 2
-    varies = variance > 1e-20
-    return np.where(varies, [(low + high) / 2, variance, result.df], np.nan)
+    return np.where(variance > _NO_VARIANCE, [(low + high) / 2, variance, result.df], np.nan)
 
 
 def _averaged(effects: Floats, variances: Floats, freedoms: Floats) -> tuple[Floats, Floats, Floats]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from clonaire.nomenclature.loci import ANTIBODY_HEAVY, T_CELL_LOCI
+from clonaire.nomenclature.loci import ANTIBODY_HEAVY, T_CELL_LOCI, any_of
 from clonaire.repertoire.labels import SAMPLE
 
 MEASURE = ("locus", "measure", "name")
@@ -80,11 +80,19 @@ def _shares(usage: pl.DataFrame, unit: str) -> pl.DataFrame:
     kinds = pl.DataFrame(
         [(*key, name) for key, name in _USAGE.items()], ["segment", "level", "measure"], orient="row"
     )
+    # Support for a family, but for none of its genes, is no gene. It still counts in the totals.
+    genes = usage.filter(level="allele")["name"].unique().str.extract(r"^(.*)\*").drop_nulls()
+    is_unresolved = pl.col("name").str.contains(rf"^{any_of()}[VDJ]\d*$") & ~pl.col("name").is_in(
+        genes.implode()
+    )
+    is_unresolved &= pl.col("measure").str.ends_with("_gene") & (genes.len() > 0)
     usage = usage.join(kinds, ["segment", "level"], maintain_order="left")
     usage = usage.filter((pl.col("segment") != "C") | (pl.col("locus") == ANTIBODY_HEAVY))
     counts = usage.group_by(*MEASURE, *_UNIT, maintain_order=True).agg(count=pl.sum(unit))
     totals = counts.group_by("locus", "measure", *_UNIT).agg(lineages=pl.sum("count").round(6))
-    grid = totals.filter(pl.col("lineages") > 0).join(counts.select(MEASURE).unique(), ["locus", "measure"])
+    grid = totals.filter(pl.col("lineages") > 0).join(
+        counts.select(MEASURE).unique().filter(~is_unresolved), ["locus", "measure"]
+    )
     grid = grid.join(counts, [*MEASURE, *_UNIT], "left", nulls_equal=True)
     share = (pl.col("count").fill_null(0) / pl.col("lineages")).clip(0, 1)
     return grid.with_columns(value=share, scale=pl.lit(LOG_RATIO))

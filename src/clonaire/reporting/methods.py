@@ -100,6 +100,24 @@ def statistics_sentences(tables: Mapping[str, pl.DataFrame]) -> Iterator[str]:
             "Expansion between time points was tested for each lineage with a one-sided binomial test that "
             "allows for overdispersion, at a false-discovery rate of 5% (Benjamini and Hochberg)."
         )
+    if tables["selection"].height:
+        yield (
+            "Selection was measured by the focused test of BASELINe (Yaari et al., 2012), with each mutation "
+            "of a lineage counted once, against a 5-mer model fitted to silent mutations."
+        )
+    if tables["public"].height:
+        yield (
+            "Public clonotypes were lineages of different subjects with the same V and J genes and nearly "
+            "the same CDR3 protein, ranked by their probability under a model of recombination."
+        )
+    if tables["haplotype"]["anchor"].count():
+        yield "Haplotypes were inferred from the pairing of V and D alleles with two alleles of a J gene."
+    if tables["groups"]["q_value"].count():
+        yield (
+            "Groups were compared by Welch's or paired t-tests on one value for each subject, counted by "
+            "lineage. Shares and diversity were tested as square roots, the variances of genes were "
+            "moderated (Smyth, 2004), and all tests were corrected together (Benjamini and Hochberg)."
+        )
 
 
 def _flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:

@@ -7,6 +7,7 @@ import polars as pl
 from clonaire.germlines.reference import Reference
 from clonaire.nomenclature.loci import any_of
 from clonaire.nomenclature.names import gene_of
+from clonaire.reporting.cohort import cohort_statistics
 from clonaire.reporting.tables import Columns
 
 _STRATUM, _UNITS = "subject_id sample_id locus", "sequences reads copies lineages"
@@ -47,6 +48,7 @@ def page_statistics(table: Callable[[str], pl.DataFrame]) -> dict[str, pl.DataFr
         "usage": usage.filter(pl.col("segment") != "C", level="gene").drop("level"),
         "isotypes": usage.filter(segment="C", level="family").drop("segment", "level"),
         "expansion": expansion.sort("q_value", "p_value", maintain_order=True).filter(surest),
+        **cohort_statistics(table),
     }
 
 

@@ -8,7 +8,7 @@ import { box, canvas, label, labelWidth, legend, line, moved, shortened } from "
 import { bottomAxis } from "./scales.js";
 
 /** `content` draws one row about the height 0. A row has a `name`, and perhaps a text for its `end`. */
-function rowPlot(width, { rows, x, xTitle, rule, key = [], rowHeight }, content) {
+export function rowPlot(width, { rows, x, xTitle, rule, key = [], rowHeight }, content) {
   const swatches = legend(key, width);
   const pitch = rowHeight ?? (rows.length > 24 ? 16 : rows.length > 8 ? 21 : 28);
   const left =
