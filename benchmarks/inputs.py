@@ -6,6 +6,8 @@
 import os
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 import polars as pl
@@ -56,9 +58,13 @@ def cells(count=200_000):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        inputs = {"table": table, "cells": cells}[sys.argv[1]](*map(int, sys.argv[2:]))
+        # Linux would count this script's own peak in that of each command.
+        with ProcessPoolExecutor(1, get_context("spawn")) as apart:
+            inputs = apart.submit(
+                {"table": table, "cells": cells}[sys.argv[1]], *map(int, sys.argv[2:])
+            ).result()
         costs = [timed(*CLONAIRE, "run", given, "-o", "out", "--force", "--quiet") for given in inputs]
         rows = [
             (given, *(f"{figure:,.1f}" for figure in cost)) for given, cost in zip(inputs, costs, strict=True)
         ]
-        print_table(["Input", "CPU s", "Wall s", "Peak memory"], rows)
+        print_table(["Input", "CPU s", "Wall s", "Peak MB"], rows)

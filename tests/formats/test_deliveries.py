@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from preparation.raw import bases, other_strand
 
-from clonaire import InputError
+from clonaire import InputError, annotate
 from clonaire.formats.files import Source
 from clonaire.formats.inputs import resolve_inputs
 from clonaire.formats.mates import read_pairs
@@ -213,3 +213,8 @@ def test_contigs_in_fastq_or_in_a_file_for_each_locus_are_cells():
         write(f"{chain}.fa", f">{cell}_contig_{chain}\nACGT\n")
     samples = resolve_inputs(["outs/filtered_contig.fastq", write("s.csv", "sample,file\na,1.fa\na,2.fa\n")])
     assert [rows(one)["cell_id"].to_list() for one in samples] == [[cell], [cell] * 2]
+
+
+def test_annotate_takes_bam_and_traces():
+    assert annotate(write("a.bam", bam(4)))["sequence_id"].to_list() == ["a"]
+    assert annotate(write("A01.ab1", trace(FRAGMENTS[0], [40] * 150)))["sequence"].to_list() == FRAGMENTS[:1]

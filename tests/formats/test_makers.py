@@ -1,8 +1,9 @@
 """The tables of single-cell and commercial tools, in the layouts that their makers describe."""
 
+import polars as pl
 import pytest
 
-from clonaire import InputError
+from clonaire import InputError, lineages
 from clonaire.formats.inputs import resolve_inputs
 from clonaire.formats.tables import read_table
 
@@ -18,7 +19,7 @@ TABLES = {
     "bd": (
         "####\n## Libraries - a | b\n####\nCell_Index,Chain_Type,Contig_ID,Read_Count,Molecule_Count,V_gene,"
         "J_gene,Full_Contig_Nucleotide_Raw,Productive,CDR3_Nucleotide,Putative_Cell,Dominant\n"
-        f"7,BCR_Heavy,7_IGH_1,90,5,IGHV3-23*01,IGHJ4*02,{READ},True,{JUNCTION[3:-3]},True,False\n",
+        f"7,BCR_Heavy,7_IGH_1,90,5,IGHV3-23*01,IGHJ4*02,{READ},True,{JUNCTION[3:-3].lower()},True,False\n",
         {"cell_id": "7", "sequence": READ, "umi_count": "5", "is_cell": "T", "high_confidence": "F"},
     ),
     "bd airr": (
@@ -49,7 +50,7 @@ TABLES = {
     ),
     "adaptive 3": (
         "sample_name|rearrangement|amino_acid|frame_type|templates|cdr3_length|v_resolved|d_resolved|j_resolved|v_index\n"
-        f"P1|{READ}|na|Stop|4|18|IGHV03-23*01|unresolved|IGHJ04-01*02|12\n",
+        f"P1|{READ}|na|Stop|4|18.0|IGHV03-23*01|unresolved|IGHJ04-01*02|12\n",
         {"subject_id": "P1", "productive": "F", "junction_aa": None, "d_call": None},
     ),
 }
@@ -70,6 +71,9 @@ def test_cdr3s_are_not_taken_for_junctions(tmp_path):
     (tmp_path / "t").write_text("v_call,j_call,junction\n" + f"IGHV1-2,IGHJ4,{JUNCTION[3:-3]}\n" * 20)
     with pytest.raises(InputError, match="junction holds CDR3s"):
         read_table(tmp_path / "t")
+    rows = {"sequence": READ, **CALLS, "junction": [JUNCTION[3:-3]] * 20}
+    with pytest.raises(InputError, match="junction holds CDR3s"):
+        lineages(pl.DataFrame(rows), method="threshold", threshold=0.1)
 
 
 def test_a_total_is_no_record(tmp_path, caplog):

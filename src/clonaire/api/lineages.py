@@ -12,6 +12,7 @@ from clonaire.clonality.grouping.methods import ByCalls, configure
 from clonaire.clonality.grouping.mobille.distances import Distance
 from clonaire.clonality.grouping.shared_calls import JOINT, PLACEMENTS, SharedCalls
 from clonaire.errors import InputError
+from clonaire.formats.dialects import refuse_bare_cdr3s
 from clonaire.formats.files import PathLike, check_output
 from clonaire.formats.pasted import Sequences, as_file_or_frame
 from clonaire.formats.reads import clean_sequences
@@ -158,6 +159,8 @@ class _Job(NamedTuple):
 
     def _check(self, batch: pl.DataFrame, start: int) -> None:
         needed, name = [], self.table.name
+        if "junction" in batch:
+            refuse_bare_cdr3s(batch["junction"], name)
         if self.by_calls:
             needed = self.by_calls.columns(batch.columns)
         else:

@@ -65,13 +65,17 @@ def with_anchors(reads: pl.Series, cdr3s: pl.Series | None) -> pl.Series:
     """The junction is the CDR3 and a codon on each side."""
     if cdr3s is None:
         return reads.clear(reads.len())
+    reads, cdr3s = reads.str.to_uppercase(), cdr3s.str.to_uppercase()
     starts = pl.select(pl.lit(reads).str.find(pl.lit(cdr3s), literal=True)).to_series().cast(pl.Int64)
     return stretch(reads, starts - _CODON, cdr3s.str.len_bytes() + 2 * _CODON)
 
 
 def stretch(reads: pl.Series, starts: pl.Series | None, lengths: pl.Series | None) -> pl.Series:
     """Part of each read, counted from 0. It is null unless it lies wholly inside."""
-    start, length = (pl.lit(cells).cast(pl.Int64, strict=False) for cells in (starts, lengths))
+    start, length = (
+        pl.lit(cells).cast(pl.Float64, strict=False).cast(pl.Int64, strict=False)
+        for cells in (starts, lengths)
+    )
     is_inside = (start >= 0) & (length > 0) & (start + length <= reads.str.len_bytes())
     return pl.select(pl.when(is_inside).then(pl.lit(reads).str.slice(start, length.clip(0)))).to_series()
 
@@ -117,7 +121,7 @@ def a_row_for_each_chain(frame: pl.DataFrame) -> pl.DataFrame:
     return (
         frame.with_columns(pl.concat_list(pl.col(chains).cast(pl.String)).alias("\tchain"))
         .explode("\tchain")
-        .filter(pl.col("\tchain").str.contains(","))
+        .filter(pl.col("\tchain").str.strip_chars() != "*")
         .with_columns(fields[at].alias(name) for at, name in enumerate(_TRUST_CHAIN))
         .drop("\tchain", *chains)
     )

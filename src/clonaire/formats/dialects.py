@@ -37,7 +37,7 @@ def refuse_bare_cdr3s(junctions: pl.Series, name: str) -> None:
     if starts.len() >= _FEWEST_JUNCTIONS and 10 * cysteines < starts.len() < 2.5 * others:
         raise InputError(
             f"{name}: the column junction holds CDR3s, such as {starts[0][:12]}... A junction also has the "
-            "conserved codon on each side. Add those, or give the reads."
+            "conserved codon on each side. Add those, or annotate the reads."
         )
 
 

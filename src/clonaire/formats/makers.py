@@ -51,6 +51,7 @@ _CHANGEO: dict[str, Reading] = {
 }
 OLD_CHANGEO = Dialect(("SEQUENCE_INPUT|SEQUENCE_IMGT|DUPCOUNT|CONSCOUNT",), _CHANGEO)
 MIXCR_SIGNS = "nSeqCDR3|aaSeqCDR3|targetSequences"
+MIXCR_HEADERS = "descrR1|descrsR1|readId"
 _MIXCR_READS = "targetSequences|clonalSequence|readSequence|nSeqVDJRegion"
 _BD_READS = "Full_Contig_Nucleotide_Raw|VDJ_Nucleotide_Raw|VDJ_Nucleotide_Trimmed"
 _ADAPTIVE_READS, _ADAPTIVE_FRAME = "rearrangement|nucleotide", "frame_type|sequenceStatus"
@@ -74,7 +75,7 @@ DIALECTS = {
     "MiXCR": Dialect(
         (MIXCR_SIGNS,),
         {
-            "sequence_id": (conversions.mixcr_ids, ROW_NUMBER, "cloneId", "descrR1|descrsR1|readId"),
+            "sequence_id": (conversions.mixcr_ids, ROW_NUMBER, "cloneId", MIXCR_HEADERS),
             "sequence": (conversions.target_with_junction, _MIXCR_READS, "nSeqCDR3"),
             **_calls("best{0}Hit|all{0}HitsWithScore|all{0}Hits|best{0}Gene", conversions.best_hit),
             "junction": "nSeqCDR3",

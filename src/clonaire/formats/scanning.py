@@ -16,6 +16,7 @@ from clonaire.formats.dialects import is_paired, paired_cells, to_airr
 from clonaire.formats.files import PathLike, Source, check_expansion
 from clonaire.formats.grids import HEAD_BYTES, Grid, find_header, joined
 from clonaire.formats.headers import COUNTS, count_known, find_column
+from clonaire.formats.makers import MIXCR_HEADERS
 from clonaire.formats.row import filled
 
 Batches: TypeAlias = Callable[[], Iterator[pl.DataFrame]]
@@ -28,6 +29,7 @@ _PARQUET = b"PAR1"
 _CONSULTED = ("sequence_id", "v_call", "is_cell", "cell_id", *COUNTS)
 # What the ids of a table may add to its columns, from any row on.
 _FROM_IDS = (*COUNTS, "sequence_description")
+_HEADERS = ("sequence_id", "sequence_id_heavy", *MIXCR_HEADERS.split("|"))  # Ids that came from reads.
 
 
 def is_table(head: bytes) -> bool:
@@ -76,6 +78,10 @@ class Scanner:
         """All cells, under the names that the file gives them."""
         return joined(self._grids(None))
 
+    def given_column(self, name: str) -> pl.Series:
+        """One column under the name that the file gives it, which spares reading the others."""
+        return pl.concat(grid.cells[name] for grid in self._grids([name]))
+
     def _batches(self, wanted: Sequence[str] | None) -> Iterator[pl.DataFrame]:
         for batch in self._in_airr(wanted):
             yield batch if wanted is None else _as_text(batch, wanted)
@@ -110,7 +116,8 @@ class Scanner:
 
     def _late_columns(self, lacking: set[str]) -> list[str]:
         """Columns that the first batch may lack. Finding them takes a pass of its own."""
-        return self._all_columns if "" in self.names or not lacking.isdisjoint(_FROM_IDS) else []
+        may_be_tagged = not lacking.isdisjoint(_FROM_IDS) and find_column(self.names, *_HEADERS)
+        return self._all_columns if "" in self.names or may_be_tagged else []
 
     @cached_property
     def _all_columns(self) -> list[str]:
@@ -123,7 +130,7 @@ class Scanner:
         if not is_paired(self.names) or "cell_id" in self.names:
             return None
         ids = find_column(self.names, "sequence_id_heavy") or next(filter(None, self.names))
-        return paired_cells(pl.concat(grid.cells.select(ids) for grid in self._grids([ids])))
+        return paired_cells(self.given_column(ids).to_frame())
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:

@@ -10,6 +10,7 @@ import polars as pl
 from clonaire.errors import InputError
 from clonaire.formats.fastx_stream import record_batches
 from clonaire.formats.files import Source
+from clonaire.formats.headers import find_column
 from clonaire.formats.scanning import BATCH_SIZE, Batches, Scanner, chosen_rows
 
 # Where `cellranger vdj`, `multi` and `aggr` put their results, seen from any folder above them.
@@ -100,9 +101,8 @@ def read_contigs(fasta: Source, annotations: Scanner | None) -> Batches:
     barcodes = pl.col("sequence_id").str.extract(_CONTIG_ID)
     if annotations is None:
         return lambda: (batch.with_columns(cell_id=barcodes) for batch in _contigs(fasta))
-    known = pl.concat(
-        batch.select(pl.col("^sequence_id$").hash()) for batch in annotations.batches(["sequence_id"])
-    ).get_column("sequence_id", default=pl.Series(dtype=pl.UInt64))
+    ids = find_column(annotations.names, "sequence_id", "contig_id")
+    known = (annotations.given_column(ids) if ids else pl.Series()).cast(pl.String).str.strip_chars().hash()
     if not any(batch["sequence_id"].hash().is_in(known.implode()).any() for batch in _contigs(fasta)):
         raise InputError(
             f"{fasta.name} shares no contig_id with the annotations beside it. Give two files of one run."
