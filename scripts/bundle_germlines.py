@@ -20,6 +20,7 @@ from zipfile import ZipFile
 import polars as pl
 
 from clonaire.formats.germlines import Entry, functionality_of, read_germlines
+from clonaire.germlines.alleles import C_LENGTH
 from clonaire.germlines.assemble import build_reference
 from clonaire.germlines.guide import Guide
 from clonaire.germlines.reference import SEGMENTS, Allele
@@ -34,6 +35,7 @@ IMGT_CREDIT = (
 )
 # D and J genes on other chromosomes have no V to join. The others are copies that would only lengthen calls.
 LEFT_OUT = re.compile(r"IG.[DJ].*/OR|IGHGP|IGL[JC]2[AB]")
+WORD = 16  # Two sequences that share so many bases in a row are related.
 # The file of mouse genes lacks this one. It is the start of chr16:19013749-19014062 (reverse) in GRCm39.
 MOUSE_IGLC4 = (
     "GCCAACCCAAGGCTACACCCTCAGTTAATCTGTTCCCACCTTCCTCTGAAGAGCTCAAGACTAAAAAGGCCACACTGGTGTGTATGATCACTGAGTTCTA"
@@ -67,6 +69,34 @@ SETS = {
     ),
     "mouse": Set("Mouse C57BL/6", MOUSE, "c57bl6", MOUSE_RELEASE.format("rev 1 (2022-05-03)"), loci=LOCI),
     "mouse-balbc": Set("Mouse BALB/c", MOUSE, "balbc", MOUSE_RELEASE.format("rev 2 (2024-04-20)"), loci=LOCI),
+    **{
+        f"mouse-{strain.partition('/')[0].lower()}": Set(
+            f"Mouse {strain}", MOUSE, f"ogrdb_mouse_{strain.replace('/', '_')}.fasta.gz", loci=LOCI
+        )
+        for strain in ("CAST/EiJ", "LEWES/EiJ", "MSM/MsJ", "NOD/ShiLtJ", "PWD/PhJ")
+    },
+    "alpaca": Set("Alpaca", "Vicugna pacos"),
+    "cat": Set("Cat", "Felis catus"),
+    "chicken": Set("Chicken", "Gallus gallus", gene_conversion=True),
+    "cow": Set("Cow", "Bos taurus"),
+    "cynomolgus": Set("Cynomolgus macaque", "Macaca fascicularis"),
+    "dog": Set("Dog", "Canis lupus familiaris"),
+    "ferret": Set("Ferret", "Mustela putorius furo"),
+    "gorilla": Set("Gorilla", "Gorilla gorilla gorilla"),
+    "horse": Set("Horse", "Equus caballus"),
+    "lemur": Set("Ring-tailed lemur", "Lemur catta"),
+    "mink": Set("American mink", "Neogale vison"),
+    "orangutan": Set("Bornean orangutan", "Pongo pygmaeus"),
+    "orangutan-sumatran": Set("Sumatran orangutan", "Pongo abelii"),
+    "pig": Set("Pig", "Sus scrofa"),
+    "platypus": Set("Platypus", "Ornithorhynchus anatinus"),
+    "rabbit": Set("Rabbit", "Oryctolagus cuniculus", gene_conversion=True),
+    "rat": Set("Rat", "Rattus norvegicus"),
+    "rhesus": Set("Rhesus macaque", "Macaca mulatta"),
+    "salmon": Set("Atlantic salmon", "Salmo salar"),
+    "trout": Set("Rainbow trout", "Oncorhynchus mykiss"),
+    "zebrafish": Set("Zebrafish", "Danio rerio"),
+    "carp": Set("Grass carp", "Ctenopharyngodon idella"),
 }
 ABSTAR_FOLDERS = {"human": "human", "c57bl6": "mouse", "balbc": "mouse"}  # With sadie's name of the species.
 
@@ -152,16 +182,25 @@ def entries_of(row, sources):
             chosen.setdefault(entry.name, entry._replace(rare=not genes))
     known = set(map(gene_of, chosen))
     chosen |= {entry.name: entry for entry in sources.genome(row.species) if entry.name not in known}
-    return [entry for entry in chosen.values() if entry.locus in row.loci]
+    entries = [entry for entry in chosen.values() if entry.locus in row.loci]
+    return [entry for entry in entries if entry.segment != "C" or has_first_exon(entry, entries)]
+
+
+def has_first_exon(constant, entries):
+    """IMGT has only later exons of some alleles. Their start is then unlike that of their gene's longest."""
+    sisters = (entry for entry in entries if gene_of(entry.name) == gene_of(constant.name))
+    start = max(map(bases_of, sisters), key=len)[:C_LENGTH]
+    return any(constant.gapped[at : at + WORD] in start for at in range(C_LENGTH // 3))
 
 
 def credit(row):
     if not row.ogrdb:
         return f"{row.title}. {IMGT_CREDIT}."
     route = ", through abstar 0.8.0 and sadie-antibody 2.1.1 (both MIT)" * (row.ogrdb in ABSTAR_FOLDERS)
+    release = f", {row.release}" * bool(row.release)
     genome = " and the genome GRCm39" * (row.species == MOUSE)
     return (
-        f"{row.title}. Antibody V, D and J: OGRDB (CC0), {row.release}{route}. "
+        f"{row.title}. Antibody V, D and J: OGRDB (CC0){release}{route}. "
         f"All other alleles: {IMGT_CREDIT}{genome}."
     )
 

@@ -259,9 +259,8 @@ def test_advises_the_bundled_set_that_fits(species, chosen):
 @pytest.mark.parametrize("model", ["default", "igscueal"])
 @pytest.mark.parametrize("species", ["human", "mouse"])
 def test_every_model_warns_of_another_species(caplog, model, species):
-    clonaire.annotate(
-        clonaire.simulate(protocol="unrelated", reads=200, germlines=species).reads, model=model
-    )
+    reads = clonaire.simulate(protocol="unrelated", reads=200, germlines=species).reads
+    clonaire.annotate(reads, germlines="human", model=model)
     assert caplog.text.count("--germlines mouse.") == (species == "mouse")
 
 
@@ -277,3 +276,21 @@ def test_heavy_mutation_gives_no_advice():
     annotator = fit(reads)
     assert not annotator.warnings
     assert not annotator.new_alleles
+
+
+def test_a_new_allele_does_not_inherit_an_unknown_base():
+    blurred = replace(TARGET, gapped=TARGET.gapped[:140] + "N" + TARGET.gapped[141:])
+    others = tuple(allele for allele in HUMAN.v if allele.gene != TARGET.gene)
+    reference = replace(HUMAN, v=tuple(sorted((*others, blurred), key=lambda a: (a.locus, a.name))), trees={})
+    (new,) = Repertoire().add(150, sites=(60, 200)).fit(reference).new_alleles
+    assert new.variant.allele.sequence[:285] == changed(TARGET.sequence, 60, 200)[:285]
+
+
+def test_the_genotype_names_look_alikes_and_no_stand_in_for_a_missing_gene(tmp_path):
+    short = Repertoire().add(150, HUMAN.by_name["IGHV4-61*01"]).reads
+    far = Repertoire().add(60, OTHER, sites=range(135, 280, 9), rates=(0,)).reads
+    (tmp_path / "r.fasta").write_text("".join(f">{n}\n{one[130:]}\n" for n, one in enumerate(short + far)))
+    genotype = clonaire.run(tmp_path / "r.fasta", tmp_path / "out", threads=1).genotype
+    (listed,) = genotype.filter(segment="V").iter_rows(named=True)
+    assert {"IGHV4-59*01", "IGHV4-61*01"} <= {listed["allele"], *listed["tied_with"].split(",")}
+    assert listed["probability"] > 0.9

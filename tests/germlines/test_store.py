@@ -47,8 +47,8 @@ def test_bundled_anchors_are_the_conserved_residues(name):
     vs, js = ([allele for allele in alleles if not allele.rare] for alleles in (reference.v, reference.j))
     # TRAJ35 works with a Cys there, and the genome does not say which of its T-cell genes work.
     js = [j for j in js if j.locus in ANTIBODY_LOCI or (j.functionality and j.gene != "TRAJ35")]
-    assert {j.sequence[j.anchor : j.anchor + 3] for j in js} == {"TGG", "TTC", "TTT"}
-    assert sum(v.completed[v.anchor : v.anchor + 3] not in ("TGT", "TGC") for v in vs) <= 2
+    assert {j.sequence[j.anchor : j.anchor + 3] for j in js} <= {"TGG", "TTC", "TTT"}
+    assert sum(v.completed[v.anchor : v.anchor + 3] not in ("TGT", "TGC") for v in vs) <= 3
     assert all(v.gapped[max(309, v.anchor) :] == v.completed[v.anchor :] for v in vs if not v.borrowed_end)
     assert all(len({alias.partition("*")[0] for alias in c.names}) == 1 for c in reference.c)
 
@@ -111,5 +111,5 @@ def test_a_moved_landmark_is_refused(folder):
 
 
 def test_an_unknown_name_lists_the_known_ones():
-    with pytest.raises(InputError, match="human, mouse, mouse-balbc"):
+    with pytest.raises(InputError, match=r"human, .*mouse, mouse-balbc"):
         load_reference("humna")

@@ -15,8 +15,17 @@ from clonaire.annotation.domain_columns import Domain
 from clonaire.annotation.earlier import over_earlier
 from clonaire.annotation.incomplete import name_incomplete_joins
 from clonaire.annotation.index import constant_genes
+from clonaire.annotation.species.strays import find_strays
 from clonaire.annotation.text_kernels import write_calls, write_candidates
-from clonaire.formats.flags import CHIMERA, FLAGS, LOST_ANCHOR, PARTLY_ALIGNED, PSEUDOGENE, flags_where
+from clonaire.formats.flags import (
+    CHIMERA,
+    FLAGS,
+    LOST_ANCHOR,
+    OTHER_SPECIES,
+    PARTLY_ALIGNED,
+    PSEUDOGENE,
+    flags_where,
+)
 from clonaire.formats.qualities import has_qualities
 from clonaire.germlines.reference import Allele
 from clonaire.kernels.arrays import Ints
@@ -85,9 +94,12 @@ def _columns(batch: Batch) -> Iterator[pl.Series]:
 
 def _flags(batch: Batch, domain: Domain) -> pl.Series:
     frames, alleles, reference = batch.frames, batch.paths.v, batch.reference
+    chimeras = find_chimeras(frames, alleles, batch.index, mosaic_genes=batch.annotator.has_mosaic_genes)
+    strays = find_strays(batch.reads, frames, reference)
     raised = {
-        CHIMERA: find_chimeras(frames, alleles, batch.index, mosaic_genes=batch.annotator.has_mosaic_genes),
+        CHIMERA: chimeras & ~strays,  # A foreign V is often a little closer to two genes than to one.
         LOST_ANCHOR: domain.lost_anchor,
+        OTHER_SPECIES: strays,
         PARTLY_ALIGNED: np.array(frames.is_partial),
         PSEUDOGENE: np.array([allele.is_pseudogene for allele in reference.v])[alleles] & batch.has_v,
     }

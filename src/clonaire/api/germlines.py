@@ -14,16 +14,19 @@ from clonaire.germlines.assemble import build_reference
 from clonaire.germlines.guide import bundled_guide
 from clonaire.germlines.reference import SEGMENTS, Reference
 from clonaire.germlines.store import bundled_names, check_folder, load_reference, save_reference
+from clonaire.nomenclature.loci import LOCI
 
 Files: TypeAlias = PathLike | Sequence[PathLike]
 
 
 def list_germlines() -> pl.DataFrame:
-    """One row for each bundled set: its name, its number of alleles in each segment, and its source."""
+    """One row for each bundled set, with its alleles in each segment, the loci that it lacks, its source."""
     return pl.DataFrame(
         {
             "name": reference.name,
             **{segment.lower(): len(reference.alleles(segment)) for segment in SEGMENTS},
+            "species": reference.species,
+            "lacks": ",".join(locus for locus in LOCI if not reference.alleles("V", locus)) or None,
             "source": reference.source,
         }
         for reference in map(load_reference, bundled_names())
@@ -47,9 +50,12 @@ def show_germlines(name: PathLike | Reference = "human") -> pl.DataFrame:
                 "partial": bool(allele.borrowed_start or allele.borrowed_end),
                 "anchor": allele.anchor - len(allele.borrowed_start) + 1 if has_anchor else None,
                 "sequence": allele.gapped,
+                "functionality": allele.functionality or None,
+                "rare": allele.rare,
             }
         )
-    return pl.DataFrame(rows, schema_overrides={"aliases": pl.String, "anchor": pl.Int64})
+    text = dict.fromkeys(("aliases", "functionality"), pl.String())
+    return pl.DataFrame(rows, schema_overrides={**text, "anchor": pl.Int64()})
 
 
 def build_germlines(

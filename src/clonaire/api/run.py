@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property, partial
 from pathlib import Path
@@ -29,7 +29,7 @@ from clonaire.repertoire.lineages import with_samples
 from clonaire.reporting.study import write_report
 from clonaire.runtime.executors import open_workers
 from clonaire.runtime.progress import progress_bar, say
-from clonaire.store.finished import REPORT, RunFolder
+from clonaire.store.finished import REPORT, SUBJECT_GERMLINES, RunFolder
 from clonaire.store.record import RECORD, write_record
 from clonaire.store.rows import StoredTable
 from clonaire.study.arrivals import arrivals, prepare_samples
@@ -65,6 +65,7 @@ class Run:
     cells: pl.DataFrame | None  # None for bulk data.
     cll: pl.DataFrame | None  # Only with that protocol.
     lineage_count: int
+    germlines: dict[str, str]  # The name of each subject's set.
     _lineages: list[pl.DataFrame] | None = field(repr=False)
 
     @cached_property
@@ -127,11 +128,16 @@ def run(
                     arrivals(samples, work, choices.reference), work, store, workers, check=check_cells
                 )
             learner = choices.learner(None, study.calls, "The input", strict=False)
+            learner = replace(learner, chooses=False) if cll else learner  # CLL is a human disease.
             check_bare_calls(study.calls, learner.reference)
             found = run_stages(
-                study, Plan(samples, raw, learner, by_calls, tables, by), results, workers, progress=progress
+                study,
+                Plan(samples, raw, learner, by_calls, tables, by, screens=not cll),
+                results,
+                workers,
+                progress=progress,
             )
-            cases, reference = None, learner.reference
+            cases, reference = None, found.reference
             if cll:
                 rows = StoredTable(str(folder), store)
                 cases = work_up(rows.batches, found.samples, results, reference, cll)
@@ -142,6 +148,7 @@ def run(
                 settings={
                     "germlines": reference.name,
                     "germline_source": reference.source,
+                    **({SUBJECT_GERMLINES: found.germlines} if len({*found.germlines.values()}) > 1 else {}),
                     "model": "given in Python" if isinstance(model, Model) else model or "default",
                     "method": method,
                     "tables": tables,
@@ -158,7 +165,15 @@ def run(
             write_report(RunFolder(results), results / REPORT)
         lineages = list(RunFolder(folder).lineages()) if found.lineage_count <= _LINEAGES_HELD else None
     return Run(
-        folder, found.fates, found.samples, found.genotype, found.cells, cases, found.lineage_count, lineages
+        folder,
+        found.fates,
+        found.samples,
+        found.genotype,
+        found.cells,
+        cases,
+        found.lineage_count,
+        found.germlines,
+        lineages,
     )
 
 

@@ -22,7 +22,7 @@ from clonaire.formats.row import filled, regular
 from clonaire.formats.tables import TableLike, with_needed
 from clonaire.repertoire.partners import with_partners
 from clonaire.runtime.executors import Workers
-from clonaire.study.learning import Learner, subsample_of, with_variants
+from clonaire.study.learning import Learner, subsample_of
 from clonaire.study.references import count_calls
 
 _NEEDS = {None: (), "dowser": NEEDED, "synthesis": ("sequence",)}
@@ -121,14 +121,15 @@ def for_synthesis(
         [filled(rows, ["sequence_id"])["sequence_id"], clean_sequences(rows["sequence"], name)]
     )
     reads = reads.with_columns(regular(rows)["subject_id"].fill_null("")).with_row_index("place")
-    tables, reference = [], learner.reference
+    tables, references = [], {}
     with Workers(threads) as workers:
         for (subject,), own in (reads.partition_by("subject_id", as_dict=True) or {("",): reads}).items():
             caller = learner.caller(subject, partial(subsample_of, [own["sequence"].drop_nulls()]), workers)
             batches = own.iter_slices(BATCH_SIZE) if own.height else [own]
             tables += [table for table, _ in workers.map(annotate_batch, batches, caller)]
-            reference = with_variants(reference, [new.variant for new in caller.annotator.new_alleles])
-    return variable_regions(rows, pl.concat(tables).sort("place"), reference, scheme)
+            references[subject] = caller.annotator.reference
+    of_rows = [references[subject] for subject in reads["subject_id"]]
+    return variable_regions(rows, pl.concat(tables).sort("place"), of_rows, scheme)
 
 
 def _for_file(rows: pl.DataFrame, out: PathLike, name: str, *, is_synthesis: bool) -> pl.DataFrame:

@@ -97,10 +97,13 @@ class Choices(NamedTuple):
         """`calls` counts the `rows` of each `v_call`. Reads without any are of no run, wherever they lie."""
         if run is None or not calls["v_call"].count():
             reference = self.reference or reference_for_calls(calls, name, strict=strict)
-            return Learner(reference, self.method or load_model())
+            # A `strict` command goes on to use the table's calls, so the reads may not overrule them.
+            chooses = self.reference is None and not (strict and calls["v_call"].count())
+            return Learner(reference, self.method or load_model(), chooses=chooses)
         own = load_method("igscueal" if run.record.settings.get("model") == "igscueal" else "default")
         is_as_run = self.reference is None and self.method is None
-        return Learner(self.reference or run.reference, self.method or own, run.fits if is_as_run else None)
+        stored, chooses = run.fits if is_as_run else None, self.reference is None and run.has_several_sets
+        return Learner(self.reference or run.reference, self.method or own, stored, chooses)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """The closing summary of where the reads went."""
 
 import sys
+from collections import Counter
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ def print_run(result: "Run") -> None:
     print(
         f"{_counted_groups(result)} in {_counted(result.samples.height, 'sample')}; "
         f"{_counted(new_alleles, 'new allele')}",
+        f"Germlines: {_sets(result.germlines)}",
         f"Results are in {result.folder}; start with {result.folder / 'report.html'}",
         sep="\n",
         file=sys.stderr,
@@ -37,6 +39,13 @@ def _counted_groups(result: "Run") -> str:
     if (result.samples["clonotypes"] == result.samples["lineages"]).all():
         return _counted(result.lineage_count, "clonotype")
     return f"{result.lineage_count:,} lineages and clonotypes"
+
+
+def _sets(germlines: dict[str, str]) -> str:
+    """The set of most subjects comes last, without their names."""
+    commonest, *others = (name for name, _ in Counter(germlines.values()).most_common())
+    named = [f"{name} for {', '.join(one for one in germlines if germlines[one] == name)}" for name in others]
+    return "; ".join([*named, f"{commonest} for the others" if others else commonest])
 
 
 def _print_cases(cases: "pl.DataFrame") -> None:

@@ -1,6 +1,7 @@
 """Whole variable regions, from the first codon of V to the last of J, to have genes made."""
 
 import re
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -39,11 +40,11 @@ _MADE = pl.Schema(zip(_Region._fields, (pl.String, pl.String, pl.Int64, pl.Strin
 
 
 def variable_regions(
-    rows: pl.DataFrame, aligned: pl.DataFrame, reference: Reference, scheme: Scheme = "imgt"
+    rows: pl.DataFrame, aligned: pl.DataFrame, references: Sequence[Reference], scheme: Scheme = "imgt"
 ) -> pl.DataFrame:
-    """One row for each read. `aligned` is our annotation of the rows."""
+    """One row for each read. `aligned` is our annotation of the rows, each made with its reference."""
     made = pl.DataFrame(
-        [_complete(read, reference) for read in aligned.select(_USED).to_dicts()], _MADE, orient="row"
+        list(map(_complete, aligned.select(_USED).to_dicts(), references)), _MADE, orient="row"
     )
     chains = pl.DataFrame(
         [*(rows[name] for name in _CARRIED if name in rows), *aligned.select(_CALLED), *made]

@@ -5,6 +5,7 @@ import polars as pl
 FLAGS = "flags"
 CHIMERA, CONTAMINATION = "chimera", "contamination"
 LOST_ANCHOR, PARTLY_ALIGNED, PSEUDOGENE = "lost anchor", "partly aligned", "pseudogene"
+OTHER_SPECIES = "other species"
 _SEPARATOR = "; "
 
 

@@ -67,7 +67,7 @@ def check_folder(folder: PathLike, *, force: bool, inputs: Iterable[PathLike] = 
     folder, inputs = Path(folder), list(inputs)
     if folder == STANDARD_STREAM or (folder.exists() and not folder.is_dir()):
         raise UsageError(f"{folder} is not a folder. Name a folder for the reference.")
-    for path in (folder / INDEX, *(_fasta_path(folder, segment) for segment in SEGMENTS)):
+    for path in (folder / INDEX, *(fasta_path(folder, segment) for segment in SEGMENTS)):
         check_output(path, force=force, inputs=inputs)
 
 
@@ -93,7 +93,7 @@ def _texts(reference: Reference) -> dict[str, str]:
     for segment in SEGMENTS:
         alleles = reference.alleles(segment)
         text = "".join(f">{name}\n{allele.gapped}\n" for allele in alleles for name in allele.names)
-        texts[_fasta_path(Path(), segment).name] = text
+        texts[fasta_path(Path(), segment).name] = text
         index[segment] = {"checksum": _checksum(text), "alleles": [_landmarks(allele) for allele in alleles]}
     index["trees"] = [tree_to_json(tree) for tree in reference.trees.values()]
     index["checksum"] = _checksum(json.dumps(index))  # Kernels trust the landmarks.
@@ -102,7 +102,7 @@ def _texts(reference: Reference) -> dict[str, str]:
 
 
 def _load_segment(folder: Path, segment: Segment, stored: dict[str, Any]) -> tuple[Allele, ...]:
-    path = _fasta_path(folder, segment)
+    path = fasta_path(folder, segment)
     text = path.read_text(encoding="utf-8")
     if _checksum(text) != stored["checksum"]:
         raise InputError(f"{path} has changed since it was built. Run `clonaire germlines build` on it.")
@@ -121,7 +121,7 @@ def _landmarks(allele: Allele) -> dict[str, Any]:
     return {key: value for key, value in vars(allele).items() if value and key not in ("segment", "gapped")}
 
 
-def _fasta_path(folder: Path, segment: Segment) -> Path:
+def fasta_path(folder: Path, segment: Segment) -> Path:
     return folder / f"{segment.lower()}.fasta"
 
 

@@ -30,4 +30,5 @@ def short_list(run: RunFolder) -> pl.DataFrame:
     ranking = rank_table(rows.batches(READ), rows.name, first_and_last(samples_in(keys)), all_weights({}))
     lineages = ranking.lineages.head(TOP)
     chosen = rows.rows(pl.int_range(keys.height, eager=True).is_in(rows_of(lineages).implode()))
-    return order_sheet(lineages, variable_regions(chosen, chosen.select(map(typed, chosen)), run.reference))
+    references = run.references_of(chosen["subject_id"].to_list())
+    return order_sheet(lineages, variable_regions(chosen, chosen.select(map(typed, chosen)), references))

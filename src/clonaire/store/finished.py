@@ -5,7 +5,7 @@ save room. The tables that were written for people are then read instead.
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -24,6 +24,7 @@ from clonaire.store.rows import StoredTable
 
 STORE = "store"
 GERMLINES = "germlines"
+SUBJECT_GERMLINES = "subject_germlines"  # A setting in `run.json`, where subjects have different sets.
 TREES = "trees"
 STATS = "stats"
 REPORT = "report.html"
@@ -38,8 +39,19 @@ class RunFolder:
 
     @cached_property
     def reference(self) -> Reference:
-        """With the new alleles of all subjects."""
+        """The set that most subjects have, with the new alleles of all of them."""
         return load_reference(self.folder / GERMLINES)
+
+    @property
+    def has_several_sets(self) -> bool:
+        return SUBJECT_GERMLINES in self.record.settings
+
+    def references_of(self, subjects: Sequence[str]) -> list[Reference]:
+        """For each subject its own set, with the new alleles."""
+        names = self.record.settings.get(SUBJECT_GERMLINES, {})
+        others = {names[one] for one in subjects if one in names} - {self.reference.name}
+        loaded = {name: load_reference(self.folder / GERMLINES / name) for name in others}
+        return [loaded.get(names.get(subject), self.reference) for subject in subjects]
 
     def rows(self) -> StoredTable | Scanner:
         if self._has_store:

@@ -134,6 +134,8 @@ def annotated_tables(
     def caller(subject: str) -> Caller:
         subsample = partial(subsample_parts, study.parts_of[subject], study.work, workers)
         found = learner.caller(subject, subsample, workers)
+        if learner.chooses and (name := found.annotator.reference.name) != learner.reference.name:
+            log_warnings(subject, [f"The reads fit the germlines '{name}' best, so those are used."])
         log_warnings(subject, found.annotator.warnings)
         return found
 

@@ -10,6 +10,8 @@ from clonaire.annotation.annotator import Annotator
 from clonaire.annotation.doubts import sure_sequences
 from clonaire.annotation.placement.callers import Caller, Method, fit_caller
 from clonaire.annotation.sampling import Subsample
+from clonaire.annotation.species.choice import better_germlines
+from clonaire.annotation.species.fit import bundled
 from clonaire.formats.reads import BATCH_SIZE, clean_sequences
 from clonaire.germlines.extend import Variant, add_variants
 from clonaire.germlines.reference import Reference
@@ -30,12 +32,15 @@ class Learner:
     reference: Reference
     method: Method
     stored: Fits | None = None  # Of the run that the rows came from.
+    chooses: bool = False  # Whether a subject gets another bundled set if its reads clearly fit that better.
 
     def caller(self, subject: str, subsample: Callable[[], pl.Series], workers: Workers) -> Caller:
         """`subsample` gives the reads to learn from, and is called only if they are needed."""
         if self.stored and self.stored.has(subject):
             return self.stored.caller(subject)
-        return fit_caller(subsample(), self.reference, self.method, workers)
+        sample = subsample()
+        better = better_germlines(sample, self.reference) if self.chooses else None
+        return fit_caller(sample, bundled(better) if better else self.reference, self.method, workers)
 
     def annotator(self, subject: str, subsample: Callable[[], pl.Series], workers: Workers) -> Annotator:
         """For work that calls no genes. It says at once if the reads do not fit their reference."""

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from statistics import mode
 from typing import NamedTuple
 
 import polars as pl
@@ -12,6 +13,7 @@ from clonaire.clonality.grouping.methods import ByCalls
 from clonaire.formats.genealogies import write_tree_folder
 from clonaire.formats.inputs import SampleInput
 from clonaire.formats.tables import TableFormat, write_table
+from clonaire.germlines.reference import Reference
 from clonaire.germlines.store import save_reference
 from clonaire.model.parameters import Model
 from clonaire.repertoire.labels import read_labels
@@ -56,6 +58,8 @@ class Outcome(NamedTuple):
     cells: pl.DataFrame | None
     lineage_count: int
     warnings: Warnings
+    reference: Reference  # The set that most subjects have.
+    germlines: dict[str, str]  # The name of each subject's.
 
 
 def run_stages(study: Study, plan: Plan, out: Path, workers: Workers, *, progress: bool) -> Outcome:
@@ -64,7 +68,9 @@ def run_stages(study: Study, plan: Plan, out: Path, workers: Workers, *, progres
     with progress_bar("Annotating", study.height, shown=progress) as advance:
         by_shard = map_shards(annotate_shard, shards, workers, advance, plan.learner, fits)
     learned = {subject: one for found in by_shard for subject, one in found.items()}
-    genotype = _write_alleles({subject: learned[subject] for subject in study.parts_of}, plan, fits, out)
+    germlines = {subject: learned[subject].germlines for subject in study.parts_of}
+    reference = fits.reference(mode(germlines.values()))
+    genotype = _write_alleles({subject: learned[subject] for subject in germlines}, reference, fits, out)
 
     warnings = {subject: one.warnings for subject, one in learned.items() if one.warnings}
     if plan.screens and (leaks := screen(shards)) is not None:
@@ -82,12 +88,12 @@ def run_stages(study: Study, plan: Plan, out: Path, workers: Workers, *, progres
         from_sheet = [name for sample in plan.samples for name in described(sample)]
         path, renumbering = out / f"rearrangements.{plan.tables}", Renumbering.of(shards, numberings)
         counted = write_rearrangements(study, renumbering, from_sheet, path, workers, advance)
-        write_stats(stats := _statistics(counted, samples, plan), out / STATS)
+        write_stats(stats := _statistics(counted, samples, plan, reference), out / STATS)
 
     keep_tables(study.store, {f"{STATS}/{name}": getattr(stats, name) for name in TABLES})
     keep_tables(study.store, {f"{TREES}/{name}": trees[name] for name in ("nodes", "trees")})
     keep_tables(study.store, {"samples": samples, "genotype": genotype, "cells": cells})
-    return Outcome(fates, samples, genotype, cells, count, warnings)
+    return Outcome(fates, samples, genotype, cells, count, warnings, reference, germlines)
 
 
 def keep_tables(store: Parts, tables: Mapping[str, pl.DataFrame | None]) -> None:
@@ -107,18 +113,21 @@ def _report_leaks(leaks: pl.DataFrame, warnings: Warnings, store: Parts, out: Pa
     return warnings | {subject: warnings.get(subject, ()) + lines for subject, lines in told.items()}
 
 
-def _statistics(counted: Tally, samples: pl.DataFrame, plan: Plan) -> Stats:
+def _statistics(counted: Tally, samples: pl.DataFrame, plan: Plan, reference: Reference) -> Stats:
     labels = None if plan.by is None else read_labels(samples, plan.by, "The sheet")
     model = plan.learner.method if isinstance(plan.learner.method, Model) else "default"
-    return summarise(counted, samples, by=labels, germlines=plan.learner.reference, model=model)
+    return summarise(counted, samples, by=labels, germlines=reference, model=model)
 
 
-def _write_alleles(learned: Mapping[str, Learned], plan: Plan, fits: Fits, out: Path) -> pl.DataFrame:
+def _write_alleles(learned: Mapping[str, Learned], usual: Reference, fits: Fits, out: Path) -> pl.DataFrame:
+    """Any set but the `usual` one gets a folder of its own inside that one's."""
     for subject, one in learned.items():
         log_warnings(subject, one.warnings)
-    fits.save_references({one.germlines for one in learned.values()})
-    variants = (variant for one in learned.values() for variant in one.variants)
-    save_reference(with_variants(plan.learner.reference, variants), out / GERMLINES)
+    fits.save_references(names := {one.germlines for one in learned.values()})
+    for name in names:
+        variants = (variant for one in learned.values() if one.germlines == name for variant in one.variants)
+        folder = out / GERMLINES if name == usual.name else out / GERMLINES / name
+        save_reference(with_variants(fits.reference(name), variants), folder)
     genotype = pl.concat(one.genotype for one in learned.values())
     write_table(genotype, out / "genotype.tsv")
     return genotype

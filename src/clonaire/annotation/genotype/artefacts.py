@@ -5,7 +5,7 @@ import numpy as np
 from clonaire.annotation.genotype.pileup import differing, distances
 from clonaire.annotation.layout import FRAME_WIDTH
 from clonaire.kernels.alphabet import N
-from clonaire.kernels.arrays import Bytes, Flags, Ints
+from clonaire.kernels.arrays import Bytes, Flags, Floats, Ints
 from clonaire.kernels.jit import Records
 from clonaire.nomenclature.loci import ANTIBODY_HEAVY, LOCI
 
@@ -28,7 +28,7 @@ def in_largest_lineage(kinds: Ints, is_carrier: Flags) -> Flags:
     return np.asarray(np.abs(kinds - np.argmax(np.bincount(kinds[is_carrier], minlength=1))) <= _LENGTH_SLACK)
 
 
-def is_chimera(bases: Bytes, reads: int, alleles: Bytes, allele_reads: Ints) -> bool:
+def is_chimera(bases: Bytes, reads: float, alleles: Bytes, allele_reads: Ints | Floats) -> bool:
     """Whether the start of one far commoner allele and the end of another make up the sequence."""
     differs = differing(alleles[allele_reads >= _PARENT_EXCESS * reads], bases)
     if not differs.size:

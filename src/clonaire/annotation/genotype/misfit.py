@@ -8,27 +8,23 @@ import numpy as np
 import polars as pl
 
 from clonaire.annotation.genotype.pileup import WIDTH, Pileup, differing
-from clonaire.annotation.index import Index, index_reference
-from clonaire.annotation.layout import FOUND, NO_J
-from clonaire.annotation.locate import locate
+from clonaire.annotation.index import Index
+from clonaire.annotation.species.choice import better_germlines
 from clonaire.germlines.reference import Reference
-from clonaire.germlines.store import bundled_names, load_reference
 from clonaire.kernels.alphabet import N
 from clonaire.kernels.jit import Records
-from clonaire.kernels.packed import pack
 
 _MOST_PAIRS = 1000
 _LEAST_PAIRS, _LEAST_ALLELES = 10, 5
 _FOREIGN = 0.025  # The share of bases at which two unrelated reads have the same mismatch.
 _MOSTLY_SHARED = 0.4  # Of their mismatches.
-_TRIED_READS = 200
 
 
 def misfit_warnings(
     sample: pl.Series, frames: Records, pileup: Pileup, index: Index, reference: Reference
 ) -> tuple[str, ...]:
     share = _foreign_share(frames, pileup, index)
-    return (_warning(share, sample, frames, reference),) if share else ()
+    return (_warning(share, sample, reference),) if share else ()
 
 
 def _foreign_share(frames: Records, pileup: Pileup, index: Index) -> float:
@@ -46,24 +42,14 @@ def _foreign_share(frames: Records, pileup: Pileup, index: Index) -> float:
     return float(of_bases) if is_foreign else 0.0
 
 
-def _warning(share: float, sample: pl.Series, frames: Records, reference: Reference) -> str:
+def _warning(share: float, sample: pl.Series, reference: Reference) -> str:
     """What is wrong, and the bundled set to use instead if one fits clearly better."""
-    reads = pack(sample.head(_TRIED_READS))
-    others = [name for name in bundled_names() if name != reference.name]
-    mismatches = {name: _mismatch(locate(reads, index_reference(load_reference(name)))) for name in others}
-    best = min(others, key=mismatches.__getitem__)
     cure = (
         f"They fit {best} better: use --germlines {best}."
-        if mismatches[best] < _mismatch(frames[:_TRIED_READS]) - 0.6 * share
+        if (best := better_germlines(sample, reference))
         else "Make a reference for their species with `clonaire germlines build`."
     )
     return (
         f"The reads fit the germlines '{reference.name}' badly: unrelated reads differ from them in the same "
         f"way at {share:.0%} of V bases, so calls and mutation counts will be wrong. {cure}"
     )
-
-
-def _mismatch(frames: Records) -> float:
-    """The mean share of mismatches in V."""
-    has_v = (frames.failure == FOUND) | (frames.failure == NO_J)
-    return float(frames.mutated[has_v].mean()) if has_v.any() else 1.0

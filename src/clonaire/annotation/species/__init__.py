@@ -1,0 +1,1 @@
+"""Which bundled set a subject or a single read fits best."""
