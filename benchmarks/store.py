@@ -1,4 +1,4 @@
-"""The cost of many small subjects, and of tables beside FASTA: python benchmarks/store.py subjects|tables|cells"""
+"""Many small subjects, and tables beside FASTA: python benchmarks/store.py subjects|tables|cells"""
 
 import shutil
 import sys

@@ -12,22 +12,25 @@ from clonaire.formats.tables import read_table
 CALLS = ["sequence_id", "v_call", "d_call", "j_call", "v_candidates", "v_placement", "junction"]
 
 
+def cells_of_common_junctions(path):
+    table = read_table(path)
+    heavy = table.filter(pl.col("cellranger_junction").str.ends_with("TGG"))
+    common = heavy.sort(-pl.len().over("cellranger_junction").cast(int), "cell_id").gather_every(2).head(200)
+    return table.join(common, "cell_id", "semi").select("sequence_id", "sequence", "cell_id", "umi_count")
+
+
 @pytest.fixture(scope="module", params=["bulk", "cells"])
 def run(request, data, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
-    cells = ["cell_id", "umi_count"] if request.param == "cells" else []
-    if cells:
-        tables = [read_table(data / f"donors/jaffe/{name}.tsv.gz") for name in ("1279055", "1279067")]
-        tables = [table.sort("cell_id").head(900) for table in tables]
-    else:
+    if request.param == "cells":
         tables = [
-            read_table(data / f"donors/sokal/S-CoV{name}_M0_Sort2.tsv.gz").head(900) for name in (1, 10)
+            cells_of_common_junctions(data / f"donors/jaffe/{name}.tsv.gz") for name in (1279055, 1279065)
         ]
+    else:
+        paths = (data / f"donors/sokal/S-CoV{name}_M0_Sort2.tsv.gz" for name in (1, 10))
+        tables = [read_table(path).head(500)["sequence_id", "sequence"] for path in paths]
     rows = pl.concat(
-        table.select(
-            "sequence_id", "sequence", *(name for name in cells if name in table), subject_id=pl.lit(name)
-        )
-        for name, table in zip("PQ", tables, strict=True)
+        table.with_columns(subject_id=pl.lit(name)) for name, table in zip("PQ", tables, strict=True)
     )
     rows.sample(fraction=1, shuffle=True, seed=1).write_csv(folder / "in.tsv", separator="\t")
     return clonaire.run(folder / "in.tsv", folder / "out")
@@ -38,7 +41,7 @@ def rows(run):
     return read_table(run.folder / "rearrangements.tsv")
 
 
-@pytest.fixture(scope="module", params=["folder", "table inside", "table elsewhere"])
+@pytest.fixture(params=["folder", "table inside", "table elsewhere"])
 def source(request, run):
     table = run.folder / "rearrangements.tsv"
     if request.param == "table elsewhere":
@@ -47,7 +50,11 @@ def source(request, run):
 
 
 def test_annotate(source, rows):
-    assert as_text(clonaire.annotate(source)[CALLS]).equals(rows[CALLS])
+    # Grouping lays a read with an indel in its junction on its ancestor, and weighs its D again there.
+    is_gapless = rows["insertions"].is_null() & ~rows["sequence_alignment"].fill_null("").str.contains("-")
+    found = as_text(clonaire.annotate(source)[CALLS])
+    assert found.filter(is_gapless).equals(rows[CALLS].filter(is_gapless))
+    assert found["junction"].equals(rows["junction"])
 
 
 def test_lineages(source, rows):

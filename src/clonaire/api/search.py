@@ -7,6 +7,7 @@ from functools import partial
 import polars as pl
 
 from clonaire.annotation.annotator import Annotator
+from clonaire.annotation.doubts import sure_sequences
 from clonaire.api.sources import (
     Choices,
     Germlines,
@@ -33,6 +34,8 @@ from clonaire.runtime.progress import progress_bar
 from clonaire.study.learning import Learner, subsample_rows
 from clonaire.study.references import count_calls
 from clonaire.study.unusual_reads import with_domains
+
+_ALSO = ("failure", "quality")  # They are read, but a hit does not carry them.
 
 
 def search(
@@ -66,14 +69,14 @@ def search(
     with Workers(threads) as workers, progress_bar("Searching", shown=progress):
         every = _read_rows(opened)
         # Where we found no junction before, we would find none now.
-        rows = every.filter(pl.col("failure").is_null() | pl.col("junction").is_not_null()).drop("failure")
+        rows = every.filter(pl.col("failure").is_null() | pl.col("junction").is_not_null()).drop(_ALSO)
         learner = choices.learner(opened.run, count_calls(rows["v_call"]), name)
         reference = learner.reference
         query = Query(_as_dna(given, learner), subject, similarity if convergent else None)
 
         def annotator_of(subject: str) -> Annotator:
             is_own = pl.col("subject_id").fill_null("") == subject
-            return learner.annotator(subject, lambda: subsample_rows(every.filter(is_own)), workers)
+            return learner.annotator(subject, lambda: _subsample(every.filter(is_own)), workers)
 
         if subject is not None and not convergent and subject not in rows["subject_id"]:
             raise UsageError(f"{name} has no subject_id {subject!r}. Check it, or add --convergent.")
@@ -85,6 +88,10 @@ def search(
     if out is not None:
         write_table(found.hits, out)
     return found
+
+
+def _subsample(rows: pl.DataFrame) -> pl.Series:
+    return subsample_rows(rows.with_columns(sure_sequences(rows)))
 
 
 def _read_seeds(seeds: Sequences) -> pl.DataFrame:
@@ -113,9 +120,9 @@ def _as_dna(seeds: pl.DataFrame, learner: Learner) -> pl.DataFrame:
 
 def _read_rows(table: Table) -> pl.DataFrame:
     scanner, name = table.rows, table.name
-    rows = scanner.columns((*READ, *CARRIED, "failure"))
+    rows = scanner.columns((*READ, *CARRIED, *_ALSO))
     if "sequence" not in rows or not rows["sequence"].count():
-        rows = scanner.columns((*READ, *CARRIED, "failure", "sequence_alignment"))
+        rows = scanner.columns((*READ, *CARRIED, *_ALSO, "sequence_alignment"))
         if "sequence_alignment" in rows:
             rows = rows.with_columns(sequence="sequence_alignment")
     if "sequence" not in rows and not {"junction", "v_call", "j_call"}.issubset(rows.columns):
@@ -125,7 +132,7 @@ def _read_rows(table: Table) -> pl.DataFrame:
         )
     if "sequence_id" not in rows:
         rows = rows.with_columns(sequence_id=row_numbers(rows))
-    rows = filled(rows, (*READ, *CARRIED, "failure")).select(*READ, *CARRIED, "failure")
+    rows = filled(rows, (*READ, *CARRIED, *_ALSO)).select(*READ, *CARRIED, *_ALSO)
     return rows.with_columns(names(rows["subject_id"]))
 
 

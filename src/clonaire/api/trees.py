@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from clonaire.annotation.annotator import Annotator
+from clonaire.annotation.doubts import sure_sequences
 from clonaire.api.sources import Choices, Germlines, ModelLike, Table, files_of, open_table, temporary_store
 from clonaire.clonality.genealogy.chains import ancestor_table, chain_numbers, content_keys, voters
 from clonaire.clonality.genealogy.lineage import genealogy, join_genealogies
@@ -78,7 +79,9 @@ def trees(
         @lru_cache(_MODELS_HELD)
         def annotator(subject: str) -> Annotator:
             return learner.annotator(
-                subject, lambda: subsample_rows(rows.filter(subject_id=subject)), workers
+                subject,
+                lambda: subsample_rows(rows.filter(subject_id=subject).with_columns(sequence="learned_from")),
+                workers,
             )
 
         with progress_bar("Learning and inferring ancestors", shown=progress):
@@ -134,7 +137,8 @@ def _read_rows(table: Table) -> pl.DataFrame:
         )
     return rows.with_columns(
         content_keys(rows["sequence"]),
-        tree_sequences(frame.with_columns(rows["sequence"])),
+        tree_sequences(reads := frame.with_columns(rows["sequence"])),
+        sure_sequences(reads).alias("learned_from"),
         _qualified("clone_id", "subject_id"),
         _qualified("cell_id", "sample_id"),
     )

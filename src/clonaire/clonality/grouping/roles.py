@@ -79,7 +79,7 @@ def find_roles(rows: pl.DataFrame) -> pl.DataFrame:
 def _ranked(chains: pl.DataFrame) -> pl.DataFrame:
     """Best first, with `role`."""
     chains = _with_unpairable(chains).sort(
-        "is_faulty", -pl.col("molecules"), -pl.col("reads"), "key", "junction", nulls_last=True
+        "is_faulty", -pl.col("molecules"), -pl.col("reads"), "junction", "key", nulls_last=True
     )
     is_best = pl.struct("cell", "is_heavy").is_first_distinct()
     is_repeat = pl.col("junction").is_not_null() & ~pl.struct("cell", "junction").is_first_distinct()
