@@ -63,6 +63,11 @@ def test_a_mask_that_does_not_fit_a_row_gives_it_no_false_mutations():
     assert blocks["is_ancestor"].to_list() == [False, True, False]
 
 
+def test_a_chimera_is_not_lined_up():
+    (members, _, _), *_ = lined_up(member("mixed", OTHER_V, flags="chimera"), member("plain", flags=None))
+    assert members["row", "mutations"].rows() == [(1, 0)]
+
+
 def test_another_tools_alignments_may_lack_gaps_and_hold_insertions():
     def foreign(name, start, inserted):
         row = member(name, changed(302), germline_alignment_d_mask=None)

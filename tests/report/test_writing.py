@@ -1,5 +1,8 @@
 """What needs no browser."""
 
+import base64
+import gzip
+import json
 import re
 import shutil
 
@@ -25,6 +28,15 @@ def test_the_page_depends_not_on_stored_statistics(study, tmp_path):
     folder = shutil.copytree(study, tmp_path / "copy", ignore=shutil.ignore_patterns("stats", "*.html"))
     main(["report", str(folder), "-o", str(folder / "again.html")])
     assert (folder / "again.html").read_bytes() == (study / "report.html").read_bytes()
+
+
+def test_an_older_run_gets_its_mutation_counted_by_lineages(study, tmp_path):
+    folder = shutil.copytree(study, tmp_path / "copy", ignore=shutil.ignore_patterns("store", "*.html"))
+    tsv(folder / "stats/mutation.tsv")[:, :11].write_csv(folder / "stats/mutation.tsv", separator="\t")
+    clonaire.report(folder, folder / "again.html")
+    packed = re.search(r'type="text/plain">(.*?)<', (folder / "again.html").read_text(encoding="utf-8"))[1]
+    mutation = dict(json.loads(gzip.decompress(base64.b64decode(packed)))["tables"]["mutation"])
+    assert sum(mutation["bases_lineages"]) == tsv(study / "stats/mutation.tsv")["bases_lineages"].sum()
 
 
 def test_each_sample_keeps_its_own_largest_lineages(study, monkeypatch):

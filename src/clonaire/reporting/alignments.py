@@ -12,6 +12,7 @@ import polars as pl
 
 from clonaire.clonality.genealogy.branches import cdr3_codons
 from clonaire.clonality.genealogy.lone import residues
+from clonaire.formats.flags import CHIMERA, flagged
 from clonaire.germlines.motifs import CDR1, CDR2, CYS
 from clonaire.kernels.arrays import Bytes, Ints
 from clonaire.kernels.packed import pack
@@ -37,6 +38,7 @@ class Alignments(NamedTuple):
 
 def line_up(reads: pl.DataFrame, lineages: pl.DataFrame) -> Alignments:
     """`reads` come with the most copies first. The `lineages` may have an `ancestor_junction`."""
+    reads = reads.filter(~flagged(reads, CHIMERA))  # Its differences are another gene's, and no mutations.
     ancestors = pl.col("ancestor_junction") if "ancestor_junction" in lineages else pl.lit(None, pl.String)
     known = lineages.select("clone_id", main_locus="locus", ancestor=ancestors)
     rows = _with_germlines(_on_imgt_columns(reads.join(known, "clone_id", maintain_order="left")))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from clonaire.formats.flags import CHIMERA, FLAGS, flagged
 from clonaire.formats.row import CELL, SOURCES, filled, regular
 from clonaire.formats.values import text_cells
 from clonaire.reporting.tables import Columns
@@ -22,7 +23,7 @@ READ = Columns(
     + " ".join(f"{region}_start {region}_end" for region in _REGIONS),
     "productive complete_vdj rev_comp vj_in_frame stop_codon v_frameshift j_frameshift d_inverted",
 )
-COUNTED = (*SOURCES, "clone_id", "failure", "sequence_id", "junction_aa", "v_identity")
+COUNTED = (*SOURCES, "clone_id", "failure", "sequence_id", "junction_aa", "v_identity", FLAGS)
 _MOST_OF_ONE, _CLONOTYPES = 25, 20
 _SHOWN = 6000  # Members. Once the larger lineages have used these up, each further one shows a single member.
 _SEARCHED = 50_000  # Members whose names and junctions the page can find.
@@ -51,7 +52,7 @@ def counted(batches: Iterable[pl.DataFrame], also: Sequence[str] = ()) -> Iterat
         facts, cells = regular(batch), filled(batch, (*COUNTED, *also))
         yield facts.with_row_index("row", start).with_columns(
             *cells["failure", "sequence_id", "junction_aa", *also].cast(pl.String),
-            cells["v_identity"].cast(pl.Float64, strict=False),
+            cells["v_identity"].cast(pl.Float64, strict=False).set(flagged(cells, CHIMERA), None),
             pl.col("sample_id").fill_null("all"),
             clone_id=text_cells(cells["clone_id"]).set(facts["is_background"], None),
         )

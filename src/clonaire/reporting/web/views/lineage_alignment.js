@@ -35,6 +35,7 @@ export function alignmentFigure(study, lineage, reads) {
     counts: counted(members.length, "sequence"),
     note: [
       onlyPart(shown, lineage.sequences, "members", "those with most copies, and ties by lot"),
+      reads.some(({ flags }) => flags?.includes("chimera")) && "Chimeras are left out.",
       `A dot is the ${above}'s letter, and insertions are left out.`,
       `Positions are IMGT's codons. Each member's ${LETTERS[kind].total} are added up at its end.`,
       blocks.length > 1 && "Chains that have another germline stand under their own.",
