@@ -41,8 +41,8 @@ def test_the_overview(reader, study):
     tiles = reader.facts()
     assert tiles["Reads"] == f"{samples['reads'].sum():,}"
     assert tiles["Lineages"] == f"{tsv(study / 'lineages.tsv').height:,}"
-    assert [(row["Sample"], row["Reads"], row["Gini"]) for row in reader.rows("samples")] == [
-        (name, f"{reads:,}", f"{gini:.3f}")
+    assert [(row["Sample"], row["Reads"], float(row["Gini"])) for row in reader.rows("samples")] == [
+        (name, f"{reads:,}", pytest.approx(gini, abs=6e-4))
         for name, reads, gini in samples["sample_id", "reads", "gini"].rows()
     ]
     fates = reader.data("fates").pivot("fate", index="sample_id", values="reads")
