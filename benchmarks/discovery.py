@@ -133,6 +133,13 @@ def long_reads():
         draws = (simulated(error, seed, folder) for error in (0.02, 0.06) for seed in (11, 12))
         header = ("Reads", "Exact of 100", "Consensuses", "Of no contig")
         print_table(header, [given(FAULTS / "long_reads.fastq.gz"), *draws])
+    real = DATA / "tcr/nanopore_10x_tcr.fastq.gz"
+    tables = clonaire.annotate(real), clonaire.annotate(clonaire.prepare(real).sequences)
+    shares = (table.drop_nulls("junction")["productive"] for table in tables)
+    print(
+        f"\n{real.name}, productive reads and consensuses:",
+        *(f"{one.sum()} of {one.len()};" for one in shares),
+    )
 
 
 def sheets():

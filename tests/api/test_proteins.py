@@ -74,6 +74,12 @@ def test_doubtful_positions_have_a_note():
     ]
 
 
+def test_a_fragment_that_starts_inside_a_cdr_is_numbered_from_its_framework_on():
+    fragment = "YGGSAFYNPSLESRVTILVDTSKNQFSLKLNSVTAADTAVYYCARGESSGSYVCFDCWGQGTLVTVSS"
+    assert clonaire.number(fragment)["notes", "104", "118"].row(0) == ("starts inside a CDR", "C", "W")
+    assert clonaire.annotate(fragment)["v_call"].item().startswith("IGHV4")
+
+
 def test_a_protein_gets_the_genes_and_regions_of_its_dna():
     reads = [mutate(HEAVY[:270], 0.03, seed=2) + HEAVY[270:], KAPPA[:-1]]
     of_dna = clonaire.annotate(reads)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from clonaire.discovery.schemes import number_chains, on_grid, regions, split_position
+from clonaire.discovery.schemes import number_chains, on_grid, regions, split_position, starts_in_cdr
 from clonaire.germlines.reference import Allele, Reference
 from clonaire.kernels.alphabet import RESIDUES, N, encode
 from clonaire.kernels.arrays import Bytes, Ints
@@ -20,6 +20,7 @@ from clonaire.model.parameters import contexts
 CYS, TRP, LAST = 104, 118, 128  # The two ends of the junction, and the end of the domain.
 INTO_CDR3 = 10  # The codons of a gene that are followed into the CDR3.
 UNKNOWN, GAP = ord("X"), ord(".")
+_FRAMEWORK_STARTS = (39, 66, TRP)
 _STAND_IN_CDR3 = "XXXXXXXXX"
 
 
@@ -82,6 +83,12 @@ def facing_genes(domains: pl.DataFrame) -> tuple[Bytes, Bytes]:
     is_there = grid > 0
     is_inside = np.maximum.accumulate(is_there, 1) & np.maximum.accumulate(is_there[:, ::-1], 1)[:, ::-1]
     grid = np.where(is_there, grid, np.where(is_inside, GAP, UNKNOWN)).astype(np.uint8)
+    # The part of a CDR that a fragment starts with has wrong positions.
+    cut = np.flatnonzero(starts_in_cdr(domains, "imgt").to_numpy())
+    frameworks = np.array(_FRAMEWORK_STARTS)[
+        np.searchsorted(_FRAMEWORK_STARTS, is_there[cut].argmax(axis=1) + 1)
+    ]
+    grid[cut] = np.where(np.arange(1, LAST + 1) < frameworks[:, None], UNKNOWN, grid[cut])
     cdr3 = regions(domains, "imgt")["cdr3_aa"].fill_null("")
     from_v, from_j = (
         pack(side.str.head(INTO_CDR3).str.pad_end(INTO_CDR3, chr(UNKNOWN))).data.reshape(-1, INTO_CDR3)

@@ -98,7 +98,15 @@ def _number(
         parts.append(answers.filter(pl.col("error").is_null()).select("protein", *_domain_columns(loci)))
     if not parts:
         return pl.DataFrame(schema=DOMAIN)
-    return chains.select("row", "protein").join(pl.concat(parts), on="protein").select(DOMAIN.names())
+    domains = chains.select("row", "protein").join(pl.concat(parts), on="protein").select(DOMAIN.names())
+    is_blank = domains["layout"] == ""
+    if not is_blank.any():
+        return domains
+    # The library gives no positions to some fragments that start inside a CDR. A residue less cures that.
+    blank = domains.filter(is_blank)
+    shorter = number_chains(blank["residues"].str.slice(1), blank["locus"], scheme)
+    rows, starts = (blank[name].gather(shorter["row"]) for name in ("row", "start"))
+    return pl.concat([domains.filter(~is_blank), shorter.with_columns(rows, pl.col("start") + starts + 1)])
 
 
 def _domain_columns(loci: Sequence[str]) -> Iterator[pl.Expr]:
@@ -199,6 +207,21 @@ def regions(domains: pl.DataFrame, scheme: Scheme) -> pl.DataFrame:
     )
 
 
+def starts_in_cdr(domains: pl.DataFrame, scheme: Scheme) -> pl.Series:
+    """Such a CDR is numbered as if it were whole, which it is not."""
+    import immunum
+
+    kinds = domains.select("locus", first=pl.col("layout").str.extract(r"^(\d+)").cast(pl.Int64))
+    inside = pl.repeat(False, domains.height, eager=True)
+    for locus in kinds.drop_nulls()["locus"].unique():
+        for region, (first, last) in immunum.regions_for(scheme, locus).items():
+            if region.startswith("cdr"):
+                inside |= ((kinds["locus"] == locus) & kinds["first"].is_between(first, last)).fill_null(
+                    False
+                )
+    return inside
+
+
 def doubts(domains: pl.DataFrame, scheme: Scheme) -> pl.Series:
     """Where a conserved residue is missing, it has mutated or else the numbering has slipped."""
     said = pl.Series("notes", [None] * domains.height, pl.String)
@@ -214,6 +237,7 @@ def doubts(domains: pl.DataFrame, scheme: Scheme) -> pl.Series:
         ]
         # A loop is numbered from both of its ends.
         notes.append(pl.when(pl.Series(grid[:, -1] == 0)).then(pl.lit("ends before FWR4")))
+        notes.append(pl.when(starts_in_cdr(domains[rows], scheme)).then(pl.lit("starts inside a CDR")))
         if rows.len():
             said.scatter(rows, pl.select(pl.concat_str(notes, separator="; ", ignore_nulls=True)).to_series())
     return said.replace("", None)
