@@ -38,13 +38,10 @@ def silent_counts(folder):
         reads = CODES[v_letters(alike["sequence_alignment"])][:, sites]
         codons = bases.reshape(-1, 3) @ [25, 5, 1]
         is_silent = CHANGES[codons[sites // 3], sites % 3] == SILENT_CHANGE
-        differs = reads != bases[sites]
-        load = (differs & (reads != N)).mean(axis=1)
-        # In a codon with a second change, we cannot tell whether the first was silent.
-        in_codon = differs.astype(np.float32) @ (sites[:, None] // 3 == sites // 3).astype(np.float32)
-        counts_here = (in_codon == differs) & (reads != N)
-        exposure = (load @ counts_here)[:, None] * is_silent
-        seen = ((reads[:, :, None] == np.arange(4)) & counts_here[:, :, None]).sum(axis=0) * is_silent
+        # Each change is judged alone, in its germline codon, as it is when selection is measured.
+        load = ((reads != N) & (reads != bases[sites])).mean(axis=1)
+        exposure = (load @ (reads != N))[:, None] * is_silent
+        seen = (reads[:, :, None] == np.arange(4)).sum(axis=0) * is_silent
         counts = np.zeros((len(REGIONS), CONTEXTS, 4, 2))
         where = REGION_OF[sites][2:-2], contexts(bases[sites])[2:-2]
         np.add.at(counts, where, np.stack([exposure, seen], axis=2)[2:-2])
