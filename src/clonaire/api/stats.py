@@ -12,6 +12,7 @@ from clonaire.formats.headers import SHEET, find_column
 from clonaire.formats.row import filled, names
 from clonaire.formats.tables import TableLike, read_grid, table_name
 from clonaire.formats.values import text_cells
+from clonaire.germlines.reference import Reference
 from clonaire.model.store import load_model
 from clonaire.repertoire.labels import SAMPLE, Labels, find_by, read_labels
 from clonaire.repertoire.summary import Stats, check_stats_folder, summarise, write_stats
@@ -98,8 +99,12 @@ def count_table(
         counted = merge(workers.map(count, _batches(table, in_table, productive=productive)))
         if in_table is not None:
             labels = read_labels(pl.concat(labelled).sort(in_table), in_table, name)
-        calls = count_calls(counted.cohort["exemplars"]["v_call"])
-        reference = choices.learner(table.run, calls, name, strict=False).reference
+        lineages = counted.cohort["exemplars"]
+        reference: PathLike | Reference = "human"  # One subject has no public clonotypes, and needs none.
+        if lineages["subject_id"].n_unique() > 1:
+            reference = choices.learner(
+                table.run, count_calls(lineages["v_call"]), name, strict=False
+            ).reference
         result = summarise(counted, listed, depth=depth, fdr=fdr, by=labels, germlines=reference)
     own = result.totals["sample_id"]
     if samples is not None and listed is not None and own.len() and not set(own) & set(listed["sample_id"]):
