@@ -163,7 +163,7 @@ def sheets():
 def speed(cells=100_000):
     with tempfile.TemporaryDirectory() as folder:
         made, run = Path(folder, "cells"), Path(folder, "run")
-        timed(*CLONAIRE, "simulate", "-o", made, "--layout", "cells", "--reads", cells, "--quiet")
+        timed(*CLONAIRE, "simulate", "-o", made, "--layout", "cells", "--reads", 2 * int(cells), "--quiet")
         found = clonaire.run(f"{made}.fasta", run).cells.height
 
         def cost(command, given, out):

@@ -61,6 +61,17 @@ def test_dna_is_numbered_as_its_protein_is_and_no_row_is_lost(tmp_path):
     assert positions(table) == positions(clonaire.number(protein_of(HEAVY), scheme="kabat"))
 
 
+def test_reads_of_one_shape_keep_their_own_residues():
+    reads = [
+        HEAVY,
+        mutate(HEAVY[:270], 0.03, seed=2) + HEAVY[270:],
+        HEAVY[3:],
+        HEAVY[:90] + "GGA" + HEAVY[90:-3],
+    ]
+    of_dna, of_protein = clonaire.number(reads), clonaire.number([protein_of(read) for read in reads])
+    assert of_dna.equals(of_protein)
+
+
 def test_doubtful_positions_have_a_note():
     proteins = [
         HEAVY_PROTEIN[:103],

@@ -8,6 +8,7 @@ from clonaire.api.annotate import annotated
 from clonaire.api.sources import Choices, Germlines, Opened, files_of, open_proteins_or_reads
 from clonaire.discovery.protein_rows import by_domain
 from clonaire.discovery.schemes import DOMAIN, Scheme, check_scheme, number_chains, numbering_table
+from clonaire.discovery.shapes import SHAPED_BY, stand_ins
 from clonaire.errors import UsageError
 from clonaire.formats.exports import export, export_format
 from clonaire.formats.files import PathLike, check_output
@@ -18,7 +19,7 @@ from clonaire.runtime.progress import progress_bar
 from clonaire.study.arrivals import Arrival
 
 _CARRIED = ("sequence_id", "cell_id", "clone_id", "failure")
-_TASK = 1 << 15  # Equal proteins within a task are numbered once.
+_TASK = 1 << 12
 
 
 def number(
@@ -52,7 +53,9 @@ def numbered_domains(
     sequences: Sequences, scheme: Scheme, choices: Choices, threads: int | None, *, progress: bool = False
 ) -> pl.DataFrame:
     """A row for each domain, or for a sequence without one, with the columns of a DOMAIN."""
-    opened = open_proteins_or_reads(sequences, wanted=(*_CARRIED, "sequence_aa", "locus", "productive"))
+    opened = open_proteins_or_reads(
+        sequences, wanted=(*_CARRIED, "sequence_aa", "locus", "productive", *SHAPED_BY)
+    )
     if isinstance(opened, pl.DataFrame):
         rows = by_domain(opened)
         if scheme == "imgt":
@@ -60,18 +63,24 @@ def numbered_domains(
         rows = rows.with_columns(sequence_aa="residues")
     else:
         rows = _translated(opened, choices, threads, progress=progress)
+    rows = rows.drop(set(DOMAIN) - {"locus"}, strict=False)
+    rows = rows.with_columns(row=stand_ins(rows))
+    distinct = rows[rows["row"].unique().sort()]
     parts = [pl.DataFrame(schema=DOMAIN)]
-    with Workers(threads) as workers, progress_bar("Numbering", rows.height, shown=progress) as advance:
-        for part in workers.map(_number_part, range(0, rows.height, _TASK), rows, scheme):
+    with Workers(threads) as workers, progress_bar("Numbering", distinct.height, shown=progress) as advance:
+        for part in workers.map(_number_part, distinct.iter_slices(_TASK), scheme):
             parts.append(part)
             advance(part.height)
-    rows = rows.drop(set(DOMAIN) - {"locus"}, strict=False).with_row_index("row")
-    return rows.join(pl.concat(parts).drop("locus"), on="row", how="left", maintain_order="left")
+    rows = rows.join(pl.concat(parts).drop("locus"), on="row", how="left", maintain_order="left")
+    length = pl.col("residues").str.len_bytes()
+    return rows.with_columns(
+        residues=pl.when(length > 0).then(pl.col("sequence_aa").str.slice("start", length))
+    )
 
 
-def _number_part(first: int, rows: pl.DataFrame, scheme: Scheme) -> pl.DataFrame:
-    part = rows.slice(first, _TASK)
-    return number_chains(part["sequence_aa"], part["locus"], scheme).with_columns(pl.col("row") + first)
+def _number_part(rows: pl.DataFrame, scheme: Scheme) -> pl.DataFrame:
+    domains = number_chains(rows["sequence_aa"], rows["locus"], scheme)
+    return domains.with_columns(rows["row"].gather(domains["row"]))
 
 
 def _translated(opened: Opened, choices: Choices, threads: int | None, *, progress: bool) -> pl.DataFrame:
@@ -86,5 +95,7 @@ def _translated(opened: Opened, choices: Choices, threads: int | None, *, progre
 
 
 def _proteins_of(table: pl.DataFrame, is_first: bool) -> pl.DataFrame:
-    texts = filled(table, _CARRIED).select(*_CARRIED, "sequence_aa").cast(pl.String)
+    texts = (
+        filled(table, (*_CARRIED, *SHAPED_BY)).select(*_CARRIED, *SHAPED_BY, "sequence_aa").cast(pl.String)
+    )
     return texts.hstack(regular(table).select("locus", "productive"))

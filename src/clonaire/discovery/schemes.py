@@ -5,6 +5,7 @@ A million domains have only a few thousand layouts, so each layout is interprete
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, lru_cache
 from string import ascii_uppercase
 from typing import Literal, TypeAlias, get_args
 
@@ -118,7 +119,8 @@ def _domain_columns(loci: Sequence[str]) -> Iterator[pl.Expr]:
     yield positions.list.join(" ").alias("layout")
 
 
-def positions_of(layout: str) -> list[str]:
+@lru_cache(maxsize=1 << 12)
+def positions_of(layout: str) -> Sequence[str]:
     """After Z, immunum's insertion letters run on through ASCII. We go on with AA, AB and so on."""
     positions = []
     for position in layout.split(" "):
@@ -129,6 +131,7 @@ def positions_of(layout: str) -> list[str]:
     return positions
 
 
+@cache
 def split_position(position: str) -> tuple[int, int]:
     """The number of one of immunum's positions, and the rank of its insertion letter, or 0."""
     if position[-1] in "0123456789":
