@@ -93,7 +93,7 @@ def test_long_indels_in_v():
 
 
 def test_a_piece_of_v_that_cannot_be_joined_is_flagged():
-    found = annotate(HEAVY[:18] + HEAVY[138:], HEAVY[:20] + random_bases(120) + HEAVY[20:])
+    found = annotate(HEAVY[:18] + HEAVY[138:], HEAVY[:120] + random_bases(501) + HEAVY[120:])
     assert found["flags"].to_list() == ["partly aligned"] * 2
     assert not found["productive"].any()
 

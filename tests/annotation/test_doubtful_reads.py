@@ -18,6 +18,7 @@ from reads import (
 
 import clonaire
 from clonaire.annotation.doubts import sure_sequences
+from clonaire.formats.tables import read_table
 
 CYS = 285
 SWITCHED = bases("IGHV3-30*18")[:120] + HEAVY[120:]
@@ -41,11 +42,29 @@ def test_a_d_j_join_gets_no_v():
     assert found["failure"].to_list() == ["no V gene"] * 200
 
 
+def test_a_v_primer_on_another_template_gets_no_call():
+    found = annotate(*(HEAVY[:24] + random_bases(400, seed) for seed in range(50)), HEAVY[:30])
+    assert found["failure"].to_list() == ["no V gene"] * 50 + ["no J gene"]
+
+
 def test_a_switch_between_two_genes_is_a_chimera():
     other_shape = bases("IGHV4-39*01")[:126] + HEAVY[120:]
     found = annotate(SWITCHED, mutate(SWITCHED[:CYS], 0.04) + HEAVY[CYS:], other_shape)
     assert found["flags"].to_list() == ["chimera"] * 3
     assert found["junction"].to_list() == [JUNCTION] * 3
+
+
+def test_a_chimera_keeps_its_lineage_and_stays_out_of_alleles_mutations_and_trees(tmp_path):
+    relatives = [HEAVY[:at] + reverse_complement(HEAVY[at]) + HEAVY[at + 1 :] for at in (60, 90, 200)]
+    reads = {f"r{number}": read for number, read in enumerate(relatives)} | {"switched": SWITCHED}
+    (tmp_path / "reads.fasta").write_text("".join(f">{name}\n{read}\n" for name, read in reads.items()))
+    result = clonaire.run(tmp_path / "reads.fasta", out=tmp_path / "run")
+    assert result.lineage_count == 1
+    assert read_table(result.folder / "rearrangements.tsv")["clone_id"].count() == 4
+    assert result.genotype["reads"].max() == 3
+    assert read_table(result.folder / "stats/mutation.tsv")["mutations_copies"].cast(int).sum() == 3
+    for nodes in (read_table(result.folder / "trees/nodes.tsv"), clonaire.trees(result.folder).nodes):
+        assert set(nodes["node_id"]) & set(reads) == {"r0", "r1", "r2"}
 
 
 def test_hypermutation_is_no_chimera():

@@ -17,9 +17,9 @@ from clonaire.kernels.bits import HIGH, KNOWN, LOW, ONE, fill_planes, popcount
 from clonaire.kernels.jit import Record, Records, kernel, record_type, records
 
 _CHIMERIC = 0.02  # The prior share of reads that switch template in V.
-# The log odds from which a read is flagged. Selection makes mutations converge on other genes more often than
-# the model expects, so even odds are not enough.
-_FLAGGED = 7.0
+# Selection makes mutations converge on other genes more often than the model expects. So even odds are not
+# enough for a flag, and each mismatch that a switch leaves unexplained raises the bar.
+_FLAGGED, _CONVERGENCE = 6.0, 0.2
 _LEAST_USE = 2e-4  # Rarer alleles are not tried as a template.
 _UNEVEN = 0.1  # The chance that the two parts of one molecule seem to have mutated at different rates.
 _SHAPE, _SCALE = 0.7, 0.08  # Of the gamma prior on the mutation rate.
@@ -54,7 +54,10 @@ def find_chimeras(frames: Records, alleles: Ints, index: Index, *, mosaic_genes:
 
 
 def switch_odds(frames: Records, alleles: Ints, index: Index) -> Floats:
-    """The log odds of a switch inside V; minus infinity where none is worth weighing."""
+    """The log odds of a switch inside V, less the allowance for convergence.
+
+    They are minus infinity where no switch is worth weighing.
+    """
     used = np.flatnonzero(index.v.prior >= _LEAST_USE)
     templates = _Templates(
         used,
@@ -93,6 +96,7 @@ def _switch_odds(
         switch, places, left = _best_switch(read, planes, first, second)
         if mismatches - left >= _FEWEST_SAVED:
             odds[row] = _log_odds(read, genes, (allele, first, second), switch) + math.log(places / _COLUMNS)
+            odds[row] -= _CONVERGENCE * left
 
 
 @kernel

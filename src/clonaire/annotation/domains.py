@@ -51,6 +51,8 @@ def _locate_in(sequences: pl.Series, stretches: pl.DataFrame, index: Index) -> p
     first, last = stretches["start"], stretches["end"]
     frames = locate(pack(sequences.gather(stretches["row"]).str.slice(first, last - first)), index)
     has_j, rows = frames.failure == FOUND, np.arange(frames.size)
+    # What lies beside a partly aligned V is the rest of it, and no second domain.
+    is_domain = (has_j | (frames.failure == NO_J)) & ~frames.is_partial
     spans = stretches.select("row", first="start", last="end").with_columns(
         reversed=frames.reversed, locus=frames.locus
     )
@@ -67,7 +69,7 @@ def _locate_in(sequences: pl.Series, stretches: pl.DataFrame, index: Index) -> p
         pl.when(pl.Series(has_j)).then(pl.col("junction_start", "junction_end")),
         slips=pl.Series(_count_slips(frames), dtype=pl.Int64),
         v_length=pl.Series(frames.v_fit_end - frames.v_start),
-    ).filter(has_j | (frames.failure == NO_J), pl.col("start") < pl.col("end"))
+    ).filter(is_domain, pl.col("start") < pl.col("end"))
 
 
 def _count_slips(frames: Records) -> Ints:

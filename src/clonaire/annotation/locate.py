@@ -56,7 +56,9 @@ def _locate_genes(
     v_evidence, read = lay_v(strand, diagonal, allele, index, aligner, frame), strand.codes[: strand.length]
     if v_evidence < _LEAST_V:
         return NO_V
-    is_sure = v_evidence >= (_CLOSE_V if frame.mutated <= _CLOSE else _ANY_V)
+    # A short match that stops while both gene and read go on is a primer on some other template.
+    runs_out = frame.v_fit_end >= min(ANCHOR, frame.end) - _SHORT_OF_CYS
+    is_sure = v_evidence >= (_CLOSE_V if runs_out and frame.mutated <= _CLOSE else _ANY_V)
     j_evidence = lay_j(read, index, scoring_for(frame.mutated).mismatch, search, frame)
     if not (is_sure or _is_vouched_for(v_evidence, j_evidence, frame)):
         return NO_V
