@@ -146,6 +146,12 @@ def layouts(molecules=2_000):
 
     figures = ["Copies", "Unmutated", "Copies, if told", "Unmutated, if told"]
     print_table(["Library", "Found", "CPU s", *figures], rows())
+    sets = (path for path in sorted(DATA.rglob("*.fasta*")) if not {"germlines", "protein"} & set(path.parts))
+    shown = {path: layout for path in sets if (layout := find_layout(path, None, recipe, j_genes))}
+    print(f"Of {len(shown)} sets of processed or simulated sequences, these show a layout:")
+    for path, layout in shown.items():
+        if layout.matters or any(layout.tags):
+            print(path.relative_to(DATA), layout.in_words())
 
 
 def presto(molecules=2_000):
