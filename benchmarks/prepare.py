@@ -11,15 +11,17 @@ import shlex
 import sys
 import tempfile
 import time
+from functools import cache
 from pathlib import Path
 
 import polars as pl
 from harness import CLONAIRE, DATA, print_table, timed
 
+from clonaire.annotation.species.choice import better_germlines
 from clonaire.api.prepare import j_guide, make_recipe, prepare
 from clonaire.api.run import run
 from clonaire.api.simulate import simulate
-from clonaire.formats.reads import read_fasta
+from clonaire.formats.reads import open_reads, read_fasta
 from clonaire.formats.tables import read_table
 from clonaire.germlines.store import load_reference
 from clonaire.preparation.layouts import find_layout
@@ -120,15 +122,24 @@ def copies_and_unmutated(files, **options):
     return f"{copies:,}", f"{weights.filter(rows['v_mutations'] == '0').sum() / weights.sum():.1%}"
 
 
+@cache
+def guides(name):
+    reference = load_reference(name)
+    return make_recipe(reference), j_guide(reference)
+
+
+def layout_by_species(path):
+    reads = next(open_reads(path)())["sequence"].drop_nulls()
+    return find_layout(path, None, *guides(better_germlines(reads, load_reference()) or "human"))
+
+
 def layouts(molecules=2_000):
     """A run without options against one with the right options, on unmutated and on real libraries."""
-    human = load_reference("human")
-    recipe, j_genes = make_recipe(human), j_guide(human)
 
     def found(files):
         for _ in range(2):  # The first call loads the kernels.
             start = time.process_time()
-            layout = find_layout(*files, recipe, j_genes)
+            layout = find_layout(*files, *guides("human"))
         return layout.in_words(), f"{time.process_time() - start:.2f}"
 
     def rows():
@@ -147,7 +158,7 @@ def layouts(molecules=2_000):
     figures = ["Copies", "Unmutated", "Copies, if told", "Unmutated, if told"]
     print_table(["Library", "Found", "CPU s", *figures], rows())
     sets = (path for path in sorted(DATA.rglob("*.fasta*")) if not {"germlines", "protein"} & set(path.parts))
-    shown = {path: layout for path in sets if (layout := find_layout(path, None, recipe, j_genes))}
+    shown = {path: layout for path in sets if (layout := layout_by_species(path))}
     print(f"Of {len(shown)} sets of processed or simulated sequences, these show a layout:")
     for path, layout in shown.items():
         if layout.matters or any(layout.tags):

@@ -9,8 +9,10 @@ from preparation.raw import bases, changed, mates, other_strand, write_fastq
 import clonaire
 from clonaire import InputError
 from clonaire.api.prepare import j_guide, make_recipe
+from clonaire.formats.inputs import resolve_inputs
 from clonaire.germlines.store import load_reference
 from clonaire.preparation.layouts import Layout, agreed, find_layout
+from clonaire.study.raw_samples import by_species
 
 HUMAN = load_reference("human")
 RECIPE, J_GENES = make_recipe(HUMAN), j_guide(HUMAN)
@@ -87,6 +89,10 @@ def test_barcodes_and_umis_on_either_mate_are_refused_with_the_option(tmp_path):
 def test_primers_show_as_shared_changes_but_an_allele_does_not(tmp_path):
     primed = [GENES["IGHV1-2*02"][:20] + molecule(n)[20:] for n in range(200)]
     assert found(tmp_path, primed)["primer_length"] == "20,0"
+    both = [one[:-10] + changed(one[-10:], 1, 4, 7) for one in primed]
+    assert found(tmp_path, both)["primer_length"] == "20,20"
+    with_tails = [one + bases(25 * (n % 5 > 0), 0) for n, one in enumerate(both)]
+    assert found(tmp_path, with_tails)["primer_length"] == "20,0"
     assert found(tmp_path, [changed(molecule(n), 10) for n in range(200)])["primer_length"] == "0,0"
 
 
@@ -121,6 +127,16 @@ def test_no_subclass_is_read_from_a_primer(tmp_path):
 
     assert genes() == genes(protocol="race") == {"IGHA1", "IGHA2"}
     assert genes(primers="none") == {"IGHA1"}
+
+
+def test_raw_reads_are_prepared_with_the_genes_of_their_species(tmp_path):
+    mouse = load_reference("mouse")
+    v, j = ([one.sequence for one in genes if one.locus == "IGH"] for genes in (mouse.v, mouse.j))
+    samples = resolve_inputs(files(tmp_path, [mates(v[n] + bases(9, n) + j[0], 250) for n in range(60)]))
+    assert [(one.name, numbers) for one, numbers in by_species(samples, None, chooses=True)] == [
+        ("mouse", [0])
+    ]
+    assert by_species(samples, HUMAN, chooses=True)[0][0].name == "human"
 
 
 def test_run_names_the_layout_and_the_umis_that_collide(tmp_path, capsys):

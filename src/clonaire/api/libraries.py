@@ -7,9 +7,11 @@ from clonaire.api.prepare import describes_layout, j_guide, make_recipe
 from clonaire.errors import UsageError
 from clonaire.formats.inputs import SampleInput
 from clonaire.germlines.reference import Reference
+from clonaire.germlines.store import load_reference
 from clonaire.preparation.finishing import Recipe
+from clonaire.preparation.layouts import Layout
 from clonaire.preparation.protocols import LONG_READS
-from clonaire.study.raw_samples import as_raw, find_layouts, may_be_raw
+from clonaire.study.raw_samples import as_raw, by_species, find_layouts, may_be_raw
 from clonaire.study.unusual_reads import LongReads, long_read_recipe, shows_long_reads
 
 
@@ -22,21 +24,22 @@ class Libraries(NamedTuple):
 def plan_libraries(
     samples: list[SampleInput],
     options: dict[str, Any],
-    reference: Callable[[], Reference],
+    germlines: Reference | None,
     say: Callable[[str], None],
 ) -> Libraries:
     """Samples of noisy long reads, told or recognised, have a recipe of their own."""
+    reference = germlines or load_reference()
     is_told, raws = options.get("protocol") == LONG_READS, [as_raw(sample) for sample in samples]
     if is_told:
         is_long = [bool(sample.raw) for sample in raws]
     else:
         is_open = not describes_layout(options)
-        is_long = [is_open and shows_long_reads(one.raw, one.sample_id, reference()) for one in raws]
+        is_long = [is_open and shows_long_reads(one.raw, one.sample_id, reference) for one in raws]
     if not any(is_long):
-        return _plan_short_reads(samples, options, reference, say)
-    long = long_read_recipe(options, reference())
+        return _plan_short_reads(samples, options, germlines, say)
+    long = long_read_recipe(options, reference)
     short = _plan_short_reads(
-        [one for one, skip in zip(samples, is_long, strict=True) if not skip], {}, reference, say
+        [one for one, skip in zip(samples, is_long, strict=True) if not skip], {}, germlines, say
     )
     others = zip(short.samples, short.recipes, strict=True)
     plans = [(raw, long) if own else next(others) for raw, own in zip(raws, is_long, strict=True)]
@@ -47,7 +50,7 @@ def plan_libraries(
 def _plan_short_reads(
     samples: list[SampleInput],
     options: dict[str, Any],
-    reference: Callable[[], Reference],
+    germlines: Reference | None,
     say: Callable[[str], None],
 ) -> Libraries:
     """With any option, single files of reads are raw too. A CLL work-up has sorted its inputs already."""
@@ -60,18 +63,22 @@ def _plan_short_reads(
             )
     if not options and not any(map(may_be_raw, samples)):
         return Libraries(samples, [None] * len(samples), options)
-    recipe = make_recipe(reference(), **options)
-    if describes_layout(options):
-        return Libraries(samples, [recipe] * len(samples), options)
-    found = find_layouts(samples, recipe, j_guide(reference()))
-    layouts = {sample.sample_id: layout for sample, layout in found if layout}
+    recipes: list[Recipe | LongReads | None] = [None] * len(samples)
+    planned, layouts = list(samples), dict[str, Layout]()
+    for reference, numbers in by_species(samples, germlines, chooses=options.get("protocol") != "cll"):
+        recipe, own = make_recipe(reference, **options), [samples[number] for number in numbers]
+        is_told = describes_layout(options)
+        found = [(one, None) for one in own] if is_told else find_layouts(own, recipe, j_guide(reference))
+        for number, (sample, layout) in zip(numbers, found, strict=True):
+            planned[number], recipes[number] = sample, layout.applied_to(recipe) if layout else recipe
+            layouts |= {sample.sample_id: layout} if layout else {}
     kinds = {layout.in_words(): layout for layout in layouts.values()}
     for words in kinds:
         names = [name for name, layout in layouts.items() if layout.in_words() == words]
         say(f"The reads{' of ' + ', '.join(names) if len(kinds) > 1 else ''} show the layout {words}")
     settings = options | (next(iter(kinds.values())).options() if len(kinds) == 1 else {})
     return Libraries(
-        [sample for sample, _ in found],
-        [layout.applied_to(recipe) if layout else recipe for _, layout in found],
+        planned,
+        recipes,
         settings | ({"layouts": {name: one.in_words() for name, one in layouts.items()}} if layouts else {}),
     )

@@ -21,7 +21,6 @@ from clonaire.errors import InputError, UsageError
 from clonaire.formats.files import PathLike
 from clonaire.formats.inputs import SampleInput, resolve_inputs
 from clonaire.formats.tables import TableFormat
-from clonaire.germlines.store import load_reference
 from clonaire.model.parameters import Model
 from clonaire.preparation.protocols import Protocol
 from clonaire.repertoire.labels import SAMPLE, find_by
@@ -112,7 +111,7 @@ def run(
     samples, recipes, layout = plan_libraries(
         sort_inputs(given, cll) if cll else given,
         {name: value for name, value in library.items() if value is not None},
-        lambda: choices.reference or load_reference(),
+        choices.reference,
         tell,
     )
 

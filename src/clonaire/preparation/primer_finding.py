@@ -39,8 +39,12 @@ def find_primer_lengths(fragments: Packed, v_genes: Guide, j_genes: Guide) -> tu
     shared_v, shared_j = _shared(in_v[plain], v[rows[plain], 0]), _shared(in_j[plain], j[rows[plain], 0])
     usual = plain.sum() * (shared_v[_INSIDE].sum() + 1) / ((in_v[plain, _INSIDE] != _UNSEEN).sum() + 1)
     start = _length(shared_v[:_ZONE], usual, plain.sum())
+    end = _length(shared_j, usual, plain.sum())
+    # All reads are cut alike, so those that end soonest after J set the limit.
+    past_j = from_end[:, 0] + 1 - j[rows, 1] - np.diff(j_genes.genes.offsets)[j[rows, 0]]
+    is_safe = end <= np.quantile(past_j, _LEAST_SHARE) + _J_ZONE
     # Alone, the few bases of J cannot tell a primer from alleles that the reference lacks.
-    return start, _length(shared_j, usual, plain.sum()) if start else 0
+    return start, end if start and is_safe else 0
 
 
 def _length(changes: Ints, usual: float, reads: int) -> int:

@@ -1,10 +1,17 @@
 """How each sample's raw reads are to be prepared: as the options say, or else as the reads show."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+import polars as pl
+
+from clonaire.annotation.species.choice import better_germlines
 from clonaire.formats.inputs import RawReads, SampleInput
+from clonaire.formats.mates import open_pair, read_pairs
+from clonaire.germlines.reference import Reference
+from clonaire.germlines.store import load_reference
 from clonaire.preparation.finishing import Recipe
 from clonaire.preparation.layouts import Layout, agreed, first_layout
 from clonaire.preparation.orienting import Guide
@@ -24,6 +31,19 @@ def as_raw(sample: SampleInput) -> SampleInput:
 
 def may_be_raw(sample: SampleInput) -> bool:
     return bool(sample.raw or _single_fastq(sample))
+
+
+def by_species(
+    samples: Sequence[SampleInput], germlines: Reference | None, *, chooses: bool
+) -> list[tuple[Reference, list[int]]]:
+    """Which samples each reference is to prepare. The genes of another species would look primed."""
+    usual, numbers = germlines or load_reference(), defaultdict(list)
+    for number, sample in enumerate(samples):
+        files = (sample.raw or _single_fastq(sample)) if chooses and germlines is None else ()
+        reads = next((batch for pair in files for batch in read_pairs(*open_pair(*pair))), None)
+        mates = None if reads is None else reads.select(pl.concat_list("^r[12]$").explode().drop_nulls())
+        numbers[None if mates is None else better_germlines(mates.to_series(), usual)].append(number)
+    return [(load_reference(name or usual), own) for name, own in numbers.items()]
 
 
 def find_layouts(samples: Sequence[SampleInput], recipe: Recipe, j_genes: Guide) -> list[Found]:
