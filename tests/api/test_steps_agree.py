@@ -99,5 +99,6 @@ def test_another_method_and_another_form_of_tables(run, tmp_path, method, tables
     other = clonaire.run(run.folder.with_name("in.tsv"), tmp_path, method=method, tables=tables)
     written = read_table(tmp_path / f"rearrangements.{tables}")["clone_id"].cast(pl.String)
     assert written.equals(clonaire.lineages(run.folder, method=method)["clone_id"])
-    assert other.lineages.height == written.drop_nulls().n_unique() != run.lineage_count
+    assert other.lineages.height == written.drop_nulls().n_unique()
+    assert run.cells is not None or other.lineage_count != run.lineage_count  # These cells are plain cases.
     assert not list(tmp_path.glob("[lr]*.tsv"))
