@@ -81,3 +81,20 @@ def test_a_scheduler_that_does_not_answer(tmp_path, capsys, monkeypatch):
         )
     assert "error: No Dask scheduler answers at tcp://127.0.0.1" in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
+
+
+def test_a_worker_that_cannot_see_the_folder_is_named(cluster, tmp_path):
+    with open_workers(None, cluster[0]) as workers:
+        workers.share(tmp_path)
+        assert list(workers.map(len, [bytes(1 << 20)])) == [1 << 20]
+        assert not list((tmp_path / "tasks").iterdir())
+        (tmp_path / "tasks").rmdir()
+        with pytest.raises(clonaire.ClusterError, match="Put the output on a disk that all workers share"):
+            list(workers.map(len, ["small"]))
+
+
+def test_a_scheduler_without_clonaire_is_named(cluster):
+    with Client(cluster[0], set_as_default=False) as client:
+        client.run_on_scheduler(exec, "import sys; sys.modules['clonaire'] = None")
+    with pytest.raises(clonaire.ClusterError, match="has no clonaire"):
+        open_workers(None, cluster[0])
