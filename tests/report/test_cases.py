@@ -100,6 +100,15 @@ def test_cells(read, tmp_path):
     reader.tour()
 
 
+def test_t_cells(read, tmp_path):
+    clonaire.simulate(tmp_path / "sim", locus="TRB", reads=200, error_rate=0.005)
+    reader = read(page_of_run(tmp_path / "sim.fasta", tmp_path))
+    assert "T-cell clonotypes" in reader.rows("samples")[0]
+    titles = set(reader.tour())
+    assert "Clonotype 1" in titles
+    assert not [title for title in titles if "utation" in title or "sotype" in title]
+
+
 def test_molecules(read, tmp_path):
     clonaire.simulate(tmp_path / "raw", layout="race-umi", reads=30)
     pairs = [tmp_path / f"raw_R{mate}.fastq.gz" for mate in (1, 2)]

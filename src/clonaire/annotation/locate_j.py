@@ -7,7 +7,7 @@ import numpy as np
 from clonaire.annotation.ends import j_codons_end
 from clonaire.annotation.frames import gap_range, lay_pairs, paired_range
 from clonaire.annotation.indels import reach_anchor
-from clonaire.annotation.index import J_SEARCH_LEAD, WINDOW, Index
+from clonaire.annotation.index import J_SEARCH_LEAD, MAX_ALLELES, WINDOW, Index
 from clonaire.annotation.layout import ANCHOR, FRAME_WIDTH, GENE_WIDTH, MAX_JUNCTION
 from clonaire.annotation.locate_v import GAP_EXTEND, GAP_OPEN, MATCH, START_BONUS, hints_at_gap
 from clonaire.kernels.align import UNPAIRED, Scoring, align_in_band, align_ungapped
@@ -38,6 +38,7 @@ J_SEARCH = record_type(
     mismatch=np.int64,
     planes=(np.uint64, (3, FRAME_WIDTH // 64 + 1)),
     windows=(np.uint64, (3, WINDOW)),
+    ceilings=(np.int16, MAX_ALLELES),  # No place can give a gene a higher score.
     query=(np.uint8, GENE_WIDTH),
     mirrored_pairs=(np.int32, GENE_WIDTH),
     pairs=(np.int32, GENE_WIDTH),
@@ -60,10 +61,6 @@ def lay_j(read: Bytes, index: Index, mismatch: int, search: Record, frame: Recor
     least = min(7 * mismatch - 10, 44)
     search.first, search.mismatch = first, min(mismatch, 6)
     _fill_windows(frame, first, last, search)
-    # A good score to beat spares the scoring of nearly all other places.
-    least = max(
-        least, _score(genes[0], _place_of_most_matches(genes[0], last - first, search), search, frame) - 1
-    )
     score, allele, at = _best_j(genes, own, (0, last - first), least, search, frame)
     if at > _NEXT_J:  # An unspliced read holds the next J too, which is untrimmed and so scores better.
         nearer = _best_j(genes, own, (0, at - _NEXT_J), _SURE, search, frame)
@@ -87,10 +84,18 @@ def _best_j(
     genes: Records, loci: int, places: tuple[int, int], least: int, search: Record, frame: Record
 ) -> tuple[int, int, int]:
     """The score, gene and place of the best J of these loci, one bit each. Gene -1 did not beat `least`."""
+    # A good score to beat spares the scoring of nearly all other genes and places.
+    for candidate in range(genes.size):
+        gene, search.ceilings[candidate] = genes[candidate], 0
+        if loci >> gene.locus & 1:
+            matches, at = _most_matches(gene, places, search)
+            search.ceilings[candidate] = MATCH * matches
+            if MATCH * matches > least:
+                least = max(least, _score(gene, at, search, frame) - 1)
     best = (least, -1, 0)
     for candidate in range(genes.size):
         gene = genes[candidate]
-        for at in range(places[0], places[1] if loci >> gene.locus & 1 else 0):
+        for at in range(places[0], places[1] if search.ceilings[candidate] > best[0] else 0):
             if MATCH * _count_matches(gene, at, search) > best[0]:
                 score = _score(gene, at, search, frame)
                 if score > best[0]:
@@ -125,11 +130,12 @@ def _count_matches(gene: Record, at: int, search: Record) -> int:
 
 
 @kernel
-def _place_of_most_matches(gene: Record, places: int, search: Record) -> int:
+def _most_matches(gene: Record, places: tuple[int, int], search: Record) -> tuple[int, int]:
+    """Their number and their place. This loop has no branch, so it takes several places at once."""
     best = 0
-    for at in range(places):
+    for at in range(places[0], places[1]):
         best = max(best, _count_matches(gene, at, search) << 16 | at)
-    return best & 0xFFFF
+    return best >> 16, best & 0xFFFF
 
 
 @kernel

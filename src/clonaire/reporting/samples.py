@@ -10,7 +10,8 @@ from clonaire.repertoire.rarefaction import common_depth
 from clonaire.reporting.tables import Columns
 
 SAMPLES = Columns(
-    "sample_id subject_id timepoint", "reads productive sequences copies cells lineages largest_share gini"
+    "sample_id subject_id timepoint",
+    "reads productive sequences copies cells b_cells t_cells lineages clonotypes largest_share gini",
 )
 _CLL = Columns(
     "sample_id subject_id clonality status reason flags shared_with control assay page",

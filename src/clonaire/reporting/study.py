@@ -8,7 +8,7 @@ import polars as pl
 
 from clonaire.formats.files import PathLike
 from clonaire.germlines.reference import Reference
-from clonaire.nomenclature.loci import HEAVY
+from clonaire.nomenclature.loci import HEAVY, T_CELL_LOCI
 from clonaire.repertoire.summary import Stats
 from clonaire.reporting.alignments import line_up, with_protein
 from clonaire.reporting.lineages import Listing, list_from_run
@@ -87,6 +87,7 @@ def write_study(
         **facts,
         "warnings": [*facts["warnings"], *sample_warnings(samples, tables["fates"])],
         "heavy_loci": HEAVY,
+        "t_cell_loci": T_CELL_LOCI,
         "has_more_members": reads.has_more_members,
         "lineage_count": listing.total,
         "sequence_count": reads.total,

@@ -56,9 +56,11 @@ function lineageCard(study, lineage) {
     );
   };
   const code = (sequence) => sequence && html("code", {}, sequence);
+  const isTCell = study.t_cell_loci.includes(lineage.locus);
+  const lacksTree = !isTCell && !study.nodesOf.has(lineage.clone_id) && lineage.sequences > 2;
   const hint = ["It has no tree here. To build one: ", code("clonaire trees TABLE --clone ID -o FOLDER")];
   return card(
-    { id: "lineage", title: `Lineage ${lineage.clone_id}` },
+    { id: "lineage", title: `${isTCell ? "Clonotype" : "Lineage"} ${lineage.clone_id}` },
     facts([
       ["Subject", lineage.subject_id],
       [capital(copyName(study)), whole(lineage.copies)],
@@ -70,7 +72,7 @@ function lineageCard(study, lineage) {
       ["Productive", lineage.productive === false && "No"],
       ["Junction of the commonest DNA", code(lineage.junction_aa)],
       ["Ancestor's junction", code(lineage.ancestor_junction_aa)],
-      ["Isotypes", lineage.isotypes?.replaceAll(",", ", ")],
+      [isTCell ? "Constant region" : "Isotypes", lineage.isotypes?.replaceAll(",", ", ")],
       [
         "Light V and J",
         lineage.light_v_call &&
@@ -79,7 +81,7 @@ function lineageCard(study, lineage) {
       ["Light junction", code(lineage.light_junction_aa)],
       ["Light chains that agree", percent(lineage.light_agreement)],
     ]),
-    !study.nodesOf.has(lineage.clone_id) && lineage.sequences > 2 && html("p", { class: "note" }, hint),
+    lacksTree && html("p", { class: "note" }, hint),
   );
 }
 
