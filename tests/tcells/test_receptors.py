@@ -8,6 +8,7 @@ from reads import HEAVY, HUMAN, KAPPA, annotate, bases, random_bases, reverse_co
 
 import clonaire
 from clonaire.errors import UsageError
+from clonaire.germlines.extend import of_loci
 from clonaire.model.store import load_model, save_model
 from clonaire.nomenclature.loci import ANTIBODY_LOCI, T_CELL_LOCI
 from clonaire.nomenclature.names import locus_of
@@ -84,6 +85,12 @@ def test_simulated_reads_of_every_locus_get_their_locus_and_junction(germlines):
     assert table["locus"].equals(drawn.truth["locus"])
     assert drawn.truth.filter(is_t_cell)["mutations"].max() == 0
     assert table.filter(is_t_cell)["junction"].equals(drawn.truth.filter(is_t_cell)["junction"])
+
+
+def test_a_reference_of_one_kind_gives_the_other_kind_no_call():
+    for ours, theirs in ((ANTIBODY_LOCI, T_CELL_LOCI), (T_CELL_LOCI, ANTIBODY_LOCI)):
+        reads = clonaire.simulate(protocol="unrelated", reads=400, locus=",".join(theirs)).reads
+        assert clonaire.annotate(reads, germlines=of_loci(HUMAN, ours))["v_call"].count() == 0
 
 
 def test_the_simulator_refuses_to_hypermutate_t_cells():

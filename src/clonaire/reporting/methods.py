@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from clonaire.germlines.reference import Reference
+from clonaire.nomenclature.loci import T_CELL_LOCI
 from clonaire.preparation.protocols import describe_library
 from clonaire.store.record import Record
 
@@ -15,6 +16,11 @@ _RULES = {
     "shared-calls": "their shared V and J assignments, as in IgSCUEAL (Frost et al., 2015)",
     "threshold": "single linkage of junctions with the same genes and length and 85% identity or more",
 }
+_CELL_CLONOTYPES = "T cells were grouped into clonotypes by the genes and the junctions of both chains."
+_READ_CLONOTYPES = (
+    "T-cell receptors were grouped into clonotypes of one rearrangement, which a variant joined if its "
+    "count and base qualities were best explained by sequencing error."
+)
 _MODELS = {
     "default": "with allele usage and hypermutation learned from each subject's own reads",
     "igscueal": "by the phylogenetic placement of IgSCUEAL (Frost et al., 2015)",
@@ -77,7 +83,11 @@ class Methods:
     def _lineages(self, tables: Mapping[str, pl.DataFrame]) -> Iterator[str]:
         chains = ", using both chains of each cell" if tables["cells"].height else ""
         rule = _RULES.get(self.settings.get("method", ""), f"the likelihood of common descent{chains}")
-        yield f"The sequences of each subject were grouped into clonal lineages by {rule}."
+        is_t_cell = tables["lineages"]["locus"].is_in(T_CELL_LOCI)
+        if is_t_cell.is_empty() or not is_t_cell.all():
+            yield f"The sequences of each subject were grouped into clonal lineages by {rule}."
+        if is_t_cell.any():
+            yield _CELL_CLONOTYPES if tables["cells"].height else _READ_CLONOTYPES
         if tables["trees"].height:
             yield (
                 "Trees of the largest lineages were inferred by parsimony and refined by maximum likelihood, "

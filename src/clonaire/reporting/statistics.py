@@ -5,7 +5,7 @@ from collections.abc import Callable
 import polars as pl
 
 from clonaire.germlines.reference import Reference
-from clonaire.nomenclature.loci import any_of
+from clonaire.nomenclature.loci import T_CELL_LOCI, any_of
 from clonaire.nomenclature.names import gene_of
 from clonaire.reporting.cohort import cohort_statistics
 from clonaire.reporting.tables import Columns
@@ -44,9 +44,10 @@ def page_statistics(table: Callable[[str], pl.DataFrame]) -> dict[str, pl.DataFr
     usage = tables["usage"]
     expansion = _rounded(_EXPANSION.of(table("expansion")))
     surest = pl.int_range(pl.len()).over("subject_id", "locus") < _SUREST
+    antibodies = usage.filter(~pl.col("locus").is_in(T_CELL_LOCI))
     return tables | {
         "usage": usage.filter(pl.col("segment") != "C", level="gene").drop("level"),
-        "isotypes": usage.filter(segment="C", level="family").drop("segment", "level"),
+        "isotypes": antibodies.filter(segment="C", level="family").drop("segment", "level"),
         "expansion": expansion.sort("q_value", "p_value", maintain_order=True).filter(surest),
         **cohort_statistics(table),
     }

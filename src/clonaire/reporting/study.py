@@ -53,7 +53,7 @@ def write_report(run: RunFolder, out: PathLike, *, stats: Stats | None = None) -
     if Path(out).resolve().parent != run.folder.resolve():
         tables["cll"] = tables["cll"].drop("page")  # The links would lead nowhere.
     facts = {
-        "methods": record.paragraph(tables, run.reference),
+        "methods": record.paragraph(tables | {"lineages": listing.lineages}, run.reference),
         "settings": record.pairs(),
         "inputs": record.inputs,
         "warnings": record.warnings,
