@@ -5,6 +5,8 @@ import pytest
 from pages import PHONE, tsv
 from polars.testing import assert_frame_equal
 
+import clonaire
+
 
 @pytest.fixture(scope="module")
 def rows(study):
@@ -257,3 +259,11 @@ def test_every_figure_can_be_saved(reader):
     reader.view("Clonality")
     drawing = reader.drawing("largest")
     assert len(drawing.findall(".//{http://www.w3.org/2000/svg}circle")) == 20
+
+
+def test_rows_without_ids_are_named_by_their_place(read, rows, tmp_path):
+    columns = ["clone_id", "v_call", "junction", "sequence_alignment", "germline_alignment"]
+    clonaire.report(rows.filter(clone_id=1).head(2)[columns], tmp_path / "table.html")
+    reader = read(tmp_path / "table.html")
+    reader.go("lineages?id=1")
+    assert sorted(reader.data("members")["sequence_id"]) == ["row 1", "row 2"]

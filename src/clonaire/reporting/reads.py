@@ -154,7 +154,10 @@ def _fetched(
     is_chosen = pl.repeat(False, total, eager=True).scatter(chosen["row"], True)
     known = chosen["row", "copies", *CELL, "clone_id", "locus", "is_picked"]
     reads = READ.of(fetch(is_chosen)).with_columns(*known)["row", "copies", *READ.names, "is_picked"]
-    reads = reads.with_columns(pl.when(pl.col("sequence").str.len_bytes() <= _LONGEST).then("sequence"))
+    reads = reads.with_columns(
+        pl.when(pl.col("sequence").str.len_bytes() <= _LONGEST).then("sequence"),
+        pl.col("sequence_id").fill_null(pl.format("row {}", pl.col("row") + 1)),
+    )
     places = quotas.with_row_index("place").select("clone_id", "place")
     reads = reads.join(places, "clone_id", "left", nulls_equal=True)
     return reads.sort("place", -pl.col("copies"), "sequence_id", "row", nulls_last=True).drop("place")
