@@ -14,7 +14,9 @@ from clonaire.kernels.jit import Records
 from clonaire.model.parameters import Model
 from clonaire.model.telling_sites import fit_pair
 
-_LEAST_READS, _LEAST_SHARE, _MOST_SITES = 200, 0.05, 8
+PAIR_READS = 200  # The rearrangements that a gene needs.
+_LEAST_SHARE = 0.05  # Of its gene, for an allele to count as one of the two.
+_MOST_SITES = 8  # Alleles that differ at more are told apart however mutable one site is.
 
 
 def refit_pairs(
@@ -51,7 +53,7 @@ def _pairs(alleles: Sequence[Allele], chosen: Ints) -> Iterator[Ints]:
     reads = np.bincount(chosen, minlength=len(alleles))
     genes = np.unique([allele.gene for allele in alleles], return_inverse=True)[1]
     for gene, total in enumerate(np.bincount(genes, reads)):
-        if total >= _LEAST_READS:
+        if total >= PAIR_READS:
             used = np.flatnonzero((genes == gene) & (reads >= _LEAST_SHARE * total))
             if used.size == 2:
                 yield used

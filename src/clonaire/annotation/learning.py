@@ -1,15 +1,16 @@
 """Fitting the model to a sample: a few rounds of EM, with one path drawn for each rearrangement."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from clonaire.annotation.calls import Calls, call_reads
 from clonaire.annotation.counting import count_sites, count_trims
 from clonaire.annotation.genotype.look_alikes import group_look_alikes
-from clonaire.annotation.heterozygous import refit_pairs
+from clonaire.annotation.heterozygous import PAIR_READS, refit_pairs
 from clonaire.annotation.index import Index
 from clonaire.annotation.layout import ANCHOR
 from clonaire.annotation.paths import DICE
@@ -25,6 +26,7 @@ from clonaire.nomenclature.loci import LOCI
 from clonaire.runtime.executors import Workers
 
 ROUNDS = (1500, 3000, 6000, 12_000)  # How many rearrangements each round looks at: early ones only aim.
+_FEW_READS, _FEW_ROUNDS = 300, 2  # So small a sample moves the model little, and soon settles.
 CHUNK = 750
 _NEGLIGIBLE = 1e-4  # A candidate with a lower probability is left out of the counts.
 
@@ -40,13 +42,18 @@ def learn(
     """The model for the sample that these distinct rearrangements come from."""
     if not frames.size:
         return default
-    model = default
-    for number, size in enumerate(rounds):
-        model = _reopened(model, reference) if number else default
+    model, segments = default, list[_Segment]()
+    for number, size in enumerate(rounds[: _FEW_ROUNDS if frames.size < _FEW_READS else None]):
+        model = _reopened(model, segments)
         part, weighed = frames[:size], apply_model(index, reference, model)
         dice = np.random.Generator(np.random.PCG64(number)).random((part.size, DICE))
         calls = call_in_chunks(part, weighed, dice, workers)
-        model = _refit(part, calls, weighed, reference, model, default)
+        segments = segments or _segments(part, calls.paths, index, reference, default)
+        usage = _refit_usage(segments, calls, model)
+        model = replace(_refit(part, calls, weighed, reference, model, default), allele_usage=usage)
+    model = replace(model, look_alikes=tuple(_look_alikes(segments)))
+    if frames.size < PAIR_READS:
+        return model
     return refit_pairs(part, calls.paths, apply_model(index, reference, default), reference, model)
 
 
@@ -80,7 +87,6 @@ def _refit(
         ):
             for name, distribution in fitted.items():
                 table[name][end] = distribution
-    usage, look_alikes = _refit_usage(frames, calls, index, reference, current, default)
     return Model(
         mutation=fit_mutation(mutations, default.mutation),
         loci={
@@ -88,33 +94,55 @@ def _refit(
         },
         gene_trims=dict(gene_trims),
         gene_usage=default.gene_usage,
-        allele_usage=usage,
-        look_alikes=look_alikes,
     )
 
 
-def _refit_usage(
-    frames: Records, calls: Calls, index: Index, reference: Reference, current: Model, default: Model
-) -> tuple[dict[str, float], tuple[tuple[str, ...], ...]]:
-    """The reads to expect of each allele, and the names of the alleles that had to be fitted together."""
-    paths = calls.paths
+class _Segment(NamedTuple):
+    """The V, the D or the J alleles, with what stays the same from round to round."""
+
+    alleles: Sequence[Allele]
+    genes: Ints
+    groups: Ints  # Of look-alikes.
+    default: Floats
+
+
+def _segments(
+    frames: Records, paths: Records, index: Index, reference: Reference, default: Model
+) -> list[_Segment]:
     j_starts = frames.j_anchor + ANCHOR - frames.j_end
-    segments = (
-        (reference.v, calls.v, group_look_alikes(reference.v, index.v, paths.v, frames.v_start)),
-        (reference.d, calls.d, np.arange(len(reference.d))),
-        (reference.j, calls.j, group_look_alikes(reference.j, index.j, paths.j, j_starts)),
+    groups = (
+        group_look_alikes(reference.v, index.v, paths.v, frames.v_start),
+        np.arange(len(reference.d)),
+        group_look_alikes(reference.j, index.j, paths.j, j_starts),
     )
+    return [
+        _Segment(
+            alleles,
+            np.unique([one.gene for one in alleles], return_inverse=True)[1],
+            own,
+            default.usage(alleles),
+        )
+        for alleles, own in zip((reference.v, reference.d, reference.j), groups, strict=True)
+    ]
+
+
+def _refit_usage(segments: Sequence[_Segment], calls: Calls, current: Model) -> dict[str, float]:
+    """The reads to expect of each allele."""
     usage: dict[str, float] = {}
-    look_alikes: list[tuple[str, ...]] = []
-    for alleles, rankings, groups in segments:
+    for (alleles, genes, groups, default), rankings in zip(
+        segments, (calls.v, calls.d, calls.j), strict=True
+    ):
         if alleles:
-            names, priors = np.array([allele.name for allele in alleles]), current.usage(alleles)
-            candidates = _candidates(rankings, priors)
-            expected = fit_usage(candidates, _genes(alleles), groups, priors, default.usage(alleles))
-            usage |= zip(names.tolist(), expected.tolist(), strict=True)
-            shared = np.flatnonzero(np.bincount(groups) > 1)
-            look_alikes += (tuple(names[groups == group].tolist()) for group in shared)
-    return usage, tuple(look_alikes)
+            priors = current.usage(alleles)
+            expected = fit_usage(_candidates(rankings, priors), genes, groups, priors, default)
+            usage |= zip((allele.name for allele in alleles), expected.tolist(), strict=True)
+    return usage
+
+
+def _look_alikes(segments: Sequence[_Segment]) -> Iterator[tuple[str, ...]]:
+    for alleles, _, groups, _ in segments:
+        for group in np.flatnonzero(np.bincount(groups) > 1):
+            yield tuple(alleles[number].name for number in np.flatnonzero(groups == group))
 
 
 def _candidates(rankings: Records, priors: Floats) -> Candidates:
@@ -126,15 +154,11 @@ def _candidates(rankings: Records, priors: Floats) -> Candidates:
     return Candidates(reads, alleles, rankings.probabilities[reads, ranks] / priors[alleles])
 
 
-def _reopened(model: Model, reference: Reference) -> Model:
+def _reopened(model: Model, segments: Sequence[_Segment]) -> Model:
     """No allele is less likely than a rare one. An early round sees few reads, and may have missed it."""
     usage = dict(model.allele_usage)
-    for alleles in (reference.v, reference.d, reference.j):
-        genes, expected = _genes(alleles), np.array([usage[allele.name] for allele in alleles])
+    for alleles, genes, _, _ in segments:
+        expected = np.array([usage[allele.name] for allele in alleles])
         raised = np.maximum(expected, RARE * sum_by(genes, expected)[genes])
         usage |= zip((allele.name for allele in alleles), raised.tolist(), strict=True)
     return replace(model, allele_usage=usage)
-
-
-def _genes(alleles: Sequence[Allele]) -> Ints:
-    return np.unique([allele.gene for allele in alleles], return_inverse=True)[1]

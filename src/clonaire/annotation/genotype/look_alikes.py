@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from clonaire.germlines.reference import Allele
+from clonaire.kernels.alphabet import N
 from clonaire.kernels.arrays import Ints
 from clonaire.kernels.jit import Records
 from clonaire.nomenclature.names import family_of
@@ -27,9 +28,7 @@ def group_look_alikes(alleles: Sequence[Allele], genes: Records, called: Ints, s
     reach = np.zeros(families.max() + 1, np.int64)
     for family in np.unique(families[called]):
         reach[family] = np.quantile(starts[families[called] == family], _SELDOM, method="lower")
+    seen = np.where(np.arange(genes.bases.shape[1]) >= reach[families, None], genes.bases, N).astype(np.uint8)
     numbers: dict[tuple[int, bytes], int] = {}
-    keys = (
-        (family, bases[reach[family] :].tobytes())
-        for family, bases in zip(families, genes.bases, strict=True)
-    )
+    keys = zip(families.tolist(), map(bytes, seen), strict=True)
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys])

@@ -11,7 +11,7 @@ from clonaire.kernels.arrays import Floats
 from clonaire.kernels.packed import pack
 
 _TRIED_READS = 400
-_LEAST_WORDS = 20  # A read with fewer words of any species is taken for no receptor, and has no vote.
+_LEAST_WORDS = 24  # A read with fewer words of any species is taken for no receptor, and has no vote.
 _LEAST_VOTES = 0.1  # The share of the votes for which a species is tried.
 # What a read must save, in mismatches and as a share of its V, to be clearly of another species.
 _CLEAR = (4, 0.02)

@@ -32,7 +32,7 @@ class Fit(NamedTuple):
     def beats(self, other: "Fit", bases: float, share: float) -> Flags:
         """Whether it saves at least so many mismatches, and so large a share of the aligned bases."""
         least = np.maximum(np.maximum(bases, share * self.aligned), _BEYOND_CHANCE * other.mismatches)
-        return self.gain_over(other) >= least
+        return np.asarray(self.gain_over(other) >= least)
 
 
 def fit_of(frames: Records) -> Fit:

@@ -14,7 +14,7 @@ from clonaire.kernels.packed import Packed, pack_list
 _FAR_BASES, _FAR_SHARE = 10, 0.05
 _FRAGMENT = 100  # An alignment of fewer bases may be all that is left of a foreign V.
 # So large a saving gives it about twice the words. A read is aligned anew only if it comes near that.
-_WORD_RATIO, _WORD_EXCESS = 1.3, 12
+_WORD_RATIO, _WORD_EXCESS = 1.3, 24
 
 
 def find_strays(reads: Packed, frames: Records, reference: Reference) -> Flags:

@@ -16,6 +16,7 @@ from clonaire.kernels.jit import kernel
 from clonaire.kernels.packed import Packed
 
 _WORD = 14  # Bases.
+_STRIDE = 3  # Neighbouring words say much the same, so a read is looked up only at every third.
 _SLOT_BITS = 21  # The words of one species fill a few percent of so large a table.
 _SAMPLED_SLOTS = 8192
 _MOST_SPECIES = 32  # Each has one bit of a slot.
@@ -45,7 +46,7 @@ def count_words(reads: Packed, rows: Ints) -> Floats:
     counts = np.zeros((rows.size, _MOST_SPECIES), np.uint32)
     slots = np.empty(lengths.max(initial=0), np.int64)
     _count_words(reads, rows, table, slots, counts)
-    return np.maximum(counts[:, : fullness.size] - np.outer(lengths, fullness), 0)
+    return np.asarray(np.maximum(_STRIDE * counts[:, : fullness.size] - np.outer(lengths, fullness), 0))
 
 
 @cache
@@ -63,7 +64,8 @@ def _table() -> tuple[NDArray[np.uint32], Floats]:
 @kernel
 def _find_slots(letters: Bytes, slots: Ints) -> int:
     """Write the place in the table of each word, and return their number."""
-    forward = reverse = run = count = 0
+    forward = reverse = np.int64(0)
+    run = count = 0
     for letter in letters:
         if letter != _GAP:
             code = np.int64(CODES[letter])
@@ -81,7 +83,7 @@ def _count_words(
 ) -> None:
     for at in range(rows.size):
         letters, own = reads.data[reads.offsets[rows[at]] : reads.offsets[rows[at] + 1]], counts[at]
-        for word in range(_find_slots(letters, slots)):
+        for word in range(0, _find_slots(letters, slots), _STRIDE):
             bits = table[slots[word]]
             if bits:
                 for species in range(_MOST_SPECIES):
