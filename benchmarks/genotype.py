@@ -12,6 +12,7 @@ import clonaire
 from clonaire.annotation.genotype.table import count_alleles, genotype_table
 from clonaire.annotation.passes import annotate_batch
 from clonaire.annotation.placement.callers import fit_caller, load_method
+from clonaire.formats.flags import CHIMERA, has_flag
 from clonaire.formats.reads import open_reads
 from clonaire.formats.tables import read_table, write_table
 from clonaire.germlines.store import load_reference
@@ -100,10 +101,18 @@ def real_rows():
         shown = genotype.filter((pl.col("gene") == "IGHV1-8") | pl.col("new"))["allele"]
         yield f"`human/tigger_airrdb`, reference {label}: IGHV1-8 and new alleles", code(shown)
 
+    is_59_or_61 = pl.col("gene").is_in(["IGHV4-59", "IGHV4-61"])
+    same_as_1_69 = pl.col("v_call").str.replace("IGHV1-69D", "IGHV1-69")
     calls, genotype = annotate("paper/s22", own_germlines("paper/s22")[1])
     yield "`paper/s22`: new alleles", code(genotype.filter("new")["allele"])
+    yield "`paper/s22`: alleles of IGHV4-59 and IGHV4-61", code(genotype.filter(is_59_or_61)["allele"])
     as_parents = calls.with_columns(pl.col("v_call").str.replace_all(SUBSTITUTIONS, ""))
-    for label, table in (("as called", calls), ("new alleles counted as their parents", as_parents)):
+    of_known = calls.filter(~pl.col("v_call").str.contains(SUBSTITUTIONS), ~has_flag(CHIMERA))
+    for label, table in (
+        ("as called", calls),
+        ("new alleles counted as their parents", as_parents),
+        ("without new alleles, flagged chimeras or IGHV1-69D", of_known.with_columns(same_as_1_69)),
+    ):
         with tempfile.TemporaryDirectory() as folder:
             write_table(table, Path(folder, "calls.tsv"))
             result = score("genotype", Path(folder, "calls.tsv"), DATA / "paper/s22_genotype.txt")

@@ -11,6 +11,7 @@ import clonaire
 from clonaire.cll.identity import Alleles
 from clonaire.cll.notes import status_notes
 from clonaire.cll.rearrangements import largest
+from clonaire.cll.rules import own_verdict
 from clonaire.cll.settings import Settings
 from clonaire.formats.reads import read_fasta
 from clonaire.formats.tables import read_table
@@ -212,7 +213,7 @@ def test_amplicons_beside_other_subjects_and_controls(tmp_path, background):
         "normal": ("polyclonal", "no dominant clone", None, None, "T"),
         "water": ("not evaluable", "not evaluable", None, None, "T"),
     }
-    assert (found["a1"]["percent_1"], found["a1"]["sequence_percent_1"]) == ("90.00", "60.00")
+    assert (found["a1"]["percent_1"], found["a1"]["sequence_percent_1"]) == ("90.00", "70.00")
     assert (found["a1"]["reads"], found["a1"]["assigned_reads"]) == ("1000", "1000")
     assert (found["a2"]["percent_1"], found["a2"]["productive_2"]) == ("30.00", "F")
     assert found["shallow"]["identity_1"] is None
@@ -240,6 +241,28 @@ def test_a_failed_control_voids_its_own_assay(tmp_path, control, reads):
         page = (tmp_path / "out" / found[name]["page"]).read_text(encoding="utf-8")
         assert f"<dt>{control.capitalize()} control</dt><dd>{outcome}</dd>" in page
         assert re.search(r"<dt>Analysed</dt><dd>\d{4}-\d\d-\d\d</dd>", page)
+
+
+def test_a_mostly_unassigned_sample_is_never_polyclonal(tmp_path, background):
+    counted(tmp_path / "hidden.fasta", (random_bases(300), 600), background=background)
+    counted(tmp_path / "clonal.fasta", (random_bases(300), 600), (HEAVY, 300), background=background)
+    counted(tmp_path / "lights.fasta", (KAPPA, 600), background=background)
+    sheet = write_sheet(tmp_path, ("hidden", "A,"), ("clonal", "A,"), ("lights", "A,"))
+    found = work_up(sheet, tmp_path / "out", "min_reads = 300")
+    assert [(entry["clonality"], entry["flags"]) for entry in found.values()] == [
+        ("not evaluable", None),
+        ("monoclonal", "mostly unassigned"),
+        ("polyclonal", None),
+    ]
+
+
+@pytest.mark.parametrize(("flagged", "status"), [([0, 1, 0], "mutated"), ([1, 1, 0], "suspected chimera")])
+def test_chimeras_give_no_identity(flagged, status):
+    table = annotate(mutated(9), HEAVY, mutated(9)).with_row_index("row")
+    marks = pl.Series(["chimera" if one else None for one in flagged])
+    rows = table.with_columns(clone_id=1, copies=pl.Series([3, 5, 3]), productive=pl.lit("T"), flags=marks)
+    (found,) = largest(rows.lazy(), 5, Alleles(HUMAN, HUMAN), Settings())
+    assert own_verdict(found, Settings()).status == status
 
 
 def test_molecules_outrank_reads(tmp_path):
