@@ -4,10 +4,11 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from clonaire.annotation.incomplete import INCOMPLETE
 from clonaire.annotation.layout import FAILURES
 from clonaire.formats.row import regular
 
-FATES = ("productive", "not productive", *FAILURES[1:])
+FATES = ("productive", "not productive", *FAILURES[1:], *INCOMPLETE)
 # Of rows that came with calls and without a sequence.
 UNUSABLE, UNSTATED = "no usable calls", "productive not stated"
 

@@ -92,7 +92,8 @@ def trees(
         if not any(part.height for part in inferred):
             raise InputError(
                 f"{name} has no lineage with a sequence that reaches from V into J. "
-                "Give whole reads with their clone_id, and the --germlines of their species."
+                "Give whole antibody reads with their clone_id, and the --germlines of their species. "
+                "T cells do not hypermutate, and so have no trees."
             )
         ancestors, found = _largest_first(pl.concat(inferred), members), {}
         chosen = ancestors.select("clone_id").unique(maintain_order=True).head(len(wanted) or largest)

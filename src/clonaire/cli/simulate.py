@@ -50,7 +50,7 @@ def simulate(
     seed
         The same seed and options give the same files.
     locus
-        IGH (the default), IGK, IGL, or several joined by commas.
+        IGH (the default), IGK, IGL, TRA, TRB, TRG, TRD, or several joined by commas.
     layout
         Whole sequences, the two chains of single cells, or raw read pairs: plain, with UMIs, or from 5' RACE.
     mutation_rate
