@@ -95,6 +95,7 @@ def test_probabilities_agree_with_their_lists(table):
 
 
 def test_strand_order_names_batches_and_threads_change_nothing(reads, monkeypatch):
+    reads = reads.filter(pl.col("sequence").str.len_bytes() < 540)  # A longer one may become two rows.
     expected = clonaire.annotate(reads, threads=1)
     monkeypatch.setattr(reading, "BATCH_SIZE", 97)
     order = np.random.default_rng(2).permutation(reads.height)

@@ -7,7 +7,7 @@ from clonaire.annotation.fates import UNSTATED, UNUSABLE, fate
 from clonaire.clonality.genealogy.chains import content_keys
 from clonaire.clonality.genealogy.lone import lone_junctions
 from clonaire.clonality.grouping.shared_calls import PLACEMENTS
-from clonaire.formats.flags import CHIMERA, flagged
+from clonaire.formats.flags import CHIMERA, flagged, has_flag
 from clonaire.formats.reads import clean_sequences
 from clonaire.formats.row import filled, regular
 from clonaire.formats.values import text_cells
@@ -27,7 +27,8 @@ _OURS: dict[str, type[pl.DataType]] = {  # Null for rows that we did not align.
 
 def digest_annotated(table: pl.DataFrame, is_usable: pl.Series) -> pl.DataFrame:
     """`is_usable` tells the rows that can be grouped."""
-    ours = table.select(*_PROBABILITIES, *PLACEMENTS, mutation=1 - pl.col("v_identity"))
+    mutation = pl.when(~has_flag(CHIMERA)).then(1 - pl.col("v_identity"))
+    ours = table.select(*_PROBABILITIES, *PLACEMENTS, mutation=mutation)
     ours = ours.with_columns(tree_sequences(table), content_keys(table["sequence"]), lone_junctions(table))
     return _common(table, is_usable).hstack(
         ours.select(pl.col(name).cast(kind) for name, kind in _OURS.items())
