@@ -148,7 +148,7 @@ def _best_pair(read: Record, templates: _Templates, locus: int) -> tuple[int, in
                 tail, np.int32((whole[template] - before[template] + costs[template]) << 16 | template)
             )
         if (head >> 16) + (tail >> 16) < best[0]:
-            best = ((head >> 16) + (tail >> 16), head & 0xFFFF, tail & 0xFFFF)
+            best = (int((head >> 16) + (tail >> 16)), int(head & 0xFFFF), int(tail & 0xFFFF))
     return templates.alleles[start + best[1]], templates.alleles[start + best[2]]
 
 
@@ -160,7 +160,7 @@ def _best_switch(read: Record, planes: Words, first: int, second: int) -> tuple[
     for word in range(COLUMN_WORDS):
         ahead, behind = _differing(read, planes, word, first), _differing(read, planes, word, second)
         for bit in range(64):
-            mismatches += np.int64(ahead >> np.uint64(bit) & ONE) - np.int64(behind >> np.uint64(bit) & ONE)
+            mismatches += popcount(ahead >> np.uint64(bit) & ONE) - popcount(behind >> np.uint64(bit) & ONE)
             if mismatches < fewest:
                 switch, places, fewest = 64 * word + bit + 1, 0, mismatches
             places += mismatches == fewest

@@ -87,14 +87,12 @@ def diagonal_of_piece(
         high, low, _ = _read_word(strand, position + MARGIN)
         word = _seed(high, low)
         for entry in range(index.seed_starts[word], index.seed_starts[word + ONE]):
-            site = np.int64(index.seed_places[entry])
+            site = int(np.int64(index.seed_places[entry]))
             offset = position - site
             if sites[0] <= site <= sites[1] - SEED and offset != latest:
                 first, last = max(sites[0], positions[0] - offset), min(sites[1], positions[1] - offset)
-                score, latest = (
-                    align_ungapped(gene.bases[first:last], strand.codes[first + offset :], scoring)[2],
-                    offset,
-                )
+                template, query, latest = gene.bases[first:last], strand.codes[first + offset :], offset
+                score = align_ungapped(template, query, scoring)[2]
                 if score > best:
                     best, chosen = score, offset + MARGIN
     return chosen
