@@ -119,7 +119,9 @@ def test_a_file_of_proteins_keeps_stops_and_splits_an_scfv(tmp_path):
 
 
 def test_the_chains_of_a_table_are_found_by_their_content(tmp_path):
-    KNOWN.write_csv(tmp_path / "known.csv")
+    (tmp_path / "known.csv").write_text(
+        "Our antibodies\n\n" + KNOWN.with_columns(DNA=pl.lit(HEAVY)).write_csv()
+    )
     assert clonaire.annotate(tmp_path / "known.csv")["sequence_id", "cell_id", "locus"].rows() == [
         ("Trastuzumab_HC", "Trastuzumab", "IGH"),
         ("Trastuzumab_LC", "Trastuzumab", "IGK"),

@@ -45,6 +45,7 @@ _FOREIGN = (
     *("nSeqCDR3", "aaSeqCDR3", "targetSequences", "allVHitsWithScore", "bestVHit", "bestVGene"),
     *("sequence_heavy", "sequence_light", "v_call_heavy", "v_call_light"),
     *("Cell_Index", "Chain_Type", "CDR3nt", "chain1", "v_resolved", "vMaxResolved"),
+    *("Therapeutic", "Antibody", "HC", "LC", "VH", "VL", "Heavy sequence", "Light sequence", "Heavy chain"),
     *("Fivemer", "Mutability"),
 )
 

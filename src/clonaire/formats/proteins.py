@@ -11,7 +11,7 @@ from clonaire.formats.fastx_stream import are_proteins, head_of, text_batches
 from clonaire.formats.files import Source
 from clonaire.formats.headers import find_column
 from clonaire.formats.reads import BATCH_SIZE
-from clonaire.formats.scanning import Scanner, is_table
+from clonaire.formats.scanning import Scanner
 from clonaire.formats.values import text_cells
 
 _DNA = "(?i)[ACGTUN]{30}"
@@ -31,7 +31,7 @@ def read_proteins(given: Source | pl.DataFrame) -> pl.DataFrame | None:
         return _from_table(given, "The frame")
     head = head_of(given)
     is_fasta = head.lstrip().startswith((b">", b";"))
-    if re.search(_DNA.encode(), head) and (is_fasta or head.startswith(b"@") or is_table(head)):
+    if re.search(_DNA.encode(), head) and (is_fasta or head.startswith(b"@") or b"v_call" in head):
         return None
     try:
         if is_fasta:
