@@ -96,7 +96,8 @@ def _recombination(locus: dict[str, Any]) -> Recombination:
 
 
 def _weights(stored: dict[str, Any]) -> dict[str, float]:
-    return {name: float(_table(stored, name)) for name in stored}
+    weights = _table({"each usage": list(stored.values())}, "each usage", len(stored))
+    return dict(zip(stored, weights.tolist(), strict=True))
 
 
 def _share(stored: dict[str, Any], name: str) -> float:
@@ -113,6 +114,6 @@ def _site(offset: str) -> int:
 
 def _table(stored: dict[str, Any], name: str, *shape: int) -> Floats:
     table = np.array(stored[name], float)
-    if table.shape != shape or not np.all(np.isfinite(table) & (table >= 0)):
+    if table.shape != shape or not 0 <= table.min(initial=0) <= table.max(initial=0) < np.inf:
         raise ValueError(f"{name} must hold {' x '.join(map(str, shape)) or 1} numbers, none negative")
     return table

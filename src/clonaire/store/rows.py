@@ -90,9 +90,13 @@ def with_changes(rows: pl.DataFrame, changes: pl.DataFrame) -> pl.DataFrame:
     """A lineage's number always stands. Any other null leaves a row's own cell, unless the row is REDONE."""
     is_redone = changes[REDONE].fill_null(False) if REDONE in changes else None
 
+    present = set(rows.columns) - {"clone_id"}
+
     def changed(cells: pl.Series) -> pl.Series:
-        if cells.name == "clone_id" or cells.name not in rows:
+        if cells.name not in present:
             return cells
+        if is_redone is None and not cells.count():
+            return rows[cells.name]
         stands = cells.is_not_null() if is_redone is None else cells.is_not_null() | is_redone
         own = rows[cells.name]
         return cells.zip_with(stands, own.cast(cells.dtype)) if stands.any() else own
