@@ -1,5 +1,6 @@
-"""Lineages by likelihood: python benchmarks/lineages.py [accuracy|real|donors|junctions|crowded]"""
+"""Lineages by likelihood: python benchmarks/lineages.py [accuracy|real|donors|library|junctions|crowded]"""
 
+import random
 import sys
 import tempfile
 from dataclasses import replace
@@ -7,10 +8,9 @@ from pathlib import Path
 from statistics import mean
 
 import polars as pl
-from harness import DATA, own_germlines, print_table, score
+from harness import DATA, SHARED, own_germlines, print_table, score
 
 import clonaire
-from clonaire.formats.reads import open_reads
 from clonaire.formats.tables import read_table, write_table
 from clonaire.germlines.store import load_reference
 
@@ -19,7 +19,7 @@ SETS = {
     "simulated/lineages_dense": "99.5 / 98.5",
     "paper/clonal_40": "99 exact",
     "paper/clonal_80": "96 exact",
-    "clones/partis_single": "pairwise F 80, recall 90",
+    "clones/partis_single": "pairwise F 88",
     "clones/partis_paired_igh": "",
 }
 OURS = {
@@ -33,7 +33,7 @@ OURS = {
     "ours, like clonal_80": {"protocol": "igscueal-clones", "mutations": 80, "reads": 10_000},
     "ours, kappa alone": {"locus": "IGK"},
 }
-DONORS = ("human/bulk454", "human/tigger_airrdb", "paper/s22", "paper/ohm_laursen", "human/oas_1000")
+DONOR_COUNTS = ("reads", "joins", "across_donors", "light_agrees", "light_differs")
 FIGURES = ("pairwise_precision", "pairwise_recall", "pairwise_f", "closeness_f", "exact")
 HEADER = ["Set", "Precision", "Recall", "Pairwise F", "Closeness F", "Exact", "Target"]
 
@@ -81,16 +81,6 @@ def junctions(folder):
     print_table(HEADER[:-1], (row[:-1] for row in rows))
 
 
-def pooled(names):
-    """Real reads, grouped as if they were of one subject, with the file that each came from."""
-    files = [
-        pl.concat(open_reads(DATA / f"{name}.fasta.gz")()).select("sequence", source=pl.lit(name))
-        for name in names
-    ]
-    reads = pl.concat(files)
-    return reads.with_columns(grouped(reads.select("sequence"))["clone_id"])
-
-
 def trace(table, source):
     own = table.filter(source=source)
     sizes = own["clone_id"].drop_nulls().value_counts(sort=True)["count"]
@@ -102,8 +92,6 @@ def real(folder):
     truth = read_table(DATA / "clones/real_mix.truth.tsv.gz").select("sequence_id", source="clone_id")
     mix = grouped(DATA / "clones/real_mix.fasta.gz").join(truth, on="sequence_id")
     rows = [("real_mix", *trace(mix, name)) for name in ("PW57", "PW99", "10E8")]
-    for name in ("paper/pw99", "paper/pw57", "human/cap256_vrc26"):
-        rows.append(("bulk454", *trace(pooled(["human/bulk454", name]), name)))
     print_table(
         ["Among", "Lineage", "Reads", "In its largest part", "Splits", "Not grouped", "False members"], rows
     )
@@ -113,14 +101,34 @@ def real(folder):
 
 
 def donors(folder):
-    table = pooled(DONORS).drop_nulls("clone_id")
-    parts = table.group_by("clone_id", "source").len()
-    mixed = parts.filter(pl.col("clone_id").is_duplicated())
-    strangers = mixed.group_by("clone_id").agg(pl.col("len").sum() - pl.col("len").max())["len"]
-    row = table.height, table["clone_id"].n_unique(), strangers.len(), strangers.sum()
-    print_table(
-        ["Reads of five studies", "Lineages", "That span two studies", "Reads misplaced in them"], [row]
-    )
+    """Real donors pooled blind. A join across donors is false, and true relatives share their light chain."""
+
+    def rows():
+        for name in ("donors/jaffe_pool", "donors/sokal_pool"):
+            table = clonaire.annotate(DATA / f"{name}.fasta.gz")
+            for method in ("likelihood", "threshold"):
+                found = clonaire.lineages(table, method=method).select("sequence_id", "clone_id")
+                write_table(found, folder / "found.tsv")
+                counts = score("donors", folder / "found.tsv", DATA / f"{name}.truth.tsv.gz")
+                yield name, method, *(counts.get(key, "") for key in DONOR_COUNTS)
+
+    print_table(["Pool", "Method", *DONOR_COUNTS], rows())
+
+
+def library(folder):
+    """The fixed ends of a real design for phage display, around six to eleven random NNK codons."""
+    rng, rows = random.Random(1), []
+    read = clonaire.annotate(SHARED / "faults/inputs/phage_library.fasta").row(0, named=True)
+    start, end = read["sequence"].split(read["junction"])
+    for size in (500, 100_000):
+        middles = (
+            "".join(rng.choice(bases) for bases in ("ACGT", "ACGT", "GT") * rng.randint(6, 11))
+            for _ in range(size)
+        )
+        reads = [start + read["junction"][:9] + middle + read["junction"][-15:] + end for middle in middles]
+        found = clonaire.lineages(pl.DataFrame({"sequence": reads, "v_call": None, "j_call": None}).unique())
+        rows.append((found.height, found["clone_id"].drop_nulls().is_duplicated().sum()))
+    print_table(["Distinct clones", "Joined to another"], rows)
 
 
 def crowded(folder):
@@ -137,6 +145,6 @@ def crowded(folder):
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (accuracy, real, donors, junctions, crowded)}
+    tables = {table.__name__: table for table in (accuracy, real, donors, library, junctions, crowded)}
     with tempfile.TemporaryDirectory() as scratch:
         tables[sys.argv[1] if len(sys.argv) > 1 else "accuracy"](Path(scratch))

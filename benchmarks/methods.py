@@ -65,17 +65,20 @@ def truth():
 
 
 def spikes():
+    """Three real lineages, hidden together among the 22,793 heavy chains of two other donors."""
+    names = ("paper/pw99", "paper/pw57", "human/cap256_vrc26")
+    reads = pl.concat(
+        pl.concat(open_reads(DATA / f"{source}.fasta.gz")()).select("sequence", source=pl.lit(source))
+        for source in ("donors/jaffe_pool", *names)
+    )
+    table = clonaire.annotate(reads)
+    found = [grouped(table, method) for method in OURS]
+
     def row(name):
-        reads = pl.concat(
-            pl.concat(open_reads(DATA / f"{source}.fasta.gz")()).select("sequence", source=pl.lit(source))
-            for source in ("human/bulk454", name)
-        )
-        table = clonaire.annotate(reads)
-        traces = (trace(grouped(table, method), name) for method in OURS)
+        traces = (trace(one, name) for one in found)
         return f"`{name}`", *(f"{splits} / {false} / {lost}" for *_, splits, lost, false in traces)
 
-    header = ["Splits / false members / reads not grouped", *OURS]
-    print_table(header, map(row, ("paper/pw99", "paper/pw57", "human/cap256_vrc26")))
+    print_table(["Splits / false members / reads not grouped", *OURS], map(row, names))
 
 
 def events():

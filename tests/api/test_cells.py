@@ -76,6 +76,8 @@ def test_light_chains_follow_their_cell_and_a_doublet_is_no_bridge(result):
         *("b1_0", "b1_1", "b2_0", "b2_1", "doublet_0", "doublet_2", "doublet_3")
     }
     assert {name for name, clone in found.items() if not clone} == {
+        "b2_2",
+        "light_0",
         "junk_0",
         "unsure_2",
         "empty_0",

@@ -40,7 +40,11 @@ def change_o(call, folder, program, *arguments):
 def test_change_o_rebuilds_every_germline(folder, call):
     references = [f"germlines/{segment}.fasta" for segment in "vdj"]
     theirs = change_o(call, folder, "CreateGermlines.py", "-g", "full", "-r", *references)
-    assert theirs["germline_alignment"].to_list() == grouped(folder)["germline_alignment"].to_list()
+    both = grouped(folder).join(theirs.select("sequence_id", rebuilt="germline_alignment"), "sequence_id")
+    assert both.height == grouped(folder).height
+    # We have N where a gene's base would give a productive read's ancestor a stop codon.
+    for ours, rebuilt in both.select("germline_alignment", "rebuilt").rows():
+        assert all(base in (other, "N") for base, other in zip(ours, rebuilt, strict=True))
 
 
 def test_change_o_defines_clones(bulk, call):

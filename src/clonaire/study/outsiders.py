@@ -3,7 +3,7 @@
 import polars as pl
 
 from clonaire.clonality.grouping.clone_ids import number_by_size
-from clonaire.nomenclature.loci import ANTIBODY_LOCI
+from clonaire.nomenclature.loci import ANTIBODY_LOCI, HEAVY
 from clonaire.study.shards import Shard
 
 
@@ -42,8 +42,12 @@ def _without_cell_less(clones: pl.DataFrame, shard: Shard) -> pl.DataFrame:
     """
     rows = _digests(shard, ["sample_id", "locus"]).hstack(clones)
     is_bulk = pl.col("role").is_null()
-    has_cell = (is_bulk | (pl.col("role") == "heavy")).any().over("clone_id", "sample_id")
-    is_kept = has_cell | ~pl.col("locus").is_in(ANTIBODY_LOCI).fill_null(True)
+    is_head = pl.when(is_bulk).then(pl.col("locus").is_in(HEAVY)).otherwise(pl.col("role") == "heavy")
+    is_kept = (
+        is_bulk
+        | is_head.any().over("clone_id", "sample_id")
+        | ~pl.col("locus").is_in(ANTIBODY_LOCI).fill_null(True)
+    )
     return clones.with_columns(rows.select(pl.when(is_kept).then("clone_id")).to_series())
 
 

@@ -79,7 +79,7 @@ def _junction_rates(mutated: Floats, bounds: Ints, frames: Records, common: Reco
 
     Selection changes the junction first, and the same change arises on several branches, so a part of what
     looks inherited came later. Both grow with the time that the lineage has had. A lone read gets 0.
-    This is equation 7 of docs/model.md.
+    This is equation 16 of docs/model.md.
     """
     own, genes = frames.bases[:, :ANCHOR], index.v.bases[frames.template, :ANCHOR]
     is_known, sizes = (own | genes) < N, np.diff(bounds)

@@ -55,7 +55,7 @@ def base_probabilities(ancestors: Ancestors, lineage: int, annotator: Annotator)
 
 
 def _trunk_rates(ancestors: Ancestors, lineage: int, annotator: Annotator) -> Floats:
-    """`hypermutation` as this lineage's trunk had it. This is equation 8 of docs/model.md.
+    """`hypermutation` as this lineage's trunk had it. This is equation 17 of docs/model.md.
 
     A site that keeps changing on the tree is likely to have changed before the first split too.
     """

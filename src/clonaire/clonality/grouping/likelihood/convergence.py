@@ -1,4 +1,4 @@
-"""How well two junctions fit strangers that came out alike. This is equation 4 of docs/model.md.
+"""How well two junctions fit strangers that came out alike. This is equation 11 of docs/model.md.
 
 Such strangers used the same genes, cut at the same places, but drew their N regions apart. Selection may
 then have favoured the same residues in both. It cannot see silent bases, so those agree only by chance.
