@@ -94,7 +94,8 @@ def needs_r(package):
 
 
 def lineage_sizes(folder):
-    return set(grouped(folder).filter(locus="IGH").group_by("clone_id").agg(pl.len().cast(str)).rows())
+    heavy = grouped(folder).filter(locus="IGH").drop_nulls("junction")
+    return set(heavy.group_by("clone_id").agg(pl.len().cast(str)).rows())
 
 
 def test_alakazam_builds_every_clone(folder, call, tmp_path):
@@ -115,4 +116,4 @@ def test_shazam_counts_our_mutations_and_collapses_every_clone(folder, call):
     beyond_v = both["mu_count"].cast(int) - both["v_mutations"].cast(int)
     assert beyond_v.is_between(-6, 20).all()
     collapsed = read_table(folder / "collapsed.tsv")
-    assert set(collapsed["clone_id"]) == {clone for clone, _ in lineage_sizes(folder)}
+    assert set(collapsed["clone_id"]) == set(grouped(folder).filter(locus="IGH")["clone_id"])

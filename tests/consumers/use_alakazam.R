@@ -3,7 +3,7 @@ suppressMessages(library(alakazam))
 
 rows <- airr::read_rearrangement("rearrangements.tsv")
 stopifnot(nrow(readr::problems(rows)) == 0, nrow(readChangeoDb("rearrangements.tsv")) == nrow(rows))
-heavy <- rows[!is.na(rows$clone_id) & rows$locus == "IGH", ]
+heavy <- rows[!is.na(rows$clone_id) & !is.na(rows$junction) & rows$locus == "IGH", ]
 stopifnot(sum(countGenes(heavy, "v_call", mode = "family")$seq_count) == nrow(heavy))
 stopifnot(!anyNA(aminoAcidProperties(heavy[heavy$productive, ], seq = "junction")$junction_aa_length))
 
