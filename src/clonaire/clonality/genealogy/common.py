@@ -119,7 +119,7 @@ def _count_changes(members: Bytes, joins: Records, sets: Bytes, changes: Floats)
 
 @kernel
 def _fit_speeds(root: Bytes, j_anchor: int, common: Record, speeds: Floats) -> None:
-    """How fast each position changed against an average one of V. These are equations 14 and 15 of docs/model.md."""
+    """How fast each position changed against an average one of V: equations 14 and 15 of docs/model.md."""
     in_v = in_junction = sites = 0.0
     for at in range(ANCHOR):
         in_v, sites = in_v + common.changes[at], sites + ((root[at] != _ANY_BASE) | (common.changes[at] > 0))
