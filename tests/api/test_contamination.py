@@ -82,3 +82,5 @@ def test_strays_are_flagged_named_and_left_out(tmp_path, caplog):
     assert "in b as in a" in caplog.text
     assert "in b as in a" in json.dumps(json.loads((result.folder / "run.json").read_text())["warnings"])
     assert clonaire.stats(result.folder).totals.filter(sample_id="b")["copies"].sum() == 55
+    again = clonaire.lineages(result.folder, threads=1)
+    assert again.select("clone_id", "flags").equals(rows.select("clone_id", "flags"))

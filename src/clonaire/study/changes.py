@@ -5,7 +5,7 @@ import polars as pl
 from clonaire.annotation.annotator import Annotator
 from clonaire.clonality.genealogy.chains import MASK
 from clonaire.clonality.genealogy.columns import PADDED, WIDTH, may_not_fit, padded, realigned
-from clonaire.formats.flags import CONTAMINATION, FLAGS, flags_where
+from clonaire.formats.flags import CONTAMINATION, FLAGS, flagged, flags_where
 from clonaire.formats.row import as_text, filled, typed
 from clonaire.store.rows import REDONE, Part, with_changes
 from clonaire.study.shards import Shard
@@ -51,7 +51,8 @@ def stray_flags(part: Part, is_stray: pl.Series, shard: Shard) -> pl.DataFrame:
     if not is_stray.any():
         return pl.DataFrame()
     rows = filled(shard.rows(part, [FLAGS]), [FLAGS])
-    return rows.select(flags_where({CONTAMINATION: pl.lit(is_stray)}, pl.col(FLAGS).cast(pl.String)))
+    is_new = is_stray & ~flagged(rows, CONTAMINATION)
+    return rows.select(flags_where({CONTAMINATION: pl.lit(is_new)}, pl.col(FLAGS).cast(pl.String)))
 
 
 def _as_stored(changes: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:

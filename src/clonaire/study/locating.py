@@ -10,6 +10,7 @@ from clonaire.annotation.locate import locate
 from clonaire.clonality.genealogy.chains import MASK, content_keys
 from clonaire.clonality.grouping.likelihood.method import evidence
 from clonaire.clonality.grouping.likelihood.profiles import PROFILE
+from clonaire.formats.flags import CONTAMINATION, FLAGS, flagged
 from clonaire.kernels.jit import records
 from clonaire.kernels.packed import pack
 from clonaire.nomenclature.call_text import first_allele
@@ -18,7 +19,7 @@ from clonaire.runtime.executors import Workers
 from clonaire.runtime.parts import Parts
 from clonaire.runtime.progress import Advance
 from clonaire.store.fits import Fits
-from clonaire.store.rows import Part
+from clonaire.store.rows import ROW, Part
 from clonaire.study.annotating import rows_by_calls, save_digest
 from clonaire.study.digest import digest_given, tree_sequences
 from clonaire.study.intake import BASES
@@ -39,7 +40,17 @@ def locate_shard(
             annotator, warnings[subject] = caller.annotator, caller.annotator.warnings
         for height in workers.map(_locate_part, parts, shard.work, annotator):
             advance(height)
+    _keep_strays(shard)
     return warnings
+
+
+def _keep_strays(shard: Shard) -> None:
+    """Reads that a run found to have leaked from another subject stay out of the lineages."""
+    if FLAGS in shard.schema(shard.parts[0]):
+        frames = (shard.rows(part, [FLAGS]) for part in shard.parts)
+        strays = pl.concat(rows.filter(flagged(rows, CONTAMINATION)).select(place=ROW) for rows in frames)
+        if strays.height:
+            shard.work.write(shard.name("strays"), strays)
 
 
 def _locate_part(part: Part, work: Parts, annotator: Annotator | None) -> int:
