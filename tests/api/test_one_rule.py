@@ -160,6 +160,11 @@ def test_sequences_need_no_file(given, ids, tmp_path):
     assert clonaire.lineages(given)["clone_id"].n_unique() == len(ids)
 
 
+def test_a_mistyped_name_is_no_protein():
+    with pytest.raises(clonaire.InputError, match="does not exist"):
+        clonaire.annotate("results-of-the-vaccine-study")
+
+
 def test_a_pasted_sequence_is_explained(capsys):
     assert clonaire.explain(HEAVY).row["junction"] == JUNCTION
     main(["explain", HEAVY])

@@ -12,8 +12,9 @@ from clonaire.formats.files import PathLike
 # A file, a frame with `sequence`, or the sequences themselves.
 Sequences: TypeAlias = PathLike | pl.DataFrame | Sequence[str] | Mapping[str, str]
 
-# No file's name is this long without a slash, a digit or an ending. Dots may be gaps only among bases.
-_PASTED = re.compile(r"[A-Za-z*\s-]{20,}|[ACGTUNacgtun\s\d.-]{30,}")
+# A mistyped name, such as results-of-the-vaccine-study, must not pass for a protein. So small letters count
+# only at the length of most of a domain, or as bases. Dots may be gaps only among bases.
+_PASTED = re.compile(r"[A-Z*\s-]{20,}|[A-Za-z*\s-]{60,}|[ACGTUNacgtun\s\d.-]{30,}")
 
 
 def as_file_or_frame(given: Sequences) -> PathLike | pl.DataFrame:
