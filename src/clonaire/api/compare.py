@@ -8,6 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
+from clonaire.api.sources import files_of, open_table
 from clonaire.errors import InputError, UsageError
 from clonaire.evaluation.comparison.call_scores import score_junctions, score_segment
 from clonaire.evaluation.comparison.figures import Figures
@@ -19,7 +20,6 @@ from clonaire.evaluation.comparison.lineage_scores import (
 )
 from clonaire.formats.files import STANDARD_STREAM, PathLike, check_output
 from clonaire.formats.reads import read_fasta
-from clonaire.formats.scanning import Scanner
 from clonaire.formats.tables import TableLike, table_format, table_name, with_needed, write_table
 from clonaire.formats.values import number_cells, text_cells
 from clonaire.germlines.reference import Reference
@@ -53,6 +53,7 @@ def compare(
 ) -> Comparison:
     """Score the calls and lineages of `table` against `truth`, which may be just another result.
 
+    Either may be the folder of a run.
     Every read of `truth` counts, and rows are joined by `sequence_id`. Alleles with one sequence in
     `germlines` (a reference, or FASTA files) count as one. `out`, `lineages` and `unmatched` name files for
     the three parts of the result; an `out` that ends in .html gets a page.
@@ -69,7 +70,7 @@ def compare(
             raise UsageError(f"{path}: only --out can be a page. Give this table the ending .tsv.")
     for path in outputs:
         table_format(path)
-        check_output(path, force=force, inputs=[table, truth])
+        check_output(path, force=force, inputs=files_of(table, truth))
     result, reads = _compare(table, truth, _synonyms(germlines))
     if lineages is not None:
         if result.lineages is None:
@@ -145,7 +146,8 @@ def _score_calls(found: pl.DataFrame, known: pl.DataFrame, synonyms: Mapping[str
 
 def _read(table: TableLike, columns: Sequence[str]) -> pl.DataFrame:
     """The ids and those of the columns that the table has, as text in which every kind of blank is null."""
-    frame = with_needed(Scanner(table).columns(["sequence_id", *columns]), ["sequence_id"], table_name(table))
+    rows = open_table(table).rows
+    frame = with_needed(rows.columns(["sequence_id", *columns]), ["sequence_id"], table_name(table))
     ids = frame["sequence_id"].cast(pl.String).str.strip_chars().fill_null("")
     if (ids == "").any():
         row = (ids == "").arg_true()[0]

@@ -24,7 +24,7 @@ from clonaire.store.finished import RunFolder, run_around, run_in
 from clonaire.store.rows import StoredTable
 from clonaire.study.arrivals import Arrival
 from clonaire.study.learning import Learner
-from clonaire.study.references import reference_for_calls
+from clonaire.study.references import could_have_made, reference_for_calls
 
 # None stands for the run's own. Without a run it is the bundled set that fits, and the default model.
 Germlines: TypeAlias = PathLike | Reference | None
@@ -94,8 +94,11 @@ class Choices(NamedTuple):
     def learner(
         self, run: RunFolder | None, calls: pl.DataFrame, name: str, *, strict: bool = True
     ) -> Learner:
-        """`calls` counts the `rows` of each `v_call`. Reads without any are of no run, wherever they lie."""
-        if run is None or not calls["v_call"].count():
+        """`calls` counts the `rows` of each `v_call`.
+
+        Reads without calls, or with those of another species, are of no run, in whatever folder they lie.
+        """
+        if run is None or not calls["v_call"].count() or not could_have_made(run.references, calls):
             reference = self.reference or reference_for_calls(calls, name, strict=strict)
             # A `strict` command goes on to use the table's calls, so the reads may not overrule them.
             chooses = self.reference is None and not (strict and calls["v_call"].count())

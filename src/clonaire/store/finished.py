@@ -46,6 +46,12 @@ class RunFolder:
     def has_several_sets(self) -> bool:
         return SUBJECT_GERMLINES in self.record.settings
 
+    @property
+    def references(self) -> list[Reference]:
+        """Each of the run's sets once."""
+        subject_of = {name: one for one, name in self.record.settings.get(SUBJECT_GERMLINES, {}).items()}
+        return self.references_of(list(subject_of.values())) or [self.reference]
+
     def references_of(self, subjects: Sequence[str]) -> list[Reference]:
         """For each subject its own set, with the new alleles."""
         names = self.record.settings.get(SUBJECT_GERMLINES, {})

@@ -23,7 +23,7 @@ from clonaire.annotation.weights import apply_model
 from clonaire.errors import InputError
 from clonaire.germlines.extend import Variant, add_variants
 from clonaire.germlines.reference import Allele, Reference
-from clonaire.germlines.store import load_reference, save_reference
+from clonaire.germlines.store import INDEX, load_reference, save_reference
 from clonaire.model.store import model_from_json
 from clonaire.runtime.parts import Parts, write_whole
 
@@ -59,10 +59,10 @@ class Fits:
         return restore_caller(self._annotator(fit), fit["gaps"] and Gaps.from_json(*fit["gaps"]))
 
     def reference(self, name: str) -> Reference:
-        """Without any subject's new alleles. A run that is not finished has not saved it yet."""
+        """Without any subject's new alleles. A run that is not finished may not have saved it whole."""
         if name not in self.references:
             folder = self._reference_folder(name)
-            self.references[name] = load_reference(folder if folder.is_dir() else name)
+            self.references[name] = load_reference(folder if (folder / INDEX).is_file() else name)
         return self.references[name]
 
     def saved_references(self) -> dict[str, Reference]:

@@ -119,11 +119,12 @@ def _publish(results: Path, out: Path) -> None:
         stream.write(json.dumps([*(path.relative_to(out).as_posix() for path in earlier), *new]).encode())
     for path in (out / RECORD, *earlier):
         _remove(path)
-    for name in _SUBFOLDERS:
+    folders = {out / parent for path in earlier for parent in path.relative_to(out).parents[:-1]}
+    for folder in sorted(folders, reverse=True):
         with suppress(OSError):  # It is not there, or holds files of the user's.
-            (out / name).rmdir()
+            folder.rmdir()
     for name in (*new, RECORD):
-        (out / name).parent.mkdir(exist_ok=True)
+        (out / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.move(results / name, out / name)
     (out / _WORK / _PUBLISHING).unlink()
 
@@ -136,12 +137,17 @@ def _earlier_results(out: Path) -> list[Path]:
     with suppress(InputError, FileNotFoundError):
         run = RunFolder(out)
         names += [RECORD, *(run.record.files or _files_of_version_1(run))]
-    # The record is a file like any other, and must not lead us out of the folder.
-    return [
-        out / name
-        for name in names
-        if Path(name).parts and not Path(name).is_absolute() and ".." not in Path(name).parts
-    ]
+    return [out / name for name in names if _may_be_ours(name, out)]
+
+
+def _may_be_ours(name: object, out: Path) -> bool:
+    """A record is a file like any other. It must not lead us out of the folder, even through a link."""
+    if not isinstance(name, str) or "\0" in name:
+        return False
+    path = Path(name)
+    if path.is_absolute() or not path.parts or any(part.startswith(".") for part in path.parts):
+        return False
+    return (out / path).parent.resolve().is_relative_to(out.resolve())
 
 
 def _files_of_version_1(run: RunFolder) -> list[str]:

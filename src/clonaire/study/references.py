@@ -1,5 +1,7 @@
 """Which reference serves a table that names none, and whether one has the table's genes."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import polars as pl
 
@@ -23,8 +25,7 @@ def reference_for_calls(calls: pl.DataFrame, name: str, *, strict: bool) -> Refe
 
     If `strict`, a table is refused when no set has half of its genes. Messages call it `name`.
     """
-    calls = calls.filter(first_gene(calls["v_call"]).str.contains(_GENE))  # A family is no clue.
-    human = load_reference("human")
+    calls, human = _of_genes(calls), load_reference("human")
     if calls.is_empty() or _shares_known(calls, human)[0] >= _NEARLY_ALL:
         return human
     others = (load_reference(other) for other in bundled_names() if other != human.name)
@@ -38,6 +39,17 @@ def reference_for_calls(calls: pl.DataFrame, name: str, *, strict: bool) -> Refe
             "Give the --germlines that made them; `clonaire germlines build` makes one from FASTA."
         )
     return human
+
+
+def could_have_made(references: Iterable[Reference], calls: pl.DataFrame) -> bool:
+    """Whether these sets together have most of the genes of the calls, as far as the names tell."""
+    calls = _of_genes(calls)
+    return calls.is_empty() or sum(_shares_known(calls, reference)[0] for reference in references) >= 0.5
+
+
+def _of_genes(calls: pl.DataFrame) -> pl.DataFrame:
+    """The call of a whole family is no clue to the species."""
+    return calls.filter(first_gene(calls["v_call"]).str.contains(_GENE))
 
 
 def _shares_known(calls: pl.DataFrame, reference: Reference) -> tuple[float, float]:

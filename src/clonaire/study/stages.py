@@ -69,7 +69,7 @@ def run_stages(study: Study, plan: Plan, out: Path, workers: Workers, *, progres
         by_shard = map_shards(annotate_shard, shards, workers, advance, plan.learner, fits)
     learned = {subject: one for found in by_shard for subject, one in found.items()}
     germlines = {subject: learned[subject].germlines for subject in study.parts_of}
-    reference = fits.reference(mode(germlines.values()))
+    reference = fits.reference(_usual_germlines(study, germlines))
     genotype = _write_alleles({subject: learned[subject] for subject in germlines}, reference, fits, out)
 
     warnings = {subject: one.warnings for subject, one in learned.items() if one.warnings}
@@ -94,6 +94,13 @@ def run_stages(study: Study, plan: Plan, out: Path, workers: Workers, *, progres
     keep_tables(study.store, {f"{TREES}/{name}": trees[name] for name in ("nodes", "trees")})
     keep_tables(study.store, {"samples": samples, "genotype": genotype, "cells": cells})
     return Outcome(fates, samples, genotype, cells, count, warnings, reference, germlines)
+
+
+def _usual_germlines(study: Study, germlines: Mapping[str, str]) -> str:
+    """The set of most subjects. One without reads has no say, and a tie goes to the largest subject."""
+    heights = {subject: sum(part.height for part in parts) for subject, parts in study.parts_of.items()}
+    by_size = sorted(heights, key=lambda subject: -heights[subject])
+    return mode(germlines[subject] for subject in by_size if heights[subject] or not study.height)
 
 
 def keep_tables(store: Parts, tables: Mapping[str, pl.DataFrame | None]) -> None:
