@@ -106,7 +106,7 @@ def _representative(lineage: pl.LazyFrame, edits: int) -> tuple[dict[str, Any], 
     """
     # Where most of a lineage is flagged, the rest would be no fair picture of it. It then gets no status.
     is_chimera = has_flag(CHIMERA)
-    lineage = lineage.filter(~is_chimera | (2 * (pl.col("copies") * is_chimera).sum() > pl.sum("copies")))
+    lineage = lineage.filter(is_chimera == (2 * (pl.col("copies") * is_chimera).sum() > pl.sum("copies")))
     members = lineage.select("row", "copies", "sequence_alignment").collect()
     letters, copies = letter_rows(members["sequence_alignment"]), members["copies"].to_numpy()
     consensus = _consensus(letters, copies)

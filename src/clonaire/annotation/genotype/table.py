@@ -13,6 +13,7 @@ _SCALE = 10_000  # Probabilities are added as integers, so that the order of the
 _LEAST_SHARE = 1 / 8  # Of its gene, as in TIgGER.
 _SURE, _LIKELY = 0.9, 0.1  # Mean probabilities. The reads of a missing gene give far less to its stand-in.
 _COMMON = 0.005  # Of a locus's rearrangements.
+_FAR_FEWER = 0.1
 _WORTH_NAMING = 0.02  # The share that a look-alike needs of its group.
 _LEAST_DOUBTFUL = 10  # Reads' worth of probability, for an allele whose calls are not sure.
 _SEVERAL_LENGTHS, _MANY_LENGTHS = 3, 8
@@ -67,10 +68,13 @@ def genotype_table(counts: Iterable[pl.DataFrame], annotator: Annotator) -> pl.D
     )
     # Mutation can mimic an allele, but rarely leaves the rest of the gene untouched.
     is_plain = is_sure & (lengths >= _MANY_LENGTHS) & (pl.col("unmutated") >= pl.col("reads") / 4)
+    # If a gene's other reads are often unmutated and these never are, they only resemble the allele.
+    expected = pl.col("reads") * (pl.sum("unmutated") / pl.sum("reads")).over("gene")
+    is_stand_in = (expected >= _LEAST_DOUBTFUL) & (pl.col("unmutated") < _FAR_FEWER * expected)
     minor = table.filter(is_plain, ~has_fair_share, segment="V")["order"]
     is_blend = pl.col("order").is_in(_blends(minor.to_list(), annotator))
     return (
-        table.filter(pl.col("new") | has_fair_share & is_supported | is_plain & ~is_blend)
+        table.filter(pl.col("new") | has_fair_share & is_supported & ~is_stand_in | is_plain & ~is_blend)
         .sort("order")
         .select(
             *("locus", "segment", "gene", "allele", "tied_with", "reads", "unmutated", "junction_lengths"),
