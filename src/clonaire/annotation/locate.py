@@ -12,11 +12,14 @@ from clonaire.kernels.alphabet import CODES, N
 from clonaire.kernels.arrays import Bytes
 from clonaire.kernels.jit import Record, Records, kernel, records
 from clonaire.kernels.packed import Packed
+from clonaire.nomenclature.loci import HYPERMUTATES
 
 # Evidence, in nats. A V alone may be long and poor, or short and close: other receptors share short, poor
 # stretches with it.
 _ANY_V, _CLOSE_V, _CLOSE = 62.0, 30.0, 0.12
 _LEAST_V, _VOUCHING_J, _V_AND_J = 18.0, 20.0, 48.0
+# The V genes of antibodies and of T cells agree in up to half their bases, and their J genes are alike too.
+_MOST_MUTATED, _MOST_MISREAD = 0.4, 0.25
 _SHORT_OF_CYS = 24
 _UNEXPLAINED_COST, _LONGEST_ADAPTER = 0.25, 48
 
@@ -73,6 +76,8 @@ def _locate_genes(
 def _is_vouched_for(v_evidence: float, j_evidence: float, frame: Record) -> bool:
     """Whether a V that is too short or too mutated to convince alone ends a junction before a clear J."""
     if j_evidence < _VOUCHING_J or frame.v_fit_end < ANCHOR - _SHORT_OF_CYS:
+        return False
+    if frame.mutated > (_MOST_MUTATED if HYPERMUTATES[frame.locus] else _MOST_MISREAD):
         return False
     # A V that is short because the read starts there is more credible than a patch inside other sequence.
     unexplained = min(frame.origin[frame.v_start], _LONGEST_ADAPTER)

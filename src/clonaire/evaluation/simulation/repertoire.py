@@ -82,7 +82,8 @@ def draw_repertoire(settings: Settings, reference: Reference, model: Model) -> R
     selected = lineages["works"].to_numpy() & (protocol not in IGSCUEAL)
     indels = [rng.poisson(rate * spans) for rate in (settings.indel_rate, settings.junction_indel_rate)]
     mutates = lineages["locus"].is_in(ANTIBODY_LOCI).to_numpy()[forest.lineage]
-    events = Events(*(counts * mutates for counts in (steps, *indels)), selected, float(settings.selection))
+    steps, in_genes, in_junction = (counts * mutates for counts in (steps, *indels))
+    events = Events(steps, in_genes, in_junction, selected, float(settings.selection))
     history = mutate(rng, history, reference, model.mutation, events)
 
     isotypes = np.full(tips.height, NO_C)
