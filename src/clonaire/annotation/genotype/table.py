@@ -62,7 +62,7 @@ def genotype_table(counts: Iterable[pl.DataFrame], annotator: Annotator) -> pl.D
         is_sure & ((pl.col("segment") != "D") | (lengths >= _SEVERAL_LENGTHS) | (pl.col("usage") >= _COMMON))
         | (pl.col("probability") * pl.col("reads") >= _LEAST_DOUBTFUL) & (pl.col("probability") >= _LIKELY)
         # A short D is seldom the best call for any one read, but shows in the sample as a whole.
-        | (pl.col("segment") == "D")
+        | ((pl.col("segment") == "D") | (pl.col("probability") >= _LIKELY))
         & (pl.col("rearrangements") >= _LEAST_DOUBTFUL)
         & (pl.col("gene_share") >= 2 * _LEAST_SHARE)
     )
