@@ -25,7 +25,11 @@ PADDED = (
 )
 _OUT_OF_STEP = 0.25  # A junction that differs so much from its ancestor's may hold two indels that cancel.
 # What the junction's length has no bearing on.
-_UNCHANGED = cs.by_name("sequence_id", "sequence", "rev_comp", "locus", FLAGS, MASK) | cs.starts_with("c_")
+_UNCHANGED = (
+    cs.by_name("sequence_id", "sequence", "rev_comp", "locus", FLAGS, MASK)
+    | cs.starts_with("c_")
+    | cs.matches("^[vj]_(call|probability|candidates)$")
+)
 
 
 def may_not_fit(rows: pl.DataFrame) -> pl.Series:
