@@ -96,6 +96,11 @@ def test_tables_with_few_columns(table, columns):
     assert KIN[:2] == hits(table.select("sequence_id", *columns))["sequence_id"].to_list()[:2]
 
 
+def test_a_hit_keeps_the_flags_of_its_row(table):
+    flagged = table.with_columns(flags=pl.when(sequence_id=pl.lit("kin1")).then(pl.lit("chimera")))
+    assert hits(flagged)["flags"].to_list()[:3] == [None, "chimera", None]
+
+
 def test_a_seed_that_is_no_antibody_gets_a_plain_answer(table, tmp_path, caplog, capsys):
     write_table(table, tmp_path / "t.tsv")
     (tmp_path / "s.fasta").write_text(f">gfp\n{random_bases(700, 3)}\n>gene\n{V}\n")

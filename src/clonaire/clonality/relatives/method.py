@@ -18,13 +18,14 @@ from clonaire.clonality.relatives.same_clonotype import clonotype_rows, t_cell_s
 from clonaire.clonality.relatives.scales import StudyScales
 from clonaire.clonality.relatives.sieve import outline
 from clonaire.clonality.relatives.walk import best_links, links, walk
+from clonaire.formats.flags import FLAGS
 from clonaire.germlines.reference import Reference
 from clonaire.kernels.alphabet import decode
 from clonaire.kernels.packed import pack
 from clonaire.runtime.executors import Workers
 
 READ = ("sequence_id", "sequence", "junction", "v_call", "j_call")
-CARRIED = ("subject_id", "sample_id", "cell_id", "clone_id", "duplicate_count", "c_call")
+CARRIED = ("subject_id", "sample_id", "cell_id", "clone_id", "duplicate_count", "c_call", FLAGS)
 
 
 class Found(NamedTuple):
