@@ -34,10 +34,11 @@ from clonaire.store.rows import StoredTable
 from clonaire.study.arrivals import arrivals, prepare_samples
 from clonaire.study.checks import check_cells
 from clonaire.study.folder import check_run_folder, locked, result_files, staged
-from clonaire.study.intake import take_in
+from clonaire.study.intake import Study, take_in
 from clonaire.study.job import checksums, input_files, job_id
+from clonaire.study.learning import Learner
 from clonaire.study.references import check_bare_calls
-from clonaire.study.stages import Plan, keep_tables, run_stages
+from clonaire.study.stages import Outcome, Plan, keep_tables, run_stages
 
 _LINEAGES_HELD = 200_000
 
@@ -100,10 +101,7 @@ def run(
     tell, draft = partial(say, shown=progress), Path(f"{folder.resolve()}.samples.csv")
     given = resolve_inputs(listed(inputs), draft=draft, say=tell)
     files = input_files(given) | _option_files(settings, library.get("primers"))
-    if all(sample.is_empty for sample in given):
-        raise InputError(
-            f"{next(iter(files.values()))} holds no sequences. Check that it is the file you meant."
-        )
+    _check_not_empty(given, files)
     _check_by(by, given)
     protected = [*files, germlines, model]
     check_run_folder(folder, force=force, inputs=protected)
@@ -118,51 +116,61 @@ def run(
     with open_workers(threads, scheduler) as workers, locked(folder):
         check_run_folder(folder, force=force, inputs=protected)  # Another run may have just finished.
         sums = checksums(files)
+        options = {
+            "method": method,
+            "tables": tables,
+            **({"scheduler": scheduler} if scheduler else {"threads": workers.count}),
+            **({"by": by} if by else {}),
+            **layout,
+            **({"cll": asdict(cll)} if cll else {}),
+        }
         names = [(one.sample_id, one.subject_id, len(one.paths), len(one.raw)) for one in samples]
         with staged(folder, job_id(sums, names, choices, method, recipes, cll)) as (results, work, store):
             workers.share(work.folder)
             raw = prepare_samples(samples, recipes, work, workers, progress=progress)
             with progress_bar("Reading", shown=progress):
-                study = take_in(
-                    arrivals(samples, work, choices.reference), work, store, workers, check=check_cells
-                )
-            learner = choices.learner(None, study.calls, "The input", strict=False)
-            learner = replace(learner, chooses=False) if cll else learner  # CLL is a human disease.
-            check_bare_calls(study.calls, learner.reference)
-            found = run_stages(
-                study,
-                Plan(samples, raw, learner, by_calls, tables, by, screens=not cll),
-                results,
-                workers,
-                progress=progress,
-            )
-            cases, reference = None, found.reference
+                batches = arrivals(samples, work, choices.reference)
+                study = take_in(batches, work, store, workers, check=check_cells)
+            learner = _learner(study, choices, is_cll=bool(cll))
+            plan = Plan(samples, raw, learner, by_calls, tables, by, screens=not cll)
+            found = run_stages(study, plan, results, workers, progress=progress)
+            cases = None
             if cll:
                 rows = StoredTable(str(folder), store)
-                cases = work_up(rows.batches, found.samples, results, reference, cll)
-                keep_tables(store, {"cll": cases})
+                cases = work_up(rows.batches, found.samples, results, found.reference, cll)
+            keep_tables(store, {"cll": cases})
             write_record(
                 results,
                 inputs=sums,
-                settings={
-                    "germlines": reference.name,
-                    "germline_source": reference.source,
-                    **({SUBJECT_GERMLINES: found.germlines} if len({*found.germlines.values()}) > 1 else {}),
-                    "model": "given in Python" if isinstance(model, Model) else model or "default",
-                    "method": method,
-                    "tables": tables,
-                    **({"scheduler": scheduler} if scheduler else {"threads": workers.count}),
-                    **({"by": by} if by else {}),
-                    **layout,
-                    **({"cll": asdict(cll)} if cll else {}),
-                },
+                settings=_what_annotated(found, model) | options,
                 warnings=found.warnings,
                 started=started.isoformat(timespec="seconds"),
                 seconds=round(time.perf_counter() - clock, 1),
                 files=[*result_files(results), REPORT, RECORD],
             )
             write_report(RunFolder(results), results / REPORT)
-        lineages = list(RunFolder(folder).lineages()) if found.lineage_count <= _LINEAGES_HELD else None
+        return _finished(folder, found, cases)
+
+
+def _learner(study: Study, choices: Choices, *, is_cll: bool) -> Learner:
+    learner = choices.learner(None, study.calls, "The input", strict=False)
+    check_bare_calls(study.calls, learner.reference)
+    return replace(learner, chooses=False) if is_cll else learner  # CLL is a human disease.
+
+
+def _what_annotated(found: Outcome, model: ModelLike) -> dict[str, object]:
+    """The germlines and the model, for `run.json`."""
+    return {
+        "germlines": found.reference.name,
+        "germline_source": found.reference.source,
+        **({SUBJECT_GERMLINES: found.germlines} if len({*found.germlines.values()}) > 1 else {}),
+        "model": "given in Python" if isinstance(model, Model) else model or "default",
+    }
+
+
+def _finished(folder: Path, found: Outcome, cases: pl.DataFrame | None) -> Run:
+    count = found.lineage_count
+    lineages = list(RunFolder(folder).lineages()) if count <= _LINEAGES_HELD else None
     return Run(
         folder,
         found.fates,
@@ -170,10 +178,17 @@ def run(
         found.genotype,
         found.cells,
         cases,
-        found.lineage_count,
+        count,
         found.germlines,
         lineages,
     )
+
+
+def _check_not_empty(samples: Sequence[SampleInput], files: dict[Path, str]) -> None:
+    if all(sample.is_empty for sample in samples):
+        raise InputError(
+            f"{next(iter(files.values()))} holds no sequences. Check that it is the file you meant."
+        )
 
 
 def _check_by(by: str | None, samples: Sequence[SampleInput]) -> None:
