@@ -13,6 +13,7 @@ from clonaire.api.sources import (
     Germlines,
     ModelLike,
     Opened,
+    as_it_is,
     files_of,
     open_proteins_or_reads,
     temporary_store,
@@ -57,7 +58,7 @@ def annotate(
         _check_out(out, reads, model, force=force)
     choices = Choices.of(germlines, model, calls_genes=True)
     table = pl.concat(
-        annotated(open_proteins_or_reads(reads), out, choices, threads, scheduler, progress, _as_it_is)
+        annotated(open_proteins_or_reads(reads), out, choices, threads, scheduler, progress, as_it_is)
     )
     if out is not None:
         write_table(table, out)
@@ -126,10 +127,6 @@ def _of_proteins(proteins: pl.DataFrame, choices: Choices) -> pl.DataFrame:
     caller = ProteinCaller(choices.reference or load_reference(), choices.method or load_model())
     table = annotate_proteins(proteins.drop("name"), caller)
     return UniqueIds([hash_ids(table["sequence_id"])]).rename(table)
-
-
-def _as_it_is(table: pl.DataFrame, is_first: bool) -> pl.DataFrame:
-    return table
 
 
 def _encoded(table: pl.DataFrame, is_first: bool, kind: TableFormat) -> tuple[Encoded, pl.DataFrame]:

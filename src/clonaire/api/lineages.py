@@ -7,7 +7,16 @@ from typing import NamedTuple, TypedDict, TypeVar, Unpack
 
 import polars as pl
 
-from clonaire.api.sources import Choices, Germlines, ModelLike, Table, files_of, open_table, temporary_store
+from clonaire.api.sources import (
+    Choices,
+    Germlines,
+    ModelLike,
+    Table,
+    as_it_is,
+    files_of,
+    open_table,
+    temporary_store,
+)
 from clonaire.clonality.grouping.methods import ByCalls, configure
 from clonaire.clonality.grouping.mobille.distances import Distance
 from clonaire.clonality.grouping.shared_calls import JOINT, PLACEMENTS, SharedCalls
@@ -81,7 +90,7 @@ def lineages(
     that a cell's light chains take the lineage of its heavy chain. Rows that cannot be grouped get a null.
     """
     job = _Job.checked(table, out, method, settings, force=force)
-    rows = pl.concat(job.results(_as_it_is, threads, scheduler, progress))
+    rows = pl.concat(job.results(as_it_is, threads, scheduler, progress))
     if out is not None:
         write_table(rows, out)
     return rows
@@ -181,10 +190,6 @@ def _bases(batch: pl.DataFrame, name: str, start: int) -> pl.Series:
     given = text_cells(batch["sequence"])
     given = given.fill_null(text_cells(batch["sequence_alignment"])) if given.has_nulls() else given
     return clean_sequences(given, name, first_row=start + 1)
-
-
-def _as_it_is(table: pl.DataFrame, is_first: bool) -> pl.DataFrame:
-    return table
 
 
 def _encoded(table: pl.DataFrame, is_first: bool, kind: TableFormat) -> tuple[Encoded, Grouped]:

@@ -16,7 +16,6 @@ from clonaire.formats.pasted import Sequences
 from clonaire.formats.row import filled, regular
 from clonaire.runtime.executors import Workers
 from clonaire.runtime.progress import progress_bar
-from clonaire.study.arrivals import Arrival
 
 _CARRIED = ("sequence_id", "cell_id", "clone_id", "failure")
 _TASK = 1 << 12
@@ -85,12 +84,12 @@ def _number_part(rows: pl.DataFrame, scheme: Scheme) -> pl.DataFrame:
 
 def _translated(opened: Opened, choices: Choices, threads: int | None, *, progress: bool) -> pl.DataFrame:
     """Reads are annotated, unless their table says already what their locus and their protein are."""
-    (name, subject, batches), run = opened
-    first = next(batches)
-    batches = chain([first], batches)
+    arrival, run = opened
+    first = next(arrival.batches)
+    batches = chain([first], arrival.batches)
     if "sequence_aa" in first and "locus" in first and first["sequence_aa"].count():
         return pl.concat(_proteins_of(batch, is_first=False) for batch in batches)
-    again = Opened(Arrival(name, subject, batches), run)
+    again = Opened(arrival._replace(batches=batches), run)
     return pl.concat(annotated(again, None, choices, threads, None, progress, _proteins_of))
 
 

@@ -118,3 +118,8 @@ def temporary_store(out: PathLike | None, workers: Workers) -> Iterator[Parts]:
     with temporary_parts(place) as parts:
         workers.share(parts.folder)
         yield parts
+
+
+def as_it_is(table: pl.DataFrame, is_first: bool) -> pl.DataFrame:
+    """How a stage finishes each table when the caller wants a frame, and not a file."""
+    return table

@@ -15,7 +15,7 @@ from clonaire.clonality.genealogy.lineage import genealogy, join_genealogies
 from clonaire.clonality.grouping.roles import find_roles
 from clonaire.errors import InputError, UsageError
 from clonaire.formats.files import PathLike
-from clonaire.formats.flags import FLAGS
+from clonaire.formats.flags import CONTAMINATION, FLAGS, flagged
 from clonaire.formats.genealogies import check_tree_folder, write_tree_folder
 from clonaire.formats.reads import clean_sequences
 from clonaire.formats.row import SOURCES, filled, regular
@@ -129,6 +129,7 @@ def _read_rows(table: Table) -> pl.DataFrame:
         *(text_cells(frame[column]) for column in _LABELS),
         pl.col("subject_id").fill_null(""),
         sequence_id=ids,
+        has_leaked=flagged(frame, CONTAMINATION),
         sequence=clean_sequences(sequences, name),
     )
     if (is_faulty := (ids.is_duplicated() | (ids == "")) & rows["clone_id"].is_not_null()).any():
@@ -156,7 +157,9 @@ def _members(rows: pl.DataFrame) -> pl.DataFrame:
     """A cell's light chains join the lineage of its best heavy chain, whatever `clone_id` they came with."""
     if rows["cell_id"].count():
         has_bases = pl.col("junction" if rows["junction"].count() else "sequence").is_not_null()
-        roles = find_roles(rows.with_columns(is_usable=pl.col("locus").is_not_null() & has_bases))
+        roles = find_roles(
+            rows.with_columns(is_usable=pl.col("locus").is_not_null() & has_bases & ~pl.col("has_leaked"))
+        )
         homes = rows["clone_id"].gather(roles["leader"])
         rows = rows.with_columns(roles["role"], clone_id=pl.coalesce(homes, "clone_id"))
     rows = rows.drop_nulls("clone_id").remove(pl.col("locus").is_in(T_CELL_LOCI))  # T cells do not mutate.

@@ -96,8 +96,10 @@ def _recombination(locus: dict[str, Any]) -> Recombination:
 
 
 def _weights(stored: dict[str, Any]) -> dict[str, float]:
-    weights = _table({"each usage": list(stored.values())}, "each usage", len(stored))
-    return dict(zip(stored, weights.tolist(), strict=True))
+    for name, weight in stored.items():
+        if not 0 <= weight < np.inf:
+            raise ValueError(f"{name} must hold 1 number that is not negative")
+    return {name: float(weight) for name, weight in stored.items()}
 
 
 def _share(stored: dict[str, Any], name: str) -> float:

@@ -25,6 +25,7 @@ class Arrival(NamedTuple):
     name: str  # For messages.
     subject: str  # Of rows that name none.
     batches: Iterator[pl.DataFrame]
+    has_sequences: bool = True  # False for a table of calls and junctions alone.
 
 
 class RawFacts(NamedTuple):
@@ -89,7 +90,8 @@ def _arrival(
     records = sample.batches([lambda: work.read(prepared).iter_slices(BATCH_SIZE)] if sample.raw else [])
     name = sample.sources[0].source.name if len(sample.sources) == 1 else f"Sample {sample.sample_id}"
     batches = with_domains(records(), reference)
-    return Arrival(name, sample.subject_id, (_marked(one, sample, is_alone=is_alone) for one in batches))
+    marked = (_marked(one, sample, is_alone=is_alone) for one in batches)
+    return Arrival(name, sample.subject_id, marked, sample.has_sequences)
 
 
 def _marked(batch: pl.DataFrame, sample: SampleInput, *, is_alone: bool) -> pl.DataFrame:

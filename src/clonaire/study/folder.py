@@ -13,7 +13,6 @@ from clonaire.errors import InputError, UsageError
 from clonaire.formats.files import STANDARD_STREAM, check_output, finished_file, set_aside
 from clonaire.formats.genealogies import earlier_tree_files
 from clonaire.formats.tables import ENDINGS
-from clonaire.repertoire.summary import TABLES as STATS_TABLES
 from clonaire.runtime.parts import Parts
 from clonaire.store.finished import GERMLINES, REPORT, STATS, STORE, TREES, RunFolder
 from clonaire.store.record import RECORD
@@ -24,6 +23,10 @@ _WORK, _LOCK, _JOB, _PUBLISHING = ".partial", ".lock", "job", "publishing"
 _OF_EVERY_RUN = (
     *(RECORD, REPORT, "samples.tsv", "genotype.tsv"),
     *(f"{name}.{ending}" for name in ("rearrangements", "lineages") for ending in ENDINGS),
+)
+_STATS_OF_VERSION_1 = (
+    *("totals", "usage", "vj", "placement", "cdr3", "mutation", "mutation_levels"),
+    *("abundance", "diversity", "overlap", "comparisons", "expansion"),
 )
 
 
@@ -156,7 +159,7 @@ def _files_of_version_1(run: RunFolder) -> list[str]:
     names += [
         f"{GERMLINES}/{name}" for name in ("reference.json", "v.fasta", "d.fasta", "j.fasta", "c.fasta")
     ]
-    names += [f"{STATS}/{name}.tsv" for name in STATS_TABLES]
+    names += [f"{STATS}/{name}.tsv" for name in _STATS_OF_VERSION_1]
     names += [f"{TREES}/{path.name}" for path in earlier_tree_files(run.folder / TREES)]
     if "cells" in run.table("samples"):
         names.append("cells.tsv")

@@ -80,10 +80,11 @@ def bases_of(reads: pl.DataFrame) -> pl.Series:
 def _checked(
     arrivals: Iterable[Arrival], check: Check | None
 ) -> Iterator[tuple[int, str, pl.DataFrame, pl.DataFrame]]:
-    for number, (name, subject, batches) in enumerate(arrivals):
+    for number, (name, subject, batches, has_sequences) in enumerate(arrivals):
         start = 0
         for batch in batches:
-            facts, batch = regular(batch, name, start), batch.with_columns(_is_bare(batch).alias(IS_BARE))
+            is_bare = _is_bare(batch) if has_sequences else pl.lit(True)
+            facts, batch = regular(batch, name, start), batch.with_columns(is_bare.alias(IS_BARE))
             if check:
                 check(batch, name, start)
             start += batch.height
@@ -97,8 +98,7 @@ def _is_bare(batch: pl.DataFrame) -> pl.Expr:
     sequence, junction = (
         one.cast(pl.String).str.len_bytes().fill_null(0) for one in (bases_of(batch), junctions)
     )
-    has_bases = (sequence > junction).any()  # Without any, a row that lacks a call has no read to fail.
-    return pl.lit((sequence <= junction) & (first_allele(batch["v_call"]).is_not_null() | (not has_bases)))
+    return pl.lit((sequence <= junction) & first_allele(batch["v_call"]).is_not_null())
 
 
 class _Intake:
