@@ -38,7 +38,7 @@ def test_members_lie_on_their_ancestors_columns(family, tmp_path, command):
     else:
         write_table(clonaire.annotate(family), tmp_path / "calls.tsv")
         rows = clonaire.lineages(tmp_path / "calls.tsv")
-    assert rows["clone_id"].n_unique() == rows[MASK].n_unique() == 1
+    assert rows["clone_id"].n_unique() == rows[MASK].n_unique() == rows["junction_length"].n_unique() == 1
     lengths = rows.select(pl.col(MASK, "sequence_alignment", "germline_alignment").str.len_bytes())
     assert lengths.unpivot()["value"].n_unique() == 1
 

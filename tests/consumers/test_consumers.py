@@ -88,7 +88,7 @@ def all_true(columns):
 
 
 def needs_r(package):
-    probe = ["Rscript", "-e", f"library({package})"]
+    probe = ["Rscript", "-e", f"find.package('{package}')"]
     if not shutil.which("Rscript") or subprocess.run(probe, capture_output=True).returncode:
         pytest.skip(f"needs Debian's r-cran-{package}, which only root can install")
 
