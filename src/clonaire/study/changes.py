@@ -44,8 +44,10 @@ def alignment_changes(
             cells.zip_with(is_short, own[cells.name]) for cells in padded(own.with_columns(shared[MASK]))
         )
     # SHazaM takes this for the junction's columns in the alignment, and refuses a lineage that has two.
-    own, ancestral = (rows[name].str.len_bytes().cast(pl.Int64) for name in ("junction", "ancestor_junction"))
-    if "junction_length" in changes or (ancestral.is_not_null() & ancestral.ne_missing(own)).any():
+    read, ancestral = (
+        rows[name].str.len_bytes().cast(pl.Int64) for name in ("junction", "ancestor_junction")
+    )
+    if "junction_length" in changes or (ancestral.is_not_null() & ancestral.ne_missing(read)).any():
         changes = changes.with_columns(junction_length=ancestral)
     return _as_stored(changes, shard.schema(part))
 
