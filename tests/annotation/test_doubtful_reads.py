@@ -37,6 +37,11 @@ def test_a_short_mutated_v_without_a_j_gets_no_call():
     assert found["failure"].to_list() == [None, "no V gene"]
 
 
+def test_a_read_cut_close_to_both_anchors_keeps_its_junction():
+    read = "GAAGACACAGCCGTTTATTATTGTGGTAGAGATCTCGCAGTTAGCTCCACAGTTGCCGGTACTAACTGGCTCGACCCCCGGGGCCTG"
+    assert row(read)["junction"] == read[21:-6]
+
+
 def test_a_d_j_join_gets_no_v():
     found = annotate(*(random_bases(20 + seed, seed) + HEAVY[301:] for seed in range(200)))
     assert found["failure"].to_list() == ["no V gene"] * 200
@@ -57,11 +62,12 @@ def test_a_switch_between_two_genes_is_a_chimera():
 def test_a_chimera_keeps_its_lineage_and_stays_out_of_alleles_mutations_and_trees(tmp_path):
     relatives = [HEAVY[:at] + reverse_complement(HEAVY[at]) + HEAVY[at + 1 :] for at in (60, 90, 200)]
     reads = {f"r{number}": read for number, read in enumerate(relatives)} | {"switched": SWITCHED}
+    reads["cut"] = HEAVY[:-34]
     (tmp_path / "reads.fasta").write_text("".join(f">{name}\n{read}\n" for name, read in reads.items()))
     result = clonaire.run(tmp_path / "reads.fasta", out=tmp_path / "run")
     assert result.lineage_count == 1
     assert read_table(result.folder / "rearrangements.tsv")["clone_id"].count() == 4
-    assert result.genotype["reads"].max() == 3
+    assert result.genotype["reads"].max() == 4
     assert read_table(result.folder / "stats/mutation.tsv")["mutations_copies"].cast(int).sum() == 3
     for nodes in (read_table(result.folder / "trees/nodes.tsv"), clonaire.trees(result.folder).nodes):
         assert set(nodes["node_id"]) & set(reads) == {"r0", "r1", "r2"}

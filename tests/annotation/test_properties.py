@@ -95,7 +95,7 @@ def test_probabilities_agree_with_their_lists(table):
 
 
 def test_strand_order_names_batches_and_threads_change_nothing(reads, monkeypatch):
-    reads = reads.filter(pl.col("sequence").str.len_bytes() < 540)  # A longer one may become two rows.
+    reads = reads.with_columns(cell_id=pl.lit("a"))  # A cell's contig is never split into two rows.
     expected = clonaire.annotate(reads, threads=1)
     monkeypatch.setattr(reading, "BATCH_SIZE", 97)
     order = np.random.default_rng(2).permutation(reads.height)
@@ -103,7 +103,7 @@ def test_strand_order_names_batches_and_threads_change_nothing(reads, monkeypatc
         reverse_complement(read) if row % 2 else read
         for row, read in enumerate(reads["sequence"].gather(order))
     ]
-    found = clonaire.annotate(pl.DataFrame({"sequence": turned}), threads=3)
+    found = clonaire.annotate(pl.DataFrame({"sequence": turned, "cell_id": "a"}), threads=3)
     has_v, ignored = pl.col("v_call").is_not_null(), ("sequence_id", "rev_comp")
     assert_frame_equal(
         found.filter(has_v).drop(ignored), expected[order].filter(has_v).drop(ignored), check_exact=True

@@ -30,9 +30,10 @@ def first(call):
 
 
 def test_a_plain_heavy_chain():
-    found = row(HEAVY)
+    read = HEAVY[:329] + "G" + HEAVY[330:]  # A C just before J might be the gene's own.
+    found = row(read)
     assert [first(found[f"{s}_call"]) for s in "vdj"] == ["IGHV3-23*01", "IGHD3-22*01", "IGHJ4*02"]
-    assert (found["junction"], found["np1"], found["np2"]) == (JUNCTION, "CCCCC", "CCCCCC")
+    assert (found["junction"], found["np1"], found["np2"]) == (read[285:-31], "CCCCC", "CCCCCG")
     assert (found["v_cigar"], found["d_cigar"], found["j_cigar"]) == ("296M80S", "301S3N23M52S", "330S2N46M")
     assert (found["cdr1_aa"], found["cdr2_aa"], found["fwr4_aa"]) == ("GFTFSSYA", "ISGSGGST", "WGQGTLVTVSS")
     assert (found["productive"], found["complete_vdj"], found["failure"]) == (True, True, None)

@@ -93,7 +93,7 @@ def test_the_prior_decides_where_the_read_cannot():
 
 
 def test_prior_and_site_add_up_to_the_odds():
-    why = explain(pl.DataFrame({"sequence_id": ["a"], "sequence": [mutated(PLAIN, 5)]}), "a")
+    why = explain(pl.DataFrame({"sequence_id": ["a"], "sequence": [mutated(PLAIN, 3)]}), "a")
     call, rival = why.candidates.filter(segment="V").head(2).rows(named=True)
     assert (call["allele"], rival["allele"]) == ("IGHV1-2*02", "IGHV1-2*06")
     site = why.sites.filter(allele=rival["allele"], imgt_base=163)

@@ -18,6 +18,8 @@ from clonaire.nomenclature.loci import HYPERMUTATES
 # stretches with it.
 _ANY_V, _CLOSE_V, _CLOSE = 62.0, 30.0, 0.12
 _LEAST_V, _VOUCHING_J, _V_AND_J = 18.0, 20.0, 48.0
+# A J that the read's end cuts short cannot show as much, and had only one place to fit by chance.
+_CUT_J = 8.0
 # The V genes of antibodies and of T cells agree in up to half their bases, and their J genes are alike too.
 _MOST_MUTATED, _MOST_MISREAD = 0.4, 0.25
 _SHORT_OF_CYS = 24
@@ -75,6 +77,8 @@ def _locate_genes(
 @kernel
 def _is_vouched_for(v_evidence: float, j_evidence: float, frame: Record) -> bool:
     """Whether a V that is too short or too mutated to convince alone ends a junction before a clear J."""
+    if j_evidence > 0 and frame.j_end == frame.end:
+        j_evidence += _CUT_J
     if j_evidence < _VOUCHING_J or frame.v_fit_end < ANCHOR - _SHORT_OF_CYS:
         return False
     if frame.mutated > (_MOST_MUTATED if HYPERMUTATES[frame.locus] else _MOST_MISREAD):

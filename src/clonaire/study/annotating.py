@@ -13,14 +13,16 @@ import polars as pl
 
 from clonaire.annotation.fates import UNUSABLE
 from clonaire.annotation.genotype.table import count_alleles, genotype_table
+from clonaire.annotation.layout import FAILURES, NO_J_ANCHOR, NO_V_ANCHOR
 from clonaire.annotation.passes import annotate_batch
 from clonaire.annotation.placement.callers import Caller
 from clonaire.clonality.grouping.likelihood.called import from_calls
 from clonaire.clonality.grouping.likelihood.method import Evidence, evidence
 from clonaire.clonality.grouping.likelihood.profiles import PROFILE
+from clonaire.formats.row import filled
 from clonaire.germlines.extend import Variant
 from clonaire.germlines.reference import Reference
-from clonaire.kernels.jit import as_bytes, records
+from clonaire.kernels.jit import Records, as_bytes, records
 from clonaire.runtime.executors import Workers
 from clonaire.runtime.parts import Parts, write_whole
 from clonaire.runtime.progress import Advance
@@ -81,7 +83,7 @@ def _annotate(
     reads: pl.DataFrame, caller: Caller
 ) -> tuple[pl.DataFrame, pl.DataFrame, Evidence, pl.DataFrame]:
     table, frames = annotate_batch(reads.drop(IS_BARE), caller)
-    profiles = evidence(frames)
+    profiles = evidence_of(frames, table)
     by_calls, has_calls = rows_by_calls(reads, profiles, caller.annotator.reference)
     is_aligned = pl.Series(profiles.length > 0)
     if not by_calls.any():
@@ -99,6 +101,14 @@ def _annotate(
         profiles,
         count_alleles(table),
     )
+
+
+def evidence_of(frames: Records, rows: pl.DataFrame) -> Evidence:
+    """Blank where a row's `failure` says that it lacks an anchor: without a junction there is no lineage."""
+    profiles, failures = evidence(frames), filled(rows, ["failure"])["failure"].cast(pl.String)
+    lacks_anchor = failures.is_in([FAILURES[NO_V_ANCHOR], FAILURES[NO_J_ANCHOR]]).fill_null(False)
+    profiles[lacks_anchor.to_numpy()] = records(PROFILE, 1)
+    return profiles
 
 
 def rows_by_calls(

@@ -8,7 +8,6 @@ from clonaire.annotation.annotator import Annotator
 from clonaire.annotation.doubts import mark_doubts
 from clonaire.annotation.locate import locate
 from clonaire.clonality.genealogy.chains import MASK, content_keys
-from clonaire.clonality.grouping.likelihood.method import evidence
 from clonaire.clonality.grouping.likelihood.profiles import PROFILE
 from clonaire.formats.flags import CONTAMINATION, FLAGS, flagged
 from clonaire.kernels.jit import records
@@ -20,7 +19,7 @@ from clonaire.runtime.parts import Parts
 from clonaire.runtime.progress import Advance
 from clonaire.store.fits import Fits
 from clonaire.store.rows import ROW, Part
-from clonaire.study.annotating import rows_by_calls, save_digest
+from clonaire.study.annotating import evidence_of, rows_by_calls, save_digest
 from clonaire.study.digest import digest_given, tree_sequences
 from clonaire.study.intake import BASES
 from clonaire.study.learning import Learner, subsample_parts
@@ -62,7 +61,7 @@ def _locate_part(part: Part, work: Parts, annotator: Annotator | None) -> int:
         sequences = pack(reads[BASES])
         frames = locate(sequences, annotator.index)
         mark_doubts(frames, sequences, reads)
-        profiles = evidence(frames)
+        profiles = evidence_of(frames, reads)
         by_calls, has_calls = rows_by_calls(reads, profiles, annotator.reference)
         profiles[by_calls.to_numpy()] = records(PROFILE, 1)
         is_aligned = pl.Series(profiles.length > 0)
