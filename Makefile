@@ -8,7 +8,7 @@ demo: .venv/installed
 	$(BIN)/clonaire demo -o demo --force
 
 test: .venv/installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # Other programs read our output. Without root there is no Alakazam or SHazaM, and their tests are skipped.
 test-consumers: .venv/installed-dev .venv/hilary/installed .venv/scirpy/installed

@@ -166,7 +166,7 @@ def test_a_sanger_plate_is_one_sample_of_cells():
 def bam(flag):
     """One read, ACGT, with the qualities 40."""
     record = struct.pack("<2i2B3Hi3i", -1, -1, 2, 0, 4680, 0, flag, 4, -1, -1, 0) + b"a\0\x12\x48" + b"(" * 4
-    return gzip.compress(b"BAM\1" + struct.pack("<3i", 0, 0, len(record)) + record)
+    return gzip.compress(b"BAM\1" + struct.pack("<3i", 0, 0, len(record)) + record, mtime=0)
 
 
 def test_unaligned_bam():

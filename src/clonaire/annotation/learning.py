@@ -142,7 +142,7 @@ def _refit_usage(segments: Sequence[_Segment], calls: Calls, current: Model) -> 
 def _look_alikes(segments: Sequence[_Segment]) -> Iterator[tuple[str, ...]]:
     for alleles, _, groups, _ in segments:
         for group in np.flatnonzero(np.bincount(groups) > 1):
-            yield tuple(alleles[number].name for number in np.flatnonzero(groups == group))
+            yield tuple(alleles[number].name for number in np.flatnonzero(groups == group).tolist())
 
 
 def _candidates(rankings: Records, priors: Floats) -> Candidates:

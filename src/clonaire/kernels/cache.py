@@ -14,6 +14,7 @@ from numba.core.caching import CompileResultCacheImpl, FunctionCache, UserProvid
 from numba.core.registry import cpu_target
 
 _SOURCE_ROOT = Path(__file__).parents[2]
+_PATIENCE = 30  # Seconds. A kernel that cannot be saved by then is compiled again next time.
 _OWN_IMPORT = re.compile(r"^from (clonaire[\w.]+) import", re.MULTILINE)
 
 
@@ -64,7 +65,10 @@ class _Cache(FunctionCache):
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError):
+        """Processes that share the cache take turns, or two could give one file name to different code."""
+        from filelock import FileLock  # Only a process that has just compiled needs it.
+
+        with suppress(OSError), FileLock(cache_folder() / ".lock", timeout=_PATIENCE):
             super().save_overload(signature, compiled)  # type: ignore[no-untyped-call]
 
 

@@ -99,7 +99,7 @@ class _CompileNotice(event.Listener):
         if not self.said and started.data["dispatcher"].py_func.__module__.startswith("clonaire."):
             self.said = True
             logging.getLogger("clonaire").warning(
-                "Compiling this command for this machine, once. It takes up to a minute."
+                "Compiling this command for this machine, once. It takes a minute or two."
             )
 
     def on_end(self, ended: Any) -> None:
