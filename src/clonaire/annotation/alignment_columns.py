@@ -57,7 +57,7 @@ class Alignments:
         self._germlines.data[at] = self._masked.data[at] = _UNCLEAR_BASE
 
     def _column_of(self, positions: Ints) -> Ints:
-        """For positions from the end of V on."""
+        """Return the alignment's columns for positions that lie at or after the end of V."""
         return np.asarray(self._v_width + positions - self._batch.paths.v_end)
 
     def _segments(self) -> Iterator[pl.Series]:

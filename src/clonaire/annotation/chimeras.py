@@ -169,7 +169,10 @@ def _best_switch(read: Record, planes: Words, first: int, second: int) -> tuple[
 
 @kernel
 def _log_odds(read: Record, genes: Records, alleles: tuple[int, int, int], switch: int) -> float:
-    """Of a switch from the second of three alleles to the third, against the likeliest of them alone."""
+    """Return the log odds of a switch between two alleles, against the read being of one allele alone.
+
+    The switch is from the second of the three `alleles` to the third. The rival is the likeliest one.
+    """
     alone, switched = -math.inf, math.log(_CHIMERIC)
     for role in range(3):
         gene = genes[alleles[role]]

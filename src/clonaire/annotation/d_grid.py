@@ -13,7 +13,7 @@ from clonaire.kernels.jit import Record, Records, record_type, records
 from clonaire.kernels.vectors import WIDTH
 from clonaire.nomenclature.loci import HEAVY
 
-MAX_LANES = 16_464
+MAX_LANES = 16_464  # The room for all D alleles laid end to end, each in both directions.
 MAX_CELLS = MAX_LANES + 2 * WIDTH * MAX_D_LENGTH * len(HEAVY)
 
 GRID = record_type(
@@ -31,7 +31,7 @@ GRID = record_type(
 
 
 def lay_grid(lanes: Record, loci: Records) -> Records:
-    """Also tells each locus which blocks are its own."""
+    """Lay the D alleles out in blocks of similar length, and tell each locus which blocks are its own."""
     grid, sizes = records(GRID, 1), list[int]()
     places = grid.places[0, : 2 * lanes.alleles].reshape(2, -1)
     for locus in loci:

@@ -109,7 +109,7 @@ def _fill_odds(grid: Record, first: int, last: int, rate: np.float32, d: Record)
 
 @kernel
 def _sweep(side: Record, near: int, grid: Record, block: int, sweeps: Sweeps) -> None:
-    """From J, the rows of the block are taken last first."""
+    """Sum the paths through one block of Ds from the `near` side. From J, its rows are taken backwards."""
     d, states, opens, closes = sweeps.weights[0], sweeps.states[near], grid.edges[near], grid.edges[1 - near]
     top, bottom = grid.bounds[block], grid.bounds[block + 1] - WIDTH
     start, step = (top, WIDTH) if near == V_SIDE else (bottom, -WIDTH)

@@ -17,7 +17,7 @@ _DEEPEST_TRIM = 15
 
 
 class Domain:
-    """Its positions are those of the oriented reads."""
+    """Where each read's variable domain lies, in positions on the coding strand."""
 
     def __init__(self, batch: Batch) -> None:
         self._batch = batch

@@ -19,7 +19,7 @@ def fate() -> pl.Expr:
 
 
 def count_fates(table: pl.DataFrame) -> pl.DataFrame:
-    """By reads, so a row counts for all that it stands for."""
+    """Count the reads that met each fate. A row counts for all the reads that it stands for."""
     return table.select(fate=fate(), reads=regular(table)["reads"]).group_by("fate").sum()
 
 

@@ -31,6 +31,8 @@ _SURE, _GOOD = 100, 150
 _FOREIGN_LEAD = 44  # By so much, or four bases, the J of another locus must fit better to show a chimera.
 _NEXT_J = 100  # J genes lie farther apart than this in every genome.
 
+# Scores for the constant region, in matching bases: the cost of a mismatch, the fall from the best score at
+# which the search stops, and the score that a call must beat.
 _C_MISMATCH, _C_DROP, _C_ENOUGH = 3, 12, 9
 
 J_SEARCH = record_type(

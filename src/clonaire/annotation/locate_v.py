@@ -207,7 +207,7 @@ def _score_nearby_diagonals(strand: Record, diagonals: tuple[int, int], index: I
 
 @kernel
 def _farthest_diagonal(diagonal: int, frame: Record) -> int:
-    """Of those on which the alignment starts and ends."""
+    """Of the diagonals on which the alignment starts and ends, return the one farther from this one."""
     first = frame.origin[frame.v_start] - frame.v_start + MARGIN
     last = frame.origin[frame.v_fit_end] - frame.v_fit_end + MARGIN
     return int(first if abs(first - diagonal) > abs(last - diagonal) else last)

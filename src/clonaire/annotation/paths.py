@@ -110,7 +110,7 @@ def _choose_d_end(sweeps: Sweeps, j_side: Record, place: int, die: float, scratc
 def _choose_d_bases(
     d: Record, v_side: Record, grid: Record, entry: int, bases: int, end: int, dice: Floats, scratch: Floats
 ) -> tuple[int, int]:
-    """With which of its bases a D ends there, and how many are left of it."""
+    """For a D that ends at `end`, choose which of its bases is the last, and how many of them are left."""
     first, lengths = first_cell(grid, entry), scratch[bases:]
     for last in range(bases):
         cell, count = first + WIDTH * last, _weigh_lengths(d, v_side, grid, first, last, end, lengths)
@@ -125,7 +125,10 @@ def _choose_d_bases(
 def _weigh_lengths(
     d: Record, v_side: Record, grid: Record, first: int, last: int, end: int, weights: Floats
 ) -> int:
-    """Of a D whose first cell, last base and end are given, from one base up. Return how many there are."""
+    """Weigh each length, from one base up, of a D whose first cell, last base and end are given.
+
+    Return how many lengths there are.
+    """
     odds, longest = 1.0, min(end - d.first[V_SIDE], last + 1)
     for back in range(longest):
         at, cell = np.uint64(end - back - 1), np.uint64(first + WIDTH * (last - back))

@@ -28,7 +28,7 @@ class Subsample:
             self._prune()
 
     def sequences(self) -> pl.Series:
-        """In the order of their hashes, so that any first part is a fair sample too."""
+        """Return the sample in the order of its hashes, so that any first part is a fair sample too."""
         self._prune()
         return self._parts[0]["sequence"]
 

@@ -138,7 +138,7 @@ def _weigh_ends(gene: Record, weight: float, rate: np.float32, side: Record, end
 
 @kernel
 def dot(first: Floats, second: Floats) -> float:
-    """Over the length of the first."""
+    """Return the dot product over the length of `first`. The other array may be longer."""
     total = 0.0
     for at in range(first.size):
         total += first[at] * second[at]

@@ -11,7 +11,7 @@ from clonaire.kernels.jit import Record, Records, kernel
 from clonaire.kernels.packed import Packed
 
 LISTED = 0.01  # The least probability of a candidate that is written out.
-_TIE = 1 - 1e-5
+_TIE = 1 - 1e-5  # An allele ties with the best if its probability is at least this share of the best one's.
 _DOT, _DASH, _COMMA, _COLON, _ZERO, _UNKNOWN = b".-,:0N"
 _CLIP, _SKIP, _MATCH, _INSERT, _DELETE = b"SNMID"
 

@@ -129,7 +129,7 @@ def _shortlist(side: Record, v_planes: Words, locus: Record, template: int, post
 
 @kernel
 def _leeway(mismatches: int) -> int:
-    """By how many more mismatches than the closest allele has another one may still be the source."""
+    """Return how many more mismatches than the closest allele another may have, and still be a candidate."""
     return 4 + mismatches // 10
 
 
@@ -165,7 +165,7 @@ def _mutation_rate(gene: Record, side: Record) -> float:
 
 @kernel
 def _close_lone_side(side: Record) -> float:
-    """With no J, anything may follow V."""
+    """Set the posterior of each V for a read without a J, in which anything may follow V."""
     total = 0.0
     for candidate in range(side.count):
         side.posterior[candidate] = 0

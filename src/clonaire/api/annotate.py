@@ -48,11 +48,12 @@ def annotate(
     force: bool = False,
     progress: bool = False,
 ) -> pl.DataFrame:
-    """Return an AIRR table with one row for each read, in order, failures included.
+    """Find the genes and the junction of each read, and return an AIRR table.
 
-    `reads` is a file, the folder of a run, a frame with `sequence`, one sequence, or a list or a dict of
-    sequences. They may be proteins. A read with two domains, such as an scFv, has a row for each.
-    Each `subject_id` gets a model of its own. `out` names a file to write the table to.
+    The table has one row for each read, in order, failures included. A read with two domains, such as an
+    scFv, has a row for each. `reads` is a file, the folder of a run, a frame with the column `sequence`, one
+    sequence, or a list or a dict of sequences. They may be proteins. Each `subject_id` gets a model of its
+    own. docs/columns.md describes the table.
     """
     if out is not None:
         _check_out(out, reads, model, force=force)
@@ -76,7 +77,10 @@ def annotate_file(
     force: bool = False,
     progress: bool = False,
 ) -> pl.DataFrame:
-    """Stream the table of `annotate` to a file, in little memory. Return how many reads met each fate."""
+    """Write the table of `annotate` to `out` as it is made, so that it need not fit in memory.
+
+    Return how many reads were productive, and how many failed for each reason.
+    """
     _check_out(out, reads, model, force=force)
     choices, fates = Choices.of(germlines, model, calls_genes=True), []
     finish = partial(_encoded, kind=table_format(out))

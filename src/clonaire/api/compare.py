@@ -34,7 +34,7 @@ _CANDIDATES = tuple(f"{segment}_candidates" for segment in "vdj")
 
 @dataclass(frozen=True)
 class Comparison:
-    """docs/compare.md explains each figure and column."""
+    """The scores of one table against another. docs/compare.md explains each figure and column."""
 
     figures: Figures
     lineages: pl.DataFrame | None  # What became of each known lineage, if lineages were compared.
@@ -90,7 +90,7 @@ def compare(
 def _compare(
     table: TableLike, truth: TableLike, synonyms: Mapping[str, frozenset[str]]
 ) -> tuple[Comparison, pl.DataFrame | None]:
-    """Also the `found` and the `known` lineage of each read, if lineages were compared."""
+    """Return the comparison, and each read's `found` and `known` lineage if lineages were compared."""
     found, known = _read(table, _COMPARED + _PROBABILITIES + _CANDIDATES), _read(truth, _COMPARED)
     names = f"{table_name(table)} and {table_name(truth)}"
     shared = [name for name in _COMPARED if name in found.columns and name in known.columns]

@@ -11,7 +11,10 @@ _READS = 6000
 
 
 def demo(out: PathLike, *, threads: int | None = None, force: bool = False, progress: bool = False) -> Run:
-    """The reads, their sheet and their truth go to `out`/input, and the results to `out`."""
+    """Simulate a small study, and run the whole job on it.
+
+    The results go to the folder `out`. The reads, their sheet and their truth go to `input` inside it.
+    """
     check_run_folder(Path(out), force=force, inputs=[])
     prefix = Path(out, "input", "study")
     simulate(prefix, protocol="study", layout="bulk", reads=_READS, force=force)

@@ -16,9 +16,9 @@ _NEEDED = ("v_call", "j_call", "junction_aa")
 def generation_probability(
     table: TableLike, *, germlines: Germlines = None, model: ModelLike = None
 ) -> pl.Series:
-    """For each row, the chance that a rearrangement of its V and J alleles has its `junction_aa`.
+    """Return, for each row, the chance that a rearrangement of its V and J alleles has its `junction_aa`.
 
-    It is null for a row that lacks one of the three, or whose genes the germlines lack.
+    The chance is null for a row that lacks one of the three, or whose genes are not in the germlines.
     """
     opened = open_table(table)
     rows = opened.rows.columns(_NEEDED)

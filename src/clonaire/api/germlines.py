@@ -20,7 +20,7 @@ Files: TypeAlias = PathLike | Sequence[PathLike]
 
 
 def list_germlines() -> pl.DataFrame:
-    """One row for each bundled set, with its alleles in each segment, the loci that it lacks, its source."""
+    """Return a row for each bundled set, with its numbers of alleles, its missing loci and its source."""
     return pl.DataFrame(
         {
             "name": reference.name,
@@ -34,7 +34,11 @@ def list_germlines() -> pl.DataFrame:
 
 
 def show_germlines(name: PathLike | Reference = "human") -> pl.DataFrame:
-    """One row for each allele. `anchor` counts from 1, and is null where the allele has none of its own."""
+    """Return a row for each allele of a bundled set, or of a reference that you built.
+
+    `anchor` is the position of the conserved Cys, Trp or Phe, counted from 1. It is null if the allele has
+    none of its own.
+    """
     reference = load_reference(name)
     rows = []
     for allele in (allele for segment in SEGMENTS for allele in reference.alleles(segment)):

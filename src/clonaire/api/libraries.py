@@ -53,7 +53,11 @@ def _plan_short_reads(
     germlines: Reference | None,
     say: Callable[[str], None],
 ) -> Libraries:
-    """With any option, single files of reads are raw too. A CLL work-up has sorted its inputs already."""
+    """Plan how to prepare each sample's short reads.
+
+    If any option is given, a single file of reads counts as raw too. A CLL work-up has sorted its inputs
+    already.
+    """
     if options and options.get("protocol") != "cll":
         samples = [as_raw(sample) for sample in samples]
         if not any(sample.raw for sample in samples):

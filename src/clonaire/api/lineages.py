@@ -49,7 +49,11 @@ Result = TypeVar("Result")
 
 
 class LineageSettings(TypedDict, total=False):
-    """The settings of all methods. Each takes only its own, and None stands for the default."""
+    """The keywords that `lineages` passes on to its method. None stands for the default.
+
+    `germlines` and `model` belong to the default method, and docs/mobille.md describes the others. A method
+    refuses the settings of another.
+    """
 
     germlines: Germlines
     model: ModelLike
@@ -66,7 +70,7 @@ class LineageSettings(TypedDict, total=False):
 
 
 class Grouped(NamedTuple):
-    """How many rows got a `clone_id`, how many got none, and how many lineages there are."""
+    """What `lineages_file` did: how many rows got a `clone_id`, how many got none, and how many lineages."""
 
     rows: int
     left_out: int
@@ -84,10 +88,11 @@ def lineages(
     progress: bool = False,
     **settings: Unpack[LineageSettings],
 ) -> pl.DataFrame:
-    """Return the same rows in the same order, with `clone_id`: 1 for the lineage with the most copies.
+    """Group the rows of a table into lineages, and return them in the same order with `clone_id`.
 
-    `table` may also be the folder of a run. No lineage spans two values of `subject_id` or two loci, except
-    that a cell's light chains take the lineage of its heavy chain. Rows that cannot be grouped get a null.
+    `table` may also be the folder of a run. Lineage 1 has the most copies, and a row that cannot be grouped
+    gets a null. No lineage spans two subjects or two loci, except that a cell's light chains take the lineage
+    of its heavy chain. docs/lineages.md describes the default method.
     """
     job = _Job.checked(table, out, method, settings, force=force)
     rows = pl.concat(job.results(as_it_is, threads, scheduler, progress))
@@ -107,7 +112,7 @@ def lineages_file(
     progress: bool = False,
     **settings: Unpack[LineageSettings],
 ) -> Grouped:
-    """Stream the table of `lineages` to a file, in little memory."""
+    """Write the table of `lineages` to `out` as it is made, so that it need not fit in memory."""
     job, total = _Job.checked(table, out, method, settings, force=force), Grouped(0, 0, 0)
     finish = partial(_encoded, kind=table_format(out))
     with table_writer(out) as write, closing(job.results(finish, threads, scheduler, progress)) as parts:

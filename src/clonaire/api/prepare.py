@@ -45,10 +45,11 @@ def prepare(
     force: bool = False,
     progress: bool = False,
 ) -> Prepared:
-    """The distinct `sequences` of one sample with their counts, and the `fates` of its reads.
+    """Turn the raw reads of one sample into its distinct sequences, with their counts.
 
     `r1` and `r2` are a file each, or lists in the same order if the sample was sequenced more than once.
-    Unless an option describes the library, its UMI and primers are found from the reads.
+    Unless an option describes the library, its UMI and primers are found from the reads. docs/prepare.md
+    describes the options.
     """
     firsts, seconds = listed(r1), listed(r2)
     if not firsts or len(seconds) not in (0, len(firsts)):

@@ -27,10 +27,10 @@ def report(
     force: bool = False,
     progress: bool = False,
 ) -> None:
-    """Write the page of a run's folder or of a table.
+    """Write an HTML report of a run's folder, or of any table of rearrangements.
 
-    For a table, `samples` gives time points, and `germlines` the reference that it was annotated with.
-    `by` names groups to compare, as in `stats`.
+    For a table, `samples` gives the time points, and `germlines` is the reference that it was annotated with.
+    `by` names the groups to compare, as in `stats`. docs/report.md describes the views.
     """
     check_page_name(out)
     check_output(out, force=force, inputs=files_of(results, samples))
@@ -53,6 +53,6 @@ def report(
 
 
 def _has_statistics(run: RunFolder) -> bool:
-    """Those of an older run count mutation in sequences only, and the page needs the other units too."""
+    """Tell whether the run's own statistics will do. An older run counted mutation by sequences only."""
     totals, mutation = (run.table(f"{STATS}/{name}") for name in ("totals", "mutation"))
     return totals.width > 0 and (mutation.is_empty() or "bases_lineages" in mutation)

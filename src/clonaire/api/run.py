@@ -44,7 +44,7 @@ _LINEAGES_HELD = 200_000
 
 
 class Library(TypedDict, total=False):
-    """How raw reads are laid out, as for `prepare`. None stands for the default."""
+    """The keywords of `run` that describe raw reads, as in `prepare`. None stands for the default."""
 
     protocol: Protocol | None
     primers: Paths | None
@@ -56,21 +56,21 @@ class Library(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Run:
-    """The small tables of a run. The large one is `rearrangements.tsv` in its folder."""
+    """The small tables of a finished run. The rows themselves are in `rearrangements.tsv` in its folder."""
 
     folder: Path
     fates: pl.DataFrame
     samples: pl.DataFrame
     genotype: pl.DataFrame
     cells: pl.DataFrame | None  # None for bulk data.
-    cll: pl.DataFrame | None  # Only with that protocol.
+    cll: pl.DataFrame | None  # None unless the protocol is `cll`.
     lineage_count: int
     germlines: dict[str, str]  # The name of each subject's set.
     _lineages: list[pl.DataFrame] | None = field(repr=False)
 
     @cached_property
     def lineages(self) -> pl.DataFrame:
-        """Those of a large run are read from its folder when first asked for."""
+        """One row for each lineage. A large run's table is read from its folder when first asked for."""
         table = pl.concat(self._lineages or RunFolder(self.folder).lineages())
         return with_samples(table, self.samples["sample_id"].unique(maintain_order=True).to_list())
 
@@ -200,6 +200,6 @@ def _check_by(by: str | None, samples: Sequence[SampleInput]) -> None:
 
 
 def _option_files(*options: Paths | None) -> dict[Path, str]:
-    """But for pipes, which can be read only once."""
+    """Return the files that options name. Pipes are left out, since they can be read only once."""
     paths = (path for option in options for path in listed(option))
     return {Path(path): str(path) for path in paths if Path(path).is_file()}

@@ -52,11 +52,11 @@ def search(
     force: bool = False,
     progress: bool = False,
 ) -> Found:
-    """The `hits`, one row for each and in the table's order, and what became of each of the `seeds`.
+    """Find the relatives of known antibodies, the `seeds`, in a table or in the folder of a run.
 
-    Seeds are DNA or protein, and may be a table of known antibodies.
-    Relatives come from `subject`, or else from the subject of a seed's best hit. `convergent` adds the rows
-    of other subjects that have the seed's V gene and a share of `similarity` of its CDR3 residues.
+    Seeds are DNA or protein, and may be a table of known antibodies. Relatives come from `subject`, or else
+    from the subject of a seed's best hit. `convergent` adds the rows of other subjects that have the seed's V
+    gene, and at least the share `similarity` of its CDR3 residues. docs/search.md describes the result.
     """
     if not 0 <= similarity <= 1:
         raise UsageError(f"--similarity is {similarity}. Give a share from 0 to 1.")
@@ -137,7 +137,7 @@ def _read_rows(table: Table) -> pl.DataFrame:
 
 
 def _clean(rows: pl.DataFrame, name: str) -> pl.DataFrame:
-    """Only the rows that are aligned get here, so a fault is named by its id and not by its place."""
+    """Clean the sequences. Only some rows get here, so a fault is named by its id and not by its place."""
     for column in ("sequence", "junction"):
         try:
             rows = rows.with_columns(clean_sequences(rows[column], name).alias(column))

@@ -51,10 +51,10 @@ def select(
     threads: int | None = None,
     force: bool = False,
 ) -> pl.DataFrame:
-    """The rows that meet all criteria, in order; docs/select.md describes each.
+    """Return the rows that pass all the filters, in order. docs/select.md describes each filter.
 
-    For a `purpose` the other chains of their cells come along, and the rows take the form that it needs.
-    For synthesis, `scheme` says whose CDRs and positions to give.
+    With a `purpose`, a chosen row brings along the other chains of its cell, and the rows take the form that
+    Dowser or an order for synthesis needs. For synthesis, `scheme` says whose CDRs and positions to give.
     """
     criteria = Criteria(
         clones=_several(clones),

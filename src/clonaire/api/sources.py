@@ -33,7 +33,7 @@ ModelLike: TypeAlias = PathLike | Model | None
 
 class Table(NamedTuple):
     rows: Scanner | StoredTable
-    run: RunFolder | None  # Whose folder it is, or lies in.
+    run: RunFolder | None  # The run whose folder this is, or in whose folder the table lies.
 
     @property
     def name(self) -> str:
@@ -85,7 +85,7 @@ class Choices(NamedTuple):
 
     @classmethod
     def of(cls, germlines: Germlines, model: ModelLike, *, calls_genes: bool = False) -> "Choices":
-        """Only a command that `calls_genes` can use IgSCUEAL's method."""
+        """Load them. IgSCUEAL's method is allowed only for a command that `calls_genes`."""
         load = load_method if calls_genes else load_model
         return cls(
             None if germlines is None else load_reference(germlines), None if model is None else load(model)
@@ -111,7 +111,7 @@ class Choices(NamedTuple):
 
 @contextmanager
 def temporary_store(out: PathLike | None, workers: Workers) -> Iterator[Parts]:
-    """Beside the output, where there is room for as much and where a cluster's workers can see it."""
+    """Make a folder for work beside the output, where there is room and a cluster's workers can see it."""
     place = Path.cwd() if workers.is_remote else None
     if out is not None and Path(out) != STANDARD_STREAM and (Path(out).is_file() or not Path(out).exists()):
         place = next(folder for folder in Path(out).resolve().parents if folder.is_dir())

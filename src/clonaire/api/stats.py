@@ -40,11 +40,12 @@ def stats(
     force: bool = False,
     progress: bool = False,
 ) -> Stats:
-    """The statistics of a table, or of the folder of a run. `out` is a folder for their files.
+    """Count genes, mutation and diversity in a table or a run, and compare its samples and subjects.
 
-    `samples` gives the time points of the samples, and their order. Diversity is compared at `depth` copies.
-    `by` is a column of `samples`, or else of the table, that names groups to compare. `model` is the neutral
-    model for selection, and `germlines` the reference that the table was annotated with.
+    `out` is a folder for the tables. `samples` is a sheet that gives the time points of the samples, and
+    their order. Diversity is compared at `depth` copies. `by` is a column of `samples`, or else of the table,
+    that names groups to compare. `model` is the neutral model for selection, and `germlines` is the reference
+    that the table was annotated with.
     """
     if (depth is not None and depth < 1) or not 0 < fdr < 1:
         raise UsageError("Give --depth 1 or more, and --fdr between 0 and 1.")

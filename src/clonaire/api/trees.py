@@ -36,7 +36,7 @@ _MOST_TIPS = 5000  # The search takes memory with the square of their number.
 
 @dataclass(frozen=True)
 class Trees:
-    """The tables that docs/trees.md describes."""
+    """Ancestors and trees, as the four tables that docs/trees.md describes."""
 
     ancestors: pl.DataFrame
     trees: pl.DataFrame
@@ -58,9 +58,10 @@ def trees(
     force: bool = False,
     progress: bool = False,
 ) -> Trees:
-    """Ancestors for all lineages and trees for the `largest`, or both for the given `clones` alone.
+    """Infer the unmutated ancestor of every lineage, and build trees for the `largest` ones.
 
-    A tree is searched for on at most `max_tips` distinct sequences, and the others are attached to it.
+    If you name `clones`, only those get an ancestor and a tree. A tree is built on at most `max_tips`
+    distinct sequences, and the others are then attached to it. `out` is a folder for the files.
     """
     if largest < 0 or not 2 <= max_tips <= _MOST_TIPS:
         raise UsageError(f"Give --largest 0 or more, and --max-tips from 2 to {_MOST_TIPS:,}.")

@@ -26,7 +26,7 @@ def sort_inputs(samples: Sequence[SampleInput], settings: Settings) -> list[Samp
 
 
 def control_of(columns: Mapping[str, Any]) -> str | None:
-    """From a sample's cells in the sheet."""
+    """Return the kind of control that a sample is, by its cells in the sheet."""
     cells = (cell for name, cell in columns.items() if name.strip().lower() == "control")
     return (next(cells, None) or "").strip().lower() or None
 

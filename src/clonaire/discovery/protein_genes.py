@@ -92,7 +92,7 @@ class Scorer:
 
 
 def _log_odds(genes: Genes, hits: Floats, towards: Floats, rate: float) -> Floats:
-    """As (allele, column, residue code)."""
+    """Return the log odds of each residue against chance, indexed by [allele, column, residue code]."""
     share, is_germline = mutated_share(rate, hits)[..., None], genes.codons[..., None] == np.arange(N)
     bases = np.where(is_germline, 1 - share, share * towards).astype(np.float32)
     bases[genes.codons == N] = 1 / N

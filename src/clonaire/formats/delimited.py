@@ -135,7 +135,11 @@ class Delimited:
         return are_numbered and any(row[-1] for row in rows)
 
     def _some_cells(self, block: _Block, places: list[int]) -> pl.DataFrame | None:
-        """Only some columns, unless it takes the others to tell an idle row, a long one or a total."""
+        """Parse only the columns at `places`.
+
+        Return None if the others are needed to recognise an idle row, one that is too long, or a row of
+        totals.
+        """
         if block.is_last or not 0 < len(places) < len(self.names):
             return None
         try:

@@ -53,7 +53,7 @@ def write_tree_folder(folder: Path, tables: Mapping[str, pl.DataFrame]) -> None:
 
 
 def earlier_tree_files(folder: Path) -> list[Path]:
-    """Those that an earlier `clones.json` accounts for. Every other file is the user's."""
+    """Return the files that an earlier `clones.json` accounts for. Every other file is the user's."""
     try:
         stems = [_stem(clone["clone_id"]) for clone in json.loads((folder / _INDEX).read_bytes())["Clone"]]
     except (OSError, ValueError, KeyError, TypeError):

@@ -12,7 +12,7 @@ from clonaire.formats.reads import read_batches
 Openable: TypeAlias = PathLike | Source
 
 _BATCH_SIZE = 1 << 13
-_JUDGED = 200
+_JUDGED = 200  # This many ids at the start of a file tell whether its mates are interleaved.
 _CURE = "Give R1 and R2 as the sequencer wrote them, neither filtered nor sorted."
 
 

@@ -151,6 +151,6 @@ def typed(cells: pl.Series) -> pl.Series:
 
 
 def filled(rows: pl.DataFrame, columns: Iterable[str]) -> pl.DataFrame:
-    """With an empty column of text for each name that is missing."""
+    """Add an empty column of text for each of these names that is missing."""
     present, blank = set(rows.columns), pl.repeat(None, rows.height, dtype=pl.String, eager=True)
     return rows.hstack([blank.alias(name) for name in dict.fromkeys(columns) if name not in present])

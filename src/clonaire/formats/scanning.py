@@ -64,7 +64,7 @@ class Scanner:
         return next(self._batches(None))
 
     def columns(self, wanted: Sequence[str]) -> pl.DataFrame:
-        """Those of the wanted columns that the table has, as text."""
+        """Return those of the wanted columns that the table has, as text."""
         return _as_text(pl.concat(self._batches(wanted), how="diagonal"), wanted)
 
     def rows(self, is_chosen: pl.Series, wanted: Sequence[str] | None = None) -> pl.DataFrame:

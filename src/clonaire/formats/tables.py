@@ -23,7 +23,7 @@ ENDINGS: tuple[TableFormat, ...] = ("tsv", "tsv.gz", "parquet")
 TableLike: TypeAlias = PathLike | pl.DataFrame
 Encoded: TypeAlias = list[bytes]  # In pieces, since joining them takes a third as long as making them.
 
-_IN_CACHE = 1 << 17
+_IN_CACHE = 1 << 17  # Text is scanned this many bytes at a time, so that it stays in the processor's cache.
 
 
 def table_name(table: TableLike) -> str:

@@ -39,7 +39,10 @@ def _columns(places: Sequence[Ints]) -> tuple[Ints, ...]:
 
 
 def _families(alleles: Sequence[Allele], alignment: Bytes) -> list[str]:
-    """By name, or else that of the closest allele that has one; an allele far from all starts its own."""
+    """Return each allele's family, which its name tells, or else the closest allele that has one.
+
+    An allele that is far from all others starts a family of its own.
+    """
     families = {at: family for at, allele in enumerate(alleles) if (family := family_of(allele.gene))}
     distances = differences(alignment)
     for at, allele in enumerate(alleles):

@@ -34,7 +34,7 @@ register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager,
 
 
 def load(array: Floats, start: int) -> Vector:
-    """From a contiguous array of single precision."""
+    """Load a vector from a contiguous array of single precision."""
     return array[start : start + WIDTH].copy()
 
 

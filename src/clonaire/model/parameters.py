@@ -48,6 +48,8 @@ class Recombination:
 
 @dataclass(frozen=True)
 class Model:
+    """The chances of each allele, trimming, N region and mutation. docs/model.md has the equations."""
+
     mutation: Mutation
     loci: Mapping[str, Recombination]
     gene_trims: Mapping[str, Mapping[End, Floats]] = field(default_factory=dict)

@@ -85,7 +85,7 @@ def _gather(data: Bytes, starts: Ints, taken: Packed) -> None:
 
 @kernel
 def _encode(letters: Bytes, qualities: Bytes) -> None:
-    """In place, and by arithmetic because a table would not vectorise."""
+    """Encode the bases in place. This uses arithmetic, because a table would not vectorise."""
     for at in range(letters.size):
         letter = letters[at]
         is_known = (letter == _A) | (letter == _C) | (letter == _G) | (letter == _T)

@@ -16,10 +16,10 @@ from clonaire.preparation.consensus import Groups, group_rows
 from clonaire.preparation.likeness import count_alike, lay_on
 from clonaire.preparation.offsets import Scratch, make_scratch
 
-_BLOCKS = 4
+_BLOCKS = 4  # A UMI is cut into this many blocks. Two UMIs that differ in few bases agree in most of them.
 _TOLERATED_CHANCE = 0.02  # That a true molecule of one read is taken for an error, on weak evidence.
 _SAMPLE = 4096
-_OUTVOTES_A_READ = 3
+_OUTVOTES_A_READ = 3  # A molecule with this many reads makes a lone read under the same UMI suspect.
 _LOW_BITS = np.uint64(0x5555555555555555)
 
 
@@ -105,7 +105,7 @@ def _adopt(mates: Packed, rows: Ints, search: _Search, scratch: Scratch, parents
 
 @kernel
 def _add_up_shifts(rows: Ints, parents: Ints, shifts: Ints) -> None:
-    """From shifts on the parent to shifts on the root, whose own are 0. Parents come first."""
+    """Turn shifts against the parent into shifts against the root, whose own are 0. Parents come first."""
     for rank in range(rows.size):
         for side in range(2):
             shifts[rows[rank], side] += shifts[rows[parents[rank]], side]

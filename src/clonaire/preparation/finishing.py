@@ -24,6 +24,7 @@ ROW_TYPES = {
     **dict.fromkeys(("key", "check", "umi"), pl.UInt64),
     **{"reads": pl.Int64, "kept": pl.Boolean, "doubt": pl.UInt32},
 }
+# Copies are ranked by their doubtful bases. The rank's low bits hold a hash that settles ties.
 _TIE_BITS = 22
 _FEWEST_KNOWN = 30
 _A, _C, _G, _T, _N = b"ACGTN"

@@ -115,7 +115,10 @@ def _first_batches(batches: Iterator[pl.DataFrame], count: int) -> Iterator[pl.D
 
 
 def _find_tags(pairs: Pairs, guide: Guide) -> tuple[tuple[str, str], bool]:
-    """Also whether R1 reads either strand. If so, the tags are those of the pairs on the commoner one."""
+    """Return the tags of both mates, and whether R1 reads either strand.
+
+    If it does, the tags are those of the pairs on the commoner strand.
+    """
     is_backward = are_backward(pairs.mates, guide)
     is_mixed = _MIXED < is_backward.mean() < 1 - _MIXED
     rows = (

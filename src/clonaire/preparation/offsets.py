@@ -20,7 +20,7 @@ _MATCH, _MISMATCH, _PROMISING = 3, 2, 24  # The rough score grows wherever over 
 
 
 def _log_odds() -> Ints:
-    """By two qualities and whether the bases differ: the evidence that they are one base read twice."""
+    """Tabulate the evidence that two bases are one base read twice, by their qualities and agreement."""
     # Good bases can be PCR errors, and Illumina's quality 2 marks bases that are mostly still right.
     error = np.clip(10 ** (-np.arange(TOP_QUALITY + 1) / 10), 0.003, 0.25)
     error[0] = 0.75

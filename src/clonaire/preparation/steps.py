@@ -28,6 +28,8 @@ _log = logging.getLogger("clonaire")
 
 
 class Prepared(NamedTuple):
+    """What `prepare` made of a sample: its distinct `sequences`, and the `fates` of its reads."""
+
     sequences: pl.DataFrame  # sequence_id, sequence, duplicate_count, consensus_count, umi_count, quality.
     fates: pl.DataFrame  # fate and reads. They add up to the pairs that came in.
 

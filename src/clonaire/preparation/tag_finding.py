@@ -25,7 +25,7 @@ _MOST_READS_PER_TAG = 500
 
 
 class Sharing(NamedTuple):
-    """Of the reads that have the tag of the read before them, once they are sorted by tag."""
+    """How many reads have the tag of the read before them, once they are sorted by tag."""
 
     reads: int
     by_chance: float  # How many there would be if each read had drawn its tag anew.

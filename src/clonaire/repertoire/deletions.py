@@ -13,17 +13,15 @@ from clonaire.repertoire.exemplars import OWNER
 USUAL_SHARES = Path(__file__).with_name("usual_shares.tsv")  # Made by scripts/fit_usual_shares.py.
 _SEGMENT = (*OWNER, "segment")
 _KIND = ("locus", "segment", "gene")
-_LEAST_CARRIED, _LEAST_OF_TOP = (
-    10,
-    0.04,
-)  # A carrier has so many lineages, and this much of the highest share.
+# A carrier of a gene has this many lineages with it, and this much of the highest share.
+_LEAST_CARRIED, _LEAST_OF_TOP = 10, 0.04
 _LARGE_COHORT = 5  # If so many subjects all lack a gene, their primers or germlines are the likelier cause.
 _SAME_SPECIES = 0.8  # The share of V calls that must name genes of the shipped table, for it to apply.
 _WHOLE = 0.25  # A family has been amplified if it has this much of its usual share.
 _RAREST_D = 0.01  # A rarer D is so short that its calls come and go with the priors of the caller.
 # Nobody lacks genes that make up so much of the usual repertoire. Such a library was selected.
 _ABSENT, _MOST_ABSENT = 0.1, 0.3
-_PRIOR = 0.1
+_PRIOR = 0.1  # The chance that a subject lacks a gene, before its reads are seen.
 # A gene's use as a multiple of the expected: log-normal with a heavy tail if it is there, and what wrong
 # calls give if it is not.
 _LOG_MULTIPLES = np.linspace(-9, 4, 131)

@@ -22,6 +22,7 @@ _TEXTS = (
     *("sequence_alignment", "germline_alignment", "germline_alignment_d_mask", FLAGS),
 )
 COLUMNS = tuple(dict.fromkeys([*_TEXTS, *SOURCES]))
+# A row's rank in its lineage is 64 bits: its copies, up to a cap, above a hash that settles ties.
 _RANKED_COPIES, _TIE_BITS = 2**24 - 1, 40
 
 

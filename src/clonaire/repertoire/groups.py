@@ -124,6 +124,6 @@ def _log_ratios(differences: Floats) -> Floats:
 
 
 def _mean(values: Floats, is_in: Flags) -> Floats:
-    """Over the subjects. It is NaN where there are none."""
+    """Return the mean over the subjects, or NaN where there are none."""
     with np.errstate(invalid="ignore"):
         return np.asarray(values.sum(axis=-1, where=is_in) / is_in.sum(axis=-1))

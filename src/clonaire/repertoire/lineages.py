@@ -36,7 +36,7 @@ def collapse(rows: pl.DataFrame, *keys: str) -> pl.DataFrame:
 
 
 def lineage_table(rows: pl.DataFrame) -> pl.DataFrame:
-    """From rows with the calls and ancestors of their lineages."""
+    """Make a row for each lineage, from rows that carry the calls and the ancestor of their lineage."""
     totals = rows.group_by("clone_id").agg(pl.first("subject_id", "locus"), pl.sum(*_SUMS))
     placements = mean_placements(rows, rows["sequences"])
     table = totals.join(_commonest(rows), "clone_id", "left").join(placements, "clone_id")
@@ -66,7 +66,7 @@ def sample_sizes(rows: pl.DataFrame, totals: pl.DataFrame) -> pl.DataFrame:
 
 
 def with_sizes(table: pl.DataFrame, sizes: pl.DataFrame) -> pl.DataFrame:
-    """With the column SIZES, which lists each lineage's `sample_id`, `copies` and `share`."""
+    """Add the column SIZES, which lists each lineage's `sample_id`, `copies` and `share`."""
     lists = (
         sizes.sort("sample_id")
         .group_by("clone_id")
@@ -96,7 +96,7 @@ def sizes_from_columns(table: pl.DataFrame) -> pl.DataFrame:
 
 
 def with_samples(table: pl.DataFrame, samples: Sequence[str]) -> pl.DataFrame:
-    """With two columns for each sample in place of SIZES."""
+    """Replace SIZES with two columns for each sample."""
     by_sample = listed_sizes(table.with_row_index("place"), "place").partition_by("sample_id", as_dict=True)
     columns = []
     for sample in samples:

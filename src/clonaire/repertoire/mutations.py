@@ -3,24 +3,28 @@
 import numpy as np
 import polars as pl
 
-from clonaire.kernels.alphabet import CODES, RESIDUES
+from clonaire.kernels.alphabet import CODES, RESIDUES, N
 from clonaire.kernels.arrays import Bytes, Flags
 
 REGIONS = ("FWR1", "CDR1", "FWR2", "CDR2", "FWR3")
 KINDS = ("bases", "mutations", "silent", "replacing")
-_EDGES = 3 * np.array([0, 26, 38, 55, 65, 104])
+_EDGES = 3 * np.array([0, 26, 38, 55, 65, 104])  # The first IMGT column of each region, and the end of FWR3.
 WIDTH = int(_EDGES[-1])
 REGION_OF = np.repeat(np.arange(len(REGIONS)), np.diff(_EDGES))  # For each of IMGT's columns.
 IS_CDR = np.array([region.startswith("CDR") for region in REGIONS], np.uint8)[REGION_OF]
-_CACHED_ROWS = 512
-_NEITHER = 2  # After silent and replacing.
-_UPPER = np.uint8(0xDF)
+_CACHED_ROWS = 512  # Rows are compared this many at a time, so that they stay in the processor's cache.
+_NEITHER = 2  # The effect of a change in a codon that is not fully known. Silent is 0 and replacing is 1.
+_CODE_COUNT = N + 1  # The four bases and N.
+_UPPER = np.uint8(0xDF)  # A letter is put in upper case by a bitwise and with this.
 # For each base of a part, the first of its row's and region's three counters.
 _SLOTS = 3 * np.repeat(np.arange(_CACHED_ROWS * len(REGIONS)), np.tile(np.diff(_EDGES), _CACHED_ROWS))
 
 
 def _effects() -> Bytes:
-    """By the three codes of a germline codon, the place in it and the new base."""
+    """Tell whether each change of a base is silent (0), replacing (1) or neither.
+
+    The table is indexed by the three codes of the germline codon, the place in it and the new base.
+    """
     old, new = RESIDUES[..., None], (RESIDUES.transpose(1, 2, 0)[None], RESIDUES.transpose(0, 2, 1)[:, None])
     is_changed = np.stack([old != one for one in (*new, RESIDUES[:, :, None])], axis=3)
     return np.where(old[..., None] == ord("X"), _NEITHER, is_changed).astype(np.uint8)
@@ -30,7 +34,10 @@ _EFFECTS = _effects().ravel()
 
 
 def count_mutations(reads: pl.Series, germlines: pl.Series) -> Bytes:
-    """Counts by kind, region and row. They are 0 where the germline has no IMGT gap: every V has some."""
+    """Count each row's mutations. The result is indexed by [kind, region, row].
+
+    The counts are 0 for a germline without IMGT's gaps, since every gapped V has some.
+    """
     counts = np.zeros((len(KINDS), len(REGIONS), reads.len()), np.uint8)
     rows = (germlines.str.contains(".", literal=True) & reads.is_not_null()).arg_true()
     if rows.len():
@@ -61,10 +68,10 @@ def _compare(reads: Bytes, germlines: Bytes) -> Bytes:
     at = np.flatnonzero(is_compared & (reads != germlines))
     codon = at // 3 * 3
     first, second, third = (CODES.take(germlines.ravel()[place:].take(codon)) for place in range(3))
-    kind = ((25 * first + 5 * second + third).astype(np.int64) * 3 + at - codon) * 5 + CODES.take(
-        reads.take(at)
-    )
-    found = np.bincount(_SLOTS.take(at) + _EFFECTS.take(kind), minlength=len(reads) * len(REGIONS) * 3)
+    # The flat index into _EFFECTS of the germline codon, the place in it and the read's base.
+    triplet = ((first * _CODE_COUNT + second) * _CODE_COUNT + third).astype(np.int64)
+    change = (triplet * 3 + at - codon) * _CODE_COUNT + CODES.take(reads.take(at))
+    found = np.bincount(_SLOTS.take(at) + _EFFECTS.take(change), minlength=len(reads) * len(REGIONS) * 3)
     silent, replacing, neither = found.astype(np.uint8).reshape(len(reads), -1, 3).transpose(2, 0, 1)
     bases = np.add.reduceat(is_compared.view(np.uint8), _EDGES[:-1], axis=1, dtype=np.uint8)
     return np.stack([bases, silent + replacing + neither, silent, replacing])

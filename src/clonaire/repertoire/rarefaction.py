@@ -101,7 +101,11 @@ def _batches(draws: int, lineages: int) -> list[int]:
 
 
 def _measure_draws(draws: Ints, sizes: Ints, singles: Ints) -> Floats:
-    """From the draw and the size of each lineage, and each draw's further lineages of one copy."""
+    """Return the measures of diversity of each draw.
+
+    `draws` and `sizes` give each lineage's draw and size, and `singles` each draw's further lineages of one
+    copy.
+    """
     size = np.union1d(sizes[sizes > 1], [1])
     cells = draws * size.size + np.searchsorted(size, sizes)
     count = np.bincount(cells, minlength=singles.size * size.size).reshape(singles.size, -1)

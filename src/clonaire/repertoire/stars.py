@@ -67,7 +67,10 @@ def _claim(
 
 @kernel
 def _measure(places: Bytes, one: int, start: int, distances: Bytes) -> None:
-    """From one protein to those that begin at `start`. Proteins run along the last axis, as vectors need."""
+    """Count the differences between one protein and each of those from `start` on.
+
+    The proteins run along the last axis, so that the loop vectorises.
+    """
     for other in range(distances.size):
         distances[other] = 0
     for place in range(len(places)):

@@ -45,7 +45,10 @@ _NEEDS = {
 
 @dataclass(frozen=True)
 class Stats:
-    """The tables that docs/stats.md describes. One that could not be made has no rows; `notes` say why."""
+    """The tables that docs/stats.md and docs/cohorts.md describe.
+
+    A table that could not be made has no rows, and the `notes` say why.
+    """
 
     totals: pl.DataFrame
     usage: pl.DataFrame

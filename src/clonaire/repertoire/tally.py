@@ -83,7 +83,10 @@ def merge(tallies: Iterable[Tally]) -> Tally:
 
 
 def _all_summed(tallies: Iterable[Tally]) -> Iterator[Tally]:
-    """At least one, so that a table without rows has its columns."""
+    """Yield the tallies with their waiting rows summed.
+
+    There is always at least one, so that a table without rows has its columns.
+    """
     held: list[pl.DataFrame] = []
     is_first = True
     for one in tallies:
@@ -186,7 +189,7 @@ def _clone_code() -> pl.Expr:
 
 
 def with_clone_ids(table: pl.DataFrame, names: pl.DataFrame) -> pl.DataFrame:
-    """With `clone_id` in the place of the code `clone`."""
+    """Replace the code `clone` with the `clone_id` that it stands for."""
     spelled = pl.col("clone").replace_strict(
         names["clone"], names["clone_id"], default=None, return_dtype=pl.String
     )

@@ -24,6 +24,7 @@ READ = Columns(
     "productive complete_vdj rev_comp vj_in_frame stop_codon v_frameshift j_frameshift d_inverted",
 )
 COUNTED = (*SOURCES, "clone_id", "failure", "sequence_id", "junction_aa", "v_identity", FLAGS)
+# A listed lineage shows at most this many members, and this many clonotypes.
 _MOST_OF_ONE, _CLONOTYPES = 25, 20
 _SHOWN = 6000  # Members. Once the larger lineages have used these up, each further one shows a single member.
 _SEARCHED = 50_000  # Members whose names and junctions the page can find.

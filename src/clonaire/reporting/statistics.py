@@ -77,5 +77,5 @@ def with_unresolved(tables: dict[str, pl.DataFrame], reference: Reference) -> di
 
 
 def _rounded(table: pl.DataFrame) -> pl.DataFrame:
-    """As in the files of `stats`."""
+    """Round the figures as they are rounded in the files of `stats`."""
     return table.with_columns(pl.col(pl.Float64).round_sig_figs(8))

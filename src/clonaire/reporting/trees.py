@@ -41,7 +41,7 @@ def _pooled(nodes: pl.DataFrame, key: str) -> pl.DataFrame:
 
 
 def germline_trees(reference: Reference, placement: pl.DataFrame) -> list[dict[str, object]]:
-    """Those that sequences were placed on, with parents first."""
+    """Return the germline trees that sequences were placed on, with parents before their children."""
     trees: list[dict[str, object]] = []
     for locus, segment in sorted(set(placement.select("locus", "segment").rows()) & set(reference.trees)):
         tree = reference.trees[locus, segment].tree

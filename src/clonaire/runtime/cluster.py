@@ -17,8 +17,8 @@ from clonaire.errors import ClusterError
 from clonaire.runtime.executors import Item, Result, Workers
 from clonaire.runtime.provenance import build_id
 
-_PATIENCE = 10  # Seconds.
-_LARGE = 1 << 16  # Bytes.
+_PATIENCE = 10  # The scheduler has this many seconds to answer.
+_LARGE = 1 << 16  # A task of this many bytes goes through the shared folder.
 _TASKS_A_THREAD = 2  # So that one is on its way while another runs.
 
 
@@ -105,7 +105,7 @@ class Cluster(Workers):
 
 
 def _connect(address: str) -> Any:
-    """On a thread of its own: Dask would wait for ever on a port that is open but silent."""
+    """Connect on a thread of its own, since Dask would wait for ever on a port that is open but silent."""
     client = Future[Any]()
 
     def connect() -> None:

@@ -84,6 +84,6 @@ def write_whole(path: Path, content: bytes | memoryview) -> None:
 
 @contextmanager
 def temporary_parts(inside: Path | None = None, *, is_compressed: bool = True) -> Iterator[Parts]:
-    """In a hidden folder that only this user can read. By default it lies in the system's own."""
+    """Keep parts in a hidden folder that only this user can read, by default among the system's own."""
     with TemporaryDirectory(prefix=".clonaire-", dir=inside, ignore_cleanup_errors=True) as folder:
         yield Parts(Path(folder).absolute(), is_compressed)

@@ -16,7 +16,7 @@ from clonaire.runtime.executors import Workers
 Take: TypeAlias = Callable[[Ints], Records]
 
 _WINDOW = 1 << 17  # Records mapped at a time: mapped pages count as ours. A multiple of any page size.
-_FETCH = 1 << 18
+_FETCH = 1 << 18  # About this many records are fetched from the file together.
 
 
 class Shelf:

@@ -72,7 +72,7 @@ class RunFolder:
         return pl.DataFrame() if path is None else pl.concat(_exported(path, self._quote))
 
     def lineages(self) -> Iterator[pl.DataFrame]:
-        """In batches, largest first. Their sizes in the samples are lists in the column SIZES."""
+        """Yield the lineages in batches, largest first. The column SIZES lists their sizes in the samples."""
         if not self._has_store:
             for batch in _exported(self._needed("lineages"), self._quote):
                 yield sizes_from_columns(batch)
@@ -91,7 +91,7 @@ class RunFolder:
 
 
 def _exported(path: Path, quote: str | None) -> Iterator[pl.DataFrame]:
-    """As it was written: these tables are no rearrangements, and their columns are not to be renamed."""
+    """Read a table just as it was written. It holds no rearrangements, so no column may be renamed."""
     try:
         rows = (
             pl.scan_parquet(path, glob=False)

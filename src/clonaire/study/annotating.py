@@ -34,7 +34,7 @@ from clonaire.study.learning import Learner, log_warnings, subsample_parts
 from clonaire.study.shards import Shard
 
 Result = TypeVar("Result")
-Finish = Callable[[pl.DataFrame, bool], Result]  # Of a table, and whether it is the first.
+Finish = Callable[[pl.DataFrame, bool], Result]  # It is given a table, and whether that is the first.
 
 
 class Learned(NamedTuple):
@@ -132,7 +132,7 @@ def save_digest(part: Part, digest: pl.DataFrame, profiles: Evidence, work: Part
 
 
 def load_evidence(part: Part, work: Parts) -> Evidence:
-    """Blank for rows that go by their calls."""
+    """Read what grouping weighs of a part's rows. It is blank for rows that are grouped by their calls."""
     return np.fromfile(work.path(f"evidence/{part.number}", ".bin"), PROFILE).view(np.recarray)
 
 

@@ -22,8 +22,8 @@ from clonaire.study.unusual_reads import LongReads, with_domains
 class Arrival(NamedTuple):
     """The records of one input. They are read once."""
 
-    name: str  # For messages.
-    subject: str  # Of rows that name none.
+    name: str  # Messages call the input by this name.
+    subject: str  # Rows that name no subject get this one.
     batches: Iterator[pl.DataFrame]
     has_sequences: bool = True  # False for a table of calls and junctions alone.
 
@@ -122,6 +122,9 @@ def _from_sheet(batch: pl.DataFrame, sample: SampleInput) -> Iterator[pl.Expr]:
 
 
 def _cell_prefix(sample: SampleInput) -> pl.Expr:
-    """From each row's sample, since tables that name one sample share its cells."""
+    """Return the text that keeps barcodes of different samples apart.
+
+    It comes from each row's own sample, since tables that name one sample share its cells.
+    """
     name, subject = pl.col("sample_id"), pl.col("subject_id")
     return name if sample.sheet else pl.when(name == subject).then(name).otherwise(subject + "_" + name)

@@ -78,7 +78,7 @@ def fill_buckets(shard: Shard, clones: pl.DataFrame, piles: Parts, workers: Work
 
 
 def take_buckets(piles: Parts, found: Sorted) -> Iterator[pl.DataFrame]:
-    """There is always one, if only an empty one."""
+    """Yield the rows of each bucket in turn. There is always one bucket, even if it is empty."""
     for bucket in range(found.buckets):
         yield pl.concat([found.blank, *piles.drain(f"rows/{bucket}")], how="diagonal", rechunk=True)
 

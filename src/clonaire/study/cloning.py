@@ -86,7 +86,7 @@ def _calls(shard: Shard, subject: str, method: ByCalls) -> pl.DataFrame:
 
 
 class _Evidences:
-    """Of one subject's rows. They are read anew from disk for each pass."""
+    """The evidence of one subject's rows, which is read anew from disk for each pass."""
 
     def __init__(self, shard: Shard, subject: str, rows: pl.DataFrame, annotator: Annotator) -> None:
         self._work, self._parts = shard.work, shard.subjects[subject]

@@ -41,7 +41,7 @@ def tree_sequences(rows: pl.DataFrame) -> pl.Series:
 
 
 def digest_given(rows: pl.DataFrame, is_usable: pl.Series) -> pl.DataFrame:
-    """For rows that keep the calls that they came with."""
+    """Make the digest of rows that keep the calls that they came with."""
     rows = filled(rows, _TEXT).with_columns(failure=pl.when(~is_usable).then(pl.lit(UNUSABLE)))
     is_unstated = pl.col("productive").is_null() & pl.col("is_usable")
     return _common(rows, is_usable).with_columns(

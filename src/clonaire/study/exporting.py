@@ -19,7 +19,7 @@ from clonaire.study.numbering import Numbering
 from clonaire.study.shards import Shard
 
 _LINEAGES_A_TASK = 1 << 15
-_CELLS_A_TASK = 1 << 22  # Of the table of lineages, which has two columns for each sample.
+_CELLS_A_TASK = 1 << 22  # The table of lineages can be wide, with two columns for each sample.
 
 
 class Renumbering(NamedTuple):
@@ -68,7 +68,7 @@ def write_rearrangements(
 
 
 def _schema(study: Study, last: Sequence[str]) -> pl.Schema:
-    """In one order, wherever in the input the rows with calls alone may be."""
+    """Return the columns of the whole table, in an order that does not depend on the order of the inputs."""
     schemas = [study.store.scan(f"rows/{part.number}").collect_schema() for part in study.parts]
     schema = common_schema(sorted(schemas, key=lambda own: "v_placement" not in own))
     added = study.work.scan("changes/0").collect_schema()

@@ -133,7 +133,7 @@ def _publish(results: Path, out: Path) -> None:
 
 
 def _earlier_results(out: Path) -> list[Path]:
-    """Only what an earlier run recorded. Every other file is the user's."""
+    """Return the files that an earlier run recorded. Every other file is the user's."""
     names: list[str] = []
     if (out / _WORK / _PUBLISHING).is_file():
         names = json.loads((out / _WORK / _PUBLISHING).read_bytes() or "[]")
@@ -154,7 +154,7 @@ def _may_be_ours(name: object, out: Path) -> bool:
 
 
 def _files_of_version_1(run: RunFolder) -> list[str]:
-    """Its record lists none, but its tables tell which it wrote."""
+    """Return the files that a run of format 1 wrote. Its record lists none, but its tables tell."""
     names = [name for name in _OF_EVERY_RUN if name.endswith((".tsv", ".html"))]
     names += [
         f"{GERMLINES}/{name}" for name in ("reference.json", "v.fasta", "d.fasta", "j.fasta", "c.fasta")

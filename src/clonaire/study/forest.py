@@ -14,6 +14,7 @@ from clonaire.study.ancestry import members_of
 from clonaire.study.numbering import Numbering
 from clonaire.study.shards import Shard
 
+# A run builds trees for this many lineages, if they have this many reads, each on at most this many tips.
 TREES, FEWEST_READS, MAX_TIPS = 10, 3, 250
 _OF_A_TIP = ("clone_id", "chain", "locus", "key", "copies", "sequence_id", "cell_id", "sequence")
 

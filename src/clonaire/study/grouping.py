@@ -38,7 +38,10 @@ _IS_ALIGNED = ~pl.col("is_bare")
 def group_and_describe(
     shard: Shard, workers: Workers, advance: Advance, method: ByCalls | None, fits: Fits
 ) -> None:
-    """For a run. It leaves the tables `counts`, `abundance`, `cells`, `lineages/N`, `buckets` and `sizes`."""
+    """Group a shard of a run, and sum up its lineages.
+
+    It leaves the tables `counts`, `abundance`, `cells`, `lineages/N`, `buckets` and `sizes`.
+    """
     if shard.work.has(shard.name("sizes")):
         advance(shard.height)
         return
@@ -77,7 +80,7 @@ def group_and_describe(
 def group_table(
     shard: Shard, workers: Workers, advance: Advance, method: ByCalls | None, fits: Fits, is_ours: bool
 ) -> None:
-    """For a table that keeps its own annotation. Only our alignments can take our ancestors' masks."""
+    """Group a table that keeps its own annotation. Only our alignments can take our ancestors' masks."""
     annotators = {} if method else {subject: fits.annotator(subject) for subject in shard.subjects}
     clones = without_outsiders(find_clones(shard, method, annotators, workers, advance), shard)
     with temporary_parts(shard.work.folder) as piles:
@@ -100,7 +103,7 @@ def group_table(
 
 
 def _aligned(shared: Changes, shard: Shard, annotators: Mapping[str, Annotator], workers: Workers) -> Changes:
-    """With the changes that put each row's alignment on the columns of its lineage's mask."""
+    """Add the changes that put each row's alignment on the columns of its lineage's mask."""
     for subject, own in groupby(shared, lambda task: task[0].subject):
         found = workers.map(alignment_changes, own, shard, annotators.get(subject))
         yield from zip(shard.subjects[subject], found, strict=True)

@@ -25,7 +25,7 @@ BASES = "\tbases"  # The sequence to align, where the table's own column must st
 HIDDEN = (ROW, IS_BARE, BASES)
 
 _MOST_PILED = 64  # Tables of calls that wait to be added up.
-Check = Callable[[pl.DataFrame, str, int], None]  # Of a batch, the name of its input and its first row.
+Check = Callable[[pl.DataFrame, str, int], None]  # It is given a batch, its input's name and its first row.
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Study:
 
     @cached_property
     def parts_of(self) -> dict[str, list[Part]]:
-        """By subject, in the order in which they first come."""
+        """The parts of each subject. The subjects are in the order in which they first come."""
         found = defaultdict(list)
         for part in self.parts:
             found[part.subject].append(part)
@@ -60,7 +60,10 @@ def take_in(
     check: Check | None = None,
     rename: bool = True,
 ) -> Study:
-    """With `rename`, repeated ids are made unique. What a stopped run took in whole is not read again."""
+    """Check the arrivals, and write them to `work` as parts of one subject each.
+
+    With `rename`, repeated ids are made unique. What a stopped run took in whole is not read again.
+    """
     if not work.has("calls"):
         intake = _Intake(work)
         for batch in workers.ahead(_checked(arrivals, check)):

@@ -31,7 +31,7 @@ _PARTS_A_TASK = 8
 class Learner:
     reference: Reference
     method: Method
-    stored: Fits | None = None  # Of the run that the rows came from.
+    stored: Fits | None = None  # The models of the run that the rows came from.
     chooses: bool = False  # Whether a subject gets another bundled set if its reads clearly fit that better.
 
     def caller(self, subject: str, subsample: Callable[[], pl.Series], workers: Workers) -> Caller:
@@ -43,7 +43,7 @@ class Learner:
         return fit_caller(sample, bundled(better) if better else self.reference, self.method, workers)
 
     def annotator(self, subject: str, subsample: Callable[[], pl.Series], workers: Workers) -> Annotator:
-        """For work that calls no genes. It says at once if the reads do not fit their reference."""
+        """Return the subject's model for work that calls no genes, and warn if the reads do not fit it."""
         if self.stored and self.stored.has(subject):
             return self.stored.annotator(subject)
         annotator = self.caller(subject, subsample, workers).annotator
@@ -65,7 +65,7 @@ def subsample_of(batches: Iterable[pl.Series]) -> pl.Series:
 
 
 def subsample_rows(rows: pl.DataFrame) -> pl.Series:
-    """From rows in memory, with a `sequence` that need not be clean and a `junction`."""
+    """Pick the reads to learn from, out of rows with a `junction` and a `sequence` that may be unclean."""
     is_read = pl.col("sequence").str.len_bytes() > pl.col("junction").str.len_bytes().fill_null(0)
     picked = subsample_of(batch.filter(is_read)["sequence"] for batch in rows.iter_slices(BATCH_SIZE))
     return clean_sequences(picked.filter(~picked.str.contains(NO_BASE)), "The table")
@@ -83,6 +83,6 @@ def _subsample(parts: Sequence[Part], work: Parts) -> pl.Series:
 
 
 def with_variants(reference: Reference, variants: Iterable[Variant]) -> Reference:
-    """With the new alleles of several subjects, each once."""
+    """Add the new alleles of several subjects to a reference, each allele once."""
     new = {one.allele.name: one for one in variants if one.allele.name not in reference.by_name}
     return add_variants(reference, list(new.values()))

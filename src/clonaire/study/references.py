@@ -13,7 +13,7 @@ from clonaire.nomenclature.call_text import first_allele, first_gene
 from clonaire.nomenclature.loci import any_of
 
 _GENE = rf"{any_of()}V\w*[-S]"
-_NEARLY_ALL = 0.9  # Of the calls. If the human set has so many, no other is loaded.
+_NEARLY_ALL = 0.9  # If the human set has this share of the calls, no other is loaded.
 
 
 def count_calls(v_calls: pl.Series) -> pl.DataFrame:
@@ -53,7 +53,10 @@ def _of_genes(calls: pl.DataFrame) -> pl.DataFrame:
 
 
 def _shares_known(calls: pl.DataFrame, reference: Reference) -> tuple[float, float]:
-    """Of the rows, by gene and by allele. Species reuse each other's gene names, but seldom most of them."""
+    """Return the share of rows whose V gene the reference has, and the share whose allele it has.
+
+    Species reuse each other's gene names, but seldom most of them.
+    """
     names = pl.Series([name for allele in reference.v for name in allele.names])
     by_gene, by_allele = (
         np.average(read(calls["v_call"]).is_in(read(names).implode()), weights=calls["rows"])

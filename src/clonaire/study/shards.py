@@ -17,18 +17,18 @@ from clonaire.study.intake import Study
 Result = TypeVar("Result")
 
 _ROWS, _SUBJECTS = 1 << 15, 16  # Small subjects share a shard up to these. Each one's model takes 6 MB.
-_MOST_IN_ONE_TASK = 1 << 18  # Rows.
+_MOST_IN_ONE_TASK = 1 << 18  # A shard with more rows than this is shared out among the workers.
 
 
 @dataclass(frozen=True)
 class Shard:
-    """Its rows are numbered from 0, subject after subject."""
+    """The subjects that are worked together. Their rows are numbered from 0, subject after subject."""
 
     number: int
     subjects: dict[str, list[Part]]
     work: Parts
     store: Parts
-    has_cells: bool  # Of the whole study.
+    has_cells: bool  # Whether any subject of the study has cells.
 
     @cached_property
     def parts(self) -> list[Part]:
@@ -54,7 +54,7 @@ class Shard:
         return folder.read(name, [ROW, *columns])
 
     def schema(self, part: Part) -> pl.Schema:
-        """Of all the columns that `rows` can give."""
+        """Return the types of all the columns that `rows` can give."""
         folder, name = self._home(part)
         return folder.scan(name).collect_schema()
 

@@ -55,7 +55,10 @@ def _are_joined(reads: pl.DataFrame, reference: Reference | None) -> bool:
 def warn_of_noise(
     batches: Iterator[pl.DataFrame], name: str, reference: Reference | None
 ) -> Iterator[pl.DataFrame]:
-    """For a command that owes a row to every read."""
+    """Pass the batches on, and warn if they are noisy long reads.
+
+    This is for a command that owes a row to every read, and so cannot make consensuses.
+    """
     for number, batch in enumerate(batches):
         if number == 0 and _is_noisy(batch, reference):
             _log.warning(

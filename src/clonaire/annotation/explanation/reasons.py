@@ -32,7 +32,11 @@ _PLACEMENTS = {"V": "v_placement", "J": "j_placement", "VJ": "vj_placement"}
 
 @dataclass(frozen=True)
 class Explanation:
-    """One read. Bits are log2 odds for the call against another allele. docs/explain.md has the columns."""
+    """The calls of one read, and the evidence for them.
+
+    Evidence is in bits: the log2 odds for the call against another allele. docs/explain.md describes the
+    columns of each frame.
+    """
 
     row: dict[str, Any]  # Its row in the table of `annotate`.
     alignment: pl.DataFrame

@@ -14,6 +14,7 @@ from clonaire.kernels.arrays import Bytes, Floats, Ints
 # No table of mutability is trusted: a site may be many times hotter, and may favour any one base.
 _HEATS = np.geomspace(0.1, 30, 16)
 _BIASES = np.array([0.1, 0.3, 0.5, 0.7, 0.85, 0.95])
+# The standard deviation of the prior on the log of how much hotter a site is than the model says.
 _HEAT_SPREAD = 1.3
 _OLD, _NEW, _OTHER, _UNKNOWN = range(4)
 

@@ -36,7 +36,10 @@ def name_allele(bases: Bytes, carriers: Records, genes: Records, reference: Refe
 
 
 def _added_bases(bases: Bytes, start: int) -> str:
-    """Those past the parent's end, up to a complement of the base before, which may be a P nucleotide."""
+    """Return the bases past the parent's end, up to any that may be a P nucleotide.
+
+    That is a base which is the complement of the one before it.
+    """
     end = start
     while end < WIDTH and bases[end] not in (N, 3 - int(bases[end - 1])):
         end += 1

@@ -19,6 +19,7 @@ LEAST_READS = 5
 
 _PRIMER = 30  # So many bases at the start of a V alignment may be a primer's.
 _LEADER = 50  # A read that starts so far before V was primed outside it.
+# A site that recombination trims away more often than this tells nothing of the allele.
 _OFTEN_TRIMMED = 0.25
 _LEAST_TO_COMPARE = 30
 
@@ -90,5 +91,5 @@ def distances(first: Bytes, second: Bytes) -> Ints:
 
 
 def count_bases(bases: Bytes) -> Ints:
-    """As (base, site)."""
+    """Count each base at each site. The result is indexed by [base, site]."""
     return np.array([(bases == base).sum(axis=0, dtype=np.int32) for base in range(N)])

@@ -10,6 +10,8 @@ from clonaire.kernels.arrays import Bytes
 from clonaire.kernels.jit import Records
 from clonaire.model.parameters import Mutation
 
+# A change is suspect if the log odds that _SHARE of the reads inherited it exceed _ENOUGH. The rival
+# explanation is mutation at _HEAT times the expected rate.
 _SHARE, _HEAT, _ENOUGH = 0.25, 4.0, 6.0
 
 
@@ -29,7 +31,7 @@ def propose(pileup: Pileup, genes: Records, mutation: Mutation) -> list[Bytes]:
 
 
 def _suspects(pileup: Pileup, genes: Records, mutation: Mutation) -> Iterator[tuple[slice, int, int]]:
-    """By the log odds that a fair share of a template's reads inherited the base."""
+    """Yield the changes that a fair share of an allele's reads seem to have inherited, by their log odds."""
     is_known = pileup.bases < N
     rates = (pileup.distances - 0.7) / np.maximum(is_known.view(np.uint8).sum(axis=1, dtype=np.int16), 1)
     contexts, places, alleles = genes.context, genes.place, genes.bases

@@ -85,13 +85,13 @@ def genotype_table(counts: Iterable[pl.DataFrame], annotator: Annotator) -> pl.D
 
 
 def _blends(numbers: list[int], annotator: Annotator) -> list[int]:
-    """Those of the V alleles that PCR could have made from two far commoner ones."""
+    """Return those of the V alleles that PCR could have made from two far commoner ones."""
     bases, usage = annotator.index.v.bases[:, :WIDTH], annotator.index.v.prior
     return [number for number in numbers if is_chimera(bases[number], usage[number], bases, usage)]
 
 
 def _add_up(counts: pl.DataFrame, alleles: pl.DataFrame) -> pl.DataFrame:
-    """By the first name of each call. Alleles that tie pool their probability."""
+    """Add up the counts by the first name of each call. Alleles that tie pool their probability."""
     names = pl.col("call").str.split(",")
     tied = names.list.set_intersection(pl.lit(alleles["allele"].implode()))
     calls = counts.group_by("call").agg(

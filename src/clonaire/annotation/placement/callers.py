@@ -41,7 +41,7 @@ def fit_caller(sample: pl.Series, reference: Reference, method: Method, workers:
 
 
 def restore_caller(annotator: Annotator, gaps: Gaps | None) -> Caller:
-    """From what was stored of one. IgSCUEAL's learns no gaps."""
+    """Make a caller again from what was stored. One without `gaps` is IgSCUEAL's, which learns none."""
     if gaps is None:
         return replace(_igscueal(annotator.reference, annotator.model), annotator=annotator)
     return default_caller(annotator, gaps)

@@ -29,6 +29,7 @@ from clonaire.runtime.executors import Workers
 
 # The prior that a read's allele is missing from the reference, and how many reads that prior is worth.
 MISSING = 0.01
+# An allele's own estimate is drawn towards that of all alleles, with the weight of this many reads.
 _MISSING_STRENGTH = 3.0
 _SAMPLE = 3000  # Rearrangements to learn it from.
 

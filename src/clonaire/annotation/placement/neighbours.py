@@ -17,7 +17,7 @@ from clonaire.nomenclature.names import gene_of
 NEIGHBOURS = WIDTH  # Of each allele, itself first.
 # Distances on the tree are in substitutions.
 _SPACING = 4.0
-_REACH = 12.0
+_REACH = 12.0  # A point's weight falls by a factor of e over this distance from the allele.
 _GENE_RADIUS = 3.0  # A point farther than this from every allele is no longer of a known gene.
 _OFF_PATH = 0.2  # A read from a side branch is usually closer to the alleles there.
 _VARIABLE = 0.05

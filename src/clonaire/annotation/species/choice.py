@@ -61,7 +61,10 @@ def _winner(fits: dict[str, Fit]) -> str:
 
 
 def _sure_gain(fit: Fit, other: Fit) -> float:
-    """It counts only the reads that both sets can align, since a set may lack a locus."""
+    """Return a lower bound on how much better the reads fit one set than the other.
+
+    Only the reads that both sets can align count, since a set may lack a locus.
+    """
     gains = fit.gain_over(other)[(fit.aligned > 0) & (other.aligned > 0)]
     if not gains.size:
         return 0.0

@@ -19,7 +19,7 @@ _BEYOND_CHANCE = 0.25
 
 
 class Fit(NamedTuple):
-    """Of each read's V, up to the end of its Cys. A read without a V has no aligned base."""
+    """How well each read's V fits a set, up to the end of its Cys. A read without a V has no aligned base."""
 
     aligned: Floats
     mismatches: Floats

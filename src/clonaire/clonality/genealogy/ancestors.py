@@ -26,7 +26,7 @@ from clonaire.kernels.packed import Packed, to_series
 CODONS = slice(ANCHOR % 3, FRAME_WIDTH - (FRAME_WIDTH - ANCHOR) % 3)  # The positions, in V's reading frame.
 _SURE = 0.8  # A base of the common ancestor with less of the likelihood is left for the genes to settle.
 _SENSE = np.array([codon for codon in product(range(4), repeat=3) if RESIDUES[codon] != ord("*")])
-_AGAINST_GENE = 1e-3
+_AGAINST_GENE = 1e-3  # When a stop codon is mended, each base that contradicts its gene is weighted by this.
 _HIDDEN_TRUNK = 0.5  # The share of the members' later mutations that the junction may have had on the trunk.
 
 
@@ -42,7 +42,10 @@ class Ancestors:
 
 
 def infer_ancestors(members: Records, groups: Ints, index: Index) -> Ancestors:
-    """From the frames of reads that have a V and a J, sorted by `groups`, which counts up from 0."""
+    """Infer each lineage's ancestor from the frames of its members, which all have a V and a J.
+
+    The members are sorted by `groups`, which numbers their lineages from 0.
+    """
     frames, bounds = take_records(members, typical_members(members, groups)), run_bounds(groups)
     laid = np.minimum(lay_members(members, frames, groups, index), N)
     common = common_ancestors(laid, bounds, np.asarray(index.v.bases[frames.template]), frames.j_anchor)
@@ -114,7 +117,7 @@ def extents(paths: Records, j_anchors: Ints, index: Index) -> tuple[Ints, Ints]:
 
 
 def find_stops(bases: Bytes) -> Flags:
-    """As [row, codon]."""
+    """Tell which codons are stops. The result is indexed by [row, codon]."""
     first, second, third = (bases[:, CODONS][:, place::3] for place in range(3))
     return np.asarray(RESIDUES.take(first * 25 + second * 5 + third) == ord("*"))
 

@@ -48,10 +48,10 @@ class _Chain(NamedTuple):
 
 
 def genealogy(rows: pl.DataFrame, annotator: Annotator, max_tips: int) -> Genealogy | None:
-    """None if no read has both a V and a J.
+    """Build the ancestor and the tree of one lineage, or return None if no read has both a V and a J.
 
-    Rows of one `clone_id`, with `sequence_id`, `cell_id`, `locus`, `copies`, `sequence`, `chain`, `key`,
-    and for cells their `role`.
+    The rows share a `clone_id`. They need `sequence_id`, `cell_id`, `locus`, `copies`, `sequence`, `chain`
+    and `key`, and cells need their `role`.
     """
     main, light = _main_and_light(rows.sort("key", "sequence_id"))
     first = _lay_chain(main, annotator)

@@ -45,7 +45,7 @@ _USED_IF_THERE = (*_CONTENT, "j_sequence_alignment", *PLACEMENTS, JOINT)
 
 
 def configure(method: str, settings: Mapping[str, object]) -> ByCalls | None:
-    """None for likelihood. A setting of None stands for the default."""
+    """Return the method of this name, or None for likelihood. A setting of None stands for its default."""
     if method not in METHODS:
         raise UsageError(f"There is no method {method!r}. Choose from {', '.join(METHODS)}.")
     given = {name: value for name, value in settings.items() if value is not None}

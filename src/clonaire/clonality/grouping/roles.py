@@ -77,7 +77,7 @@ def find_roles(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _ranked(chains: pl.DataFrame) -> pl.DataFrame:
-    """Best first, with `role`."""
+    """Sort the chains with the best first, and give each its `role`."""
     chains = _with_unpairable(chains).sort(
         "is_faulty", -pl.col("molecules"), -pl.col("reads"), "junction", "key", nulls_last=True
     )

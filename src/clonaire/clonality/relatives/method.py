@@ -29,6 +29,8 @@ CARRIED = ("subject_id", "sample_id", "cell_id", "clone_id", "duplicate_count", 
 
 
 class Found(NamedTuple):
+    """What `search` found: the `hits`, and what became of each of the `seeds`."""
+
     hits: pl.DataFrame  # One row for each hit, in the order of the table.
     seeds: pl.DataFrame  # One row for each seed: what it is, and what it found.
 

@@ -16,7 +16,7 @@ _LONGEST_GAP = 36
 # A score is the number of equal bases less that of unequal ones, and these.
 _SAME_GENE, _OTHER_FAMILY, _GAP = 8, -6, -6
 _ENOUGH = 4  # With the same gene and length, a little under half of the bases.
-_HOPELESS = -1000
+_HOPELESS = -1000  # A bar so low that every usable row passes it.
 AT_LEAST = 1000  # So many of the best rows pass, however poor: two indels can hide a likeness.
 
 OUTLINE = record_type(

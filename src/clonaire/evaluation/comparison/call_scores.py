@@ -65,7 +65,7 @@ def _outcomes(calls: list[str], candidates: list[str], right: set[str]) -> dict[
 
 
 def _without_probabilities(column: str) -> pl.Expr:
-    """So that a million cells become a few thousand cases."""
+    """Drop the candidates' probabilities, so that a million cells become a few thousand cases."""
     return pl.col(column).str.replace_all(r":[^:,]*(,|$)", ":$1")
 
 

@@ -7,7 +7,7 @@ from clonaire.kernels.arrays import Floats, Ints
 
 
 def choose(rng: Generator, weights: Floats, count: int) -> Ints:
-    """So many indices, each in proportion to its weight."""
+    """Draw `count` indices, each with a chance in proportion to its weight."""
     return rng.choice(weights.size, count, p=weights / weights.sum())
 
 

@@ -19,6 +19,7 @@ from clonaire.kernels.packed import Packed, allocate, pack, to_series
 
 # A site's byte: the base, whether it is deleted, and how many naive codons up to here are repeated after it.
 BASE, DELETED, REPEAT_SHIFT = 3, 4, 3
+# An edit has 16 bits. The low ones change a site's byte, and those from here up name the site.
 SITE_SHIFT = 5
 MAX_SITES = 1 << (16 - SITE_SHIFT)
 _SYMBOLS = np.frombuffer(b"ACGT----", np.uint8)

@@ -156,7 +156,7 @@ def _mutation_rates(rng: Generator, settings: Settings, sizes: Ints) -> Floats:
 
 
 def _mean_mutability(history: History, model: Model) -> Floats:
-    """Of each naive sequence's 5-mers."""
+    """Return the mean mutability of the 5-mers of each naive sequence."""
     first_nodes = np.flatnonzero(np.diff(history.lineage, prepend=-1))
     naives = pack(spell(history, first_nodes)["naive_sequence"])
     mutability = model.mutation.mutability[contexts(CODES[naives.data])]

@@ -15,7 +15,10 @@ class Batch(NamedTuple):
 
 @dataclass(frozen=True)
 class Simulation:
-    """The frames that docs/simulate.md describes. The large ones are made on first use."""
+    """Simulated reads and their truth, as the frames that docs/simulate.md describes.
+
+    The large frames `reads`, `truth` and `genealogy` are made when they are first used.
+    """
 
     samples: pl.DataFrame
     batches: Callable[[int], Iterator[Batch]]  # Those of the sample in this row of `samples`.

@@ -50,7 +50,7 @@ class Background(NamedTuple):
 
 
 class _Votes(NamedTuple):
-    """By allele and site."""
+    """What unrelated reads show at each site of V. Each array is indexed by [allele, site]."""
 
     seen: Floats  # For each base.
     voters: Floats
@@ -59,7 +59,10 @@ class _Votes(NamedTuple):
 
 
 def fit_background(profiles: Records, annotator: Annotator) -> Background:
-    """From distinct, weighed profiles in an order that has nothing to do with their content."""
+    """Learn what this subject's strangers look like.
+
+    The profiles must be distinct and weighed, and in an order that has nothing to do with their content.
+    """
     genes, mutation = annotator.index.v, annotator.model.mutation
     alleles, used = records(ALLELE, genes.size), np.unique(profiles.v)
     alleles.planes = annotator.index.completed_planes[:, :V_WORDS].transpose(2, 0, 1)
@@ -95,7 +98,7 @@ def _scatter(seen: Floats, expected: Floats) -> float:
 
 
 def _silent_changes(germlines: Bytes) -> Flags:
-    """As [allele, site, new base]."""
+    """Tell which changes keep the residue. The result is indexed by [allele, site, new base]."""
     codons = germlines[:, ANCHOR % 3 :].reshape(len(germlines), -1, 1, 1, 3)
     changed = np.where(np.eye(3, dtype=bool)[:, None], np.arange(N)[:, None], codons)
     before, after = (RESIDUES[bases[..., 0], bases[..., 1], bases[..., 2]] for bases in (codons, changed))

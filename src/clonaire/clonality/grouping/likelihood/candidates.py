@@ -22,14 +22,15 @@ from clonaire.runtime.executors import Workers
 # either end, which an indel leaves in order; by gene and random mutations.
 _GENE_AND_BASES, _BASES, _FROM_V, _FROM_J, _MUTATIONS = range(5)
 _ORDERS = (_GENE_AND_BASES,) * 6 + (_BASES,) * 3 + (_FROM_V, _FROM_J) + (_MUTATIONS,) * 2
-_NEIGHBOURS = 20
-_KEPT = 4
+_NEIGHBOURS = 20  # In each order, a profile meets this many on either side.
+_KEPT = 4  # Each profile keeps this many of its most promising partners, to be weighed in full.
 _SLICE = 1 << 16
 _PAIRED = 1 << 19  # Groups whose pairs are handed on together. The workers idle at the start of each lot.
 _STRIDES = np.array([67, 71, 73, 79, 83, 89, 97])  # Primes above any span, so that no site comes twice.
 _SKIPPED = 6  # Bases at each end of the junction, which nearly all reads share.
 _MUTATION_WORDS = 4
-_MUCH_ELSE = 7.0
+# A pair with unlike junctions is still weighed if its gene, sizes and shared mutations give this many nats.
+_BAR_WITHOUT_JUNCTION = 7.0
 _MISMATCH_BY_GAP = np.float32(3.3)  # The best of many places for a gap flatters strangers.
 
 SKETCH = record_type(
@@ -201,8 +202,8 @@ def _guess(first: Record, second: Record) -> np.float32:
         for place in range(0, 64, 6):
             mismatches = min(mismatches, popcount(differing & low_bits(place) | shifted & ~low_bits(place)))
     score -= mismatches * cost
-    # Several indels hide a likeness of the junctions, so a pair with much else for it still gets a look.
-    return np.float32(max(score, (beyond_chance / 3 + kinship - _MUCH_ELSE - gap) / 10))
+    # Several indels hide a likeness of the junctions, so the other evidence can earn a pair a look.
+    return np.float32(max(score, (beyond_chance / 3 + kinship - _BAR_WITHOUT_JUNCTION - gap) / 10))
 
 
 @kernel

@@ -79,7 +79,7 @@ def group(
 
 
 def loci_and_hashes(parts: Iterable[Evidence]) -> tuple[Ints, Words]:
-    """Of each read. The locus is -1 for one that cannot be grouped."""
+    """Return each read's locus and hash. The locus is -1 for a read that cannot be grouped."""
     both = [(np.where(part.length > 0, part.locus, -1), hash_profiles(part)) for part in parts]
     loci, hashes = map(np.concatenate, zip(*both, strict=True))
     return loci, hashes
@@ -103,7 +103,7 @@ def _distinct(loci: Ints, hashes: Words, pairing: Pairing | None) -> tuple[Ints,
 def _lights(
     parts: Iterable[Evidence], rows: Ints, hashes: Words, annotator: Annotator, workers: Workers
 ) -> Lights | None:
-    """From two rows for each read."""
+    """Weigh the light chains. `rows` has two places for each read, and -1 where it lacks a chain."""
     present, places = rows >= 0, np.full(rows.shape, -1)
     if not present.any():
         return None
@@ -116,7 +116,7 @@ def _lights(
 def _weighed(
     parts: Iterable[Evidence], rows: Ints, annotator: Annotator, workers: Workers
 ) -> Iterator[Records]:
-    """Those rows of all the parts in a row, in rising order."""
+    """Yield the weighed profiles of these rows, in rising order. Rows are counted across all the parts."""
 
     def chunks(wanted: Ints) -> Iterator[Records]:
         start = 0

@@ -26,7 +26,7 @@ class Voters(NamedTuple):
 
 
 def pick_voters(profiles: Records) -> Voters:
-    """From weighed profiles in an order that has nothing to do with their content."""
+    """Pick the voters from weighed profiles, whose order must have nothing to do with their content."""
     cells = profiles.v.astype(np.int64) << 16 | profiles.length
     rows = np.argsort(cells, kind="stable")
     bounds = run_bounds(cells[rows])

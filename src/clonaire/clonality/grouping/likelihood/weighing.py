@@ -17,7 +17,7 @@ from clonaire.kernels.jit import Record, Records, kernel, records
 # The model starts its count of mutations at one half. Shown so many germline bases in place of a V that is
 # known by its call alone, it thus takes the read to be as mutated as a typical memory cell.
 _STAND_IN = 10
-_LEVELS = 7
+_LEVELS = 7  # A chance is stored in three bits, as a level from 0 to this.
 _UNEXPLAINED = math.log(1e-3)  # So many junctions are no more than random bases to the model.
 _UNLIKELY_D = 0.03  # Laying out a D is slow, and one below this is lost in the rounding.
 

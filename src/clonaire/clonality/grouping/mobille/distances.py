@@ -25,7 +25,7 @@ V, CDR3, J = range(3)
 TOLERANCE = 1e-9  # Distances closer than this are equal, whatever the rounding of their sums.
 
 _KMER_BITS = 15  # Five bases of three bits, or three residues of five.
-_SLOTS = 6
+_SLOTS = 6  # GIANA's encoding adds up the residues by their position modulo this.
 
 # Parts are equal just when they end at the same place in the text.
 # Bit 2c + n of `letters` says that the CDR3 has over n of code c.
