@@ -64,7 +64,7 @@ def test_scores_on_a_diagonal(offset):
     for number, allele in enumerate(HUMAN.v):
         words = Counter()
         for site, base in enumerate(allele.sequence, ANCHOR - allele.anchor + len(allele.borrowed_start)):
-            if 0 <= site + offset < len(read):
+            if 0 <= site + offset < len(read) and base != "N":
                 words[site // 64] += 1 if read[site + offset] == base else -1
         assert scores.totals[number] == (+words).total()
 

@@ -78,13 +78,17 @@ def test_no_file_looks_finished_that_is_not(inputs, tmp_path, monkeypatch, capsy
     main(arguments)
     whole = files_in(tmp_path)
     largest = max(map(len, whole.values()))
+    # The index of trees must stay readable, since it tells earlier results from the user's own files.
+    earlier = {
+        name: content + b" " if name == "clones.json" else b"earlier" for name, content in whole.items()
+    }
     for mishap in (room_for(10), room_for(largest - 1), *map(interrupted_after, range(len(whole)))):
-        for name in whole:
-            Path(name).write_bytes(b"earlier")
+        for name, content in earlier.items():
+            Path(name).write_bytes(content)
         with pytest.raises(SystemExit) as stopped, mishap as code:
             main(arguments)
         left = files_in(tmp_path)
         assert stopped.value.code == code
         assert code == 130 or "free space" in capsys.readouterr().err
-        assert all(content in (whole[name], b"earlier") for name, content in left.items())
-        assert last not in left or left == dict.fromkeys(whole, b"earlier")
+        assert all(content in (whole[name], earlier[name]) for name, content in left.items())
+        assert last not in left or left == earlier

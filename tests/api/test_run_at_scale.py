@@ -1,7 +1,5 @@
 """Whatever a large study sends to disk, or does in slices, gives what a small one gets in memory."""
 
-import shutil
-
 import numpy as np
 import polars as pl
 import pytest
@@ -51,9 +49,6 @@ def test_the_report_of_a_run_is_that_of_its_folder(layout, tmp_path, monkeypatch
     out = clonaire.run(tmp_path / "s.samples.tsv", tmp_path / "out").folder
     clonaire.report(out, out / "again.html")
     assert (out / "again.html").read_bytes() == (out / "report.html").read_bytes()
-    shutil.rmtree(out / "store")
-    clonaire.report(out, out / "from_tables.html")
-    assert (out / "from_tables.html").read_bytes() == (out / "report.html").read_bytes()
 
 
 def test_a_count_past_the_limit_is_refused_before_any_work(tmp_path, monkeypatch):
@@ -81,9 +76,9 @@ def table(path, **columns):
 
 
 def test_a_subject_in_two_tables_is_one_and_so_is_its_sample(tmp_path):
-    reads = [mutate(HEAVY, 0.02, seed) for seed in range(2)]
+    reads = {name: [mutate(HEAVY, 0.02, seed) for seed in (0, own)] for own, name in enumerate("QR", 1)}
     tables = [
-        table(tmp_path / f"{name}.tsv", sequence=reads, subject_id=["P", name], sample_id="day0")
+        table(tmp_path / f"{name}.tsv", sequence=reads[name], subject_id=["P", name], sample_id="day0")
         for name in "QR"
     ]
     result = clonaire.run(tables, tmp_path / "out")

@@ -176,7 +176,7 @@ def test_the_commands(fasta, tmp_path, capfd):
         germlines(list(map(str, call)), result_action="return_value")
     out, err = capfd.readouterr()
     assert "left out: stub has 4 bases" in err
-    assert f"IGHV3-23*01\tV\tIGH\tIGHV3-23\t\t296\tF\t286\t{V.gapped}\n" in out
+    assert f"IGHV3-23*01\tV\tIGH\tIGHV3-23\t\t296\tF\t286\t{V.gapped}\t" in out
     assert f"\nhuman\t{len(HUMAN.v)}\t{len(HUMAN.d)}\t{len(HUMAN.j)}\t" in out
     assert {"human", "mouse", "mouse-balbc"} <= set(list_germlines()["name"])
     assert show_germlines("human").height == len(HUMAN.v + HUMAN.d + HUMAN.j + HUMAN.c)

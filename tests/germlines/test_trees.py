@@ -32,9 +32,15 @@ def clades(germline):
 
 @pytest.mark.parametrize("name", bundled_names())
 @pytest.mark.parametrize("segment", ["V", "J"])
-@pytest.mark.parametrize("locus", LOCI)
-def test_bundled_trees_fit_their_alleles(name, locus, segment):
+def test_bundled_trees_fit_their_alleles(name, segment):
     reference = load_reference(name)
+    loci = [locus for locus in LOCI if reference.alleles(segment, locus)]
+    assert loci
+    for locus in loci:
+        check_tree(reference, locus, segment)
+
+
+def check_tree(reference, locus, segment):
     germline = reference.trees[locus, segment]
     assert germline.alleles == reference.alleles(segment, locus)
     assert germline.tree.labels[: germline.tree.tip_count] == tuple(a.name for a in germline.alleles)

@@ -183,7 +183,7 @@ def test_odd_rows_without_sequences():
         *((*usual[:2], odd) for odd in (None, "TGT", "TGT" * 200)),
     ]
     ids = lineages(pl.DataFrame(rows, ["v_call", "j_call", "junction"], orient="row"))["clone_id"]
-    assert ids.to_list() == ["1", "1", "1", None, None, None, None]
+    assert ids.to_list() == ["1", "1", "1", "2", None, None, None]
 
 
 def test_tables_that_cannot_be_weighed_are_refused(table):

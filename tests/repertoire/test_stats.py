@@ -216,19 +216,20 @@ def test_a_shallow_sample_gets_no_estimate_and_costs_the_others_nothing():
     assert "1 of 3 samples have under 101" in result.notes[0]
 
 
-def test_the_command_reads_a_run_and_replaces_only_when_forced(tmp_path, capsys):
+def test_the_command_reads_a_table_and_replaces_only_when_forced(tmp_path, capsys):
     run, out = tmp_path / "run", tmp_path / "out"
     write_table(course("a", "b"), run / "rearrangements.tsv")
     write_table(table(sample_id=["a", "b"], timepoint=["0", "7"]), run / "samples.tsv")
-    main(["stats", str(run), "-o", str(out)])
+    given = run / "rearrangements.tsv"
+    main(["stats", str(given), "--samples", str(run / "samples.tsv"), "-o", str(out)])
     assert "No usage table. It needs v_call" in capsys.readouterr().err
     assert "\t007\t1\t60\t" in (out / "expansion.tsv").read_text()
     with pytest.raises(clonaire.UsageError, match="--force"):
-        clonaire.stats(run, out)
+        clonaire.stats(given, out)
     clonaire.stats(table(v_call=["IGHV1-2*02"]), out, force=True)
     assert sorted(path.name for path in out.iterdir()) == ["totals.tsv", "usage.tsv"]
     with pytest.raises(clonaire.UsageError, match="is an input too"):
-        clonaire.stats(run, out, samples=out / "totals.tsv", force=True)
+        clonaire.stats(given, out, samples=out / "totals.tsv", force=True)
 
 
 def test_no_rows_give_the_same_columns():

@@ -93,7 +93,9 @@ def test_usage_and_support(reader, study, rows):
 def test_lengths_mutation_and_isotypes(reader, study, rows):
     reader.view("Repertoire")
     assert reader.page.input_value("#pick-mutation_unit") == "Lineages"
-    lengths = rows.group_by("sample_id", length=pl.col("junction_length") // 3 - 2).agg(copies=pl.len())
+    lengths = rows.group_by("sample_id", length=pl.col("junction").str.len_bytes() // 3 - 2).agg(
+        copies=pl.len()
+    )
     same(reader.data("cdr3-length")["sample_id", "length", "copies"], lengths)
     mutation = tsv(study / "stats/mutation.tsv")
     for card, key in (("mutation-by-region", "region"), ("mutation-by-sample", "sample_id")):

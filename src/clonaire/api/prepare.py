@@ -112,7 +112,7 @@ def make_recipe(
     return Recipe(
         library,
         make_primers(sequences, constants),
-        make_guide([allele.sequence for allele in reference.v]),
+        make_guide([allele.sequence for allele in reference.v if not allele.rare]),
         make_constants([] if has_none else constants),
     )
 

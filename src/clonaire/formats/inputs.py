@@ -93,7 +93,7 @@ def resolve_inputs(
     _refuse_repeats(path for sample in samples for path in sample.paths)
     if loose.doubts:
         raise InputError("\n".join([*loose.doubts, _leave_draft(samples, draft)]))
-    if say:
+    if say and not all(sample.is_empty for sample in samples):
         say("\n".join(_plan(samples, loose.left_out)))
     return samples
 

@@ -50,7 +50,8 @@ def are_backward(mates: Packed, guide: Guide) -> Flags:
     leads = np.empty(mates.offsets.size - 1, np.int64)
     _find_leads(mates, guide, leads)
     lead = leads[::2] - leads[1::2]
-    return np.where(abs(lead) >= _CLEAR_STRAND, lead, lead.sum()) < 0
+    is_clear = abs(lead) >= _CLEAR_STRAND
+    return np.where(is_clear, lead, lead[is_clear].sum()) < 0
 
 
 @kernel

@@ -72,9 +72,7 @@ class Recombiner:
             joins = self._propose(min(5 * (count - kept) + count // 4 + 100, _MOST_AT_ONCE), productive)
             found.append(joins.filter(is_productive(junction, junction) == productive))
             if distinct:
-                found = [
-                    pl.concat(found).unique(["v", "naive_junction", "j"], keep="first", maintain_order=True)
-                ]
+                found = [_distinct(self._reference, pl.concat(found))]
             before, kept = kept, sum(part.height for part in found)
             idle = 0 if kept > before else idle + 1
             if idle == _PATIENCE:
@@ -138,6 +136,14 @@ def _junction_parts(reference: Reference, joins: pl.DataFrame) -> tuple[pl.Serie
         pl.Series([allele.sequence for allele in reference.d] + [""]).gather(joins["d"]),
         pl.Series([allele.completed[: allele.anchor + 3] for allele in reference.j]).gather(joins["j"]),
     )
+
+
+def _distinct(reference: Reference, joins: pl.DataFrame) -> pl.DataFrame:
+    """Two alleles that differ only inside the junction can give the same read, so bases are compared."""
+    before = pl.Series([allele.completed[: allele.anchor] for allele in reference.v]).rank("dense")
+    after = pl.Series([allele.completed[allele.anchor :][3:] for allele in reference.j]).rank("dense")
+    read = pl.struct("naive_junction", v=before.gather(joins["v"]), j=after.gather(joins["j"]))
+    return joins.filter(read.is_first_distinct())
 
 
 def _assemble(reference: Reference, joins: pl.DataFrame) -> pl.DataFrame:
