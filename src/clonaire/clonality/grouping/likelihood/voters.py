@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clonaire.clonality.grouping.likelihood.profiles import V_WORDS, differences
+from clonaire.clonality.grouping.likelihood.profiles import V_WORDS, differences, has_v
 from clonaire.kernels.arrays import Floats, Ints
 from clonaire.kernels.bits import KNOWN, popcount
 from clonaire.kernels.components import run_bounds
@@ -47,10 +47,13 @@ def _count_alike(profiles: Records, rows: Ints, bounds: Ints, alike: Floats) -> 
 
 @kernel
 def _look_related(first: Record, second: Record) -> bool:
+    apart = _apart(first, second, V_WORDS, V_WORDS + 2)
+    if not (has_v(first) and has_v(second)):  # Calls alone do not tell how mutated a lineage is.
+        return bool(apart <= _MOST_APART)
     in_v = _apart(first, second, 0, V_WORDS)
     has_trunk = in_v < _TRUNK * (first.mutated + second.mutated)
     most = _ERRORS + _FASTER * in_v if has_trunk else min(_ERRORS + in_v, _MOST_APART)
-    return bool(_apart(first, second, V_WORDS, V_WORDS + 2) <= most)
+    return bool(apart <= most)
 
 
 @kernel
