@@ -63,7 +63,7 @@ def test_annotate_and_explain(rng, scale, model):
     reads = odd_reads(rng, 2000 * scale)
     table = clonaire.annotate(reads, model=model)
     assert table.height == reads.height
-    assert table["failure"].n_unique() == 5
+    assert table["failure"].n_unique() == 7
     for row in rng.sample(range(40), 5):
         explained = clonaire.explain(reads.head(40), str(row + 1), model=model)
         assert explained.row["failure"] == table["failure"][row]
