@@ -11,7 +11,16 @@ from hypothesis import strategies as st
 from reads import HEAVY, HUMAN, mutate, reverse_complement
 
 from clonaire.annotation.calls import rank_rows
-from clonaire.annotation.diagonals import MARGIN, SCORES, STRAND, STRIDE, prepare_strand, score_diagonal, vote
+from clonaire.annotation.diagonals import (
+    MARGIN,
+    SCORES,
+    STRAND,
+    STRIDE,
+    best_on_diagonal,
+    prepare_strand,
+    score_diagonal,
+    vote,
+)
 from clonaire.annotation.frames import count_differences
 from clonaire.annotation.index import SEED, index_reference
 from clonaire.annotation.layout import ANCHOR
@@ -67,6 +76,17 @@ def test_scores_on_a_diagonal(offset):
             if 0 <= site + offset < len(read) and base != "N":
                 words[site // 64] += 1 if read[site + offset] == base else -1
         assert scores.totals[number] == (+words).total()
+
+
+@pytest.mark.parametrize("rate", [0, 0.1, 0.25])
+def test_sparing_other_loci_keeps_the_best_allele(rate):
+    scores = records(SCORES, 1)[0]
+    for allele in HUMAN.v[::23]:
+        strand, diagonal = strand_of(mutate(allele.completed, rate)), MARGIN + allele.anchor - ANCHOR
+        found = best_on_diagonal(strand, diagonal, INDEX, scores)
+        score_diagonal(strand, diagonal, INDEX.v_planes, True, scores)
+        totals = scores.totals[: len(HUMAN.v)]
+        assert found == (totals.max(), totals.argmax())
 
 
 @given(PAIRS)

@@ -28,6 +28,7 @@ NO_DIAGONAL = -1
 STRIDE = 4
 _BYTE, _LOW_HALF = np.uint64(255), np.uint64(2**32 - 1)
 _SURE_MATCHES = 21  # Of 32 bases; chance gives that once in a million.
+_FAR_BEHIND = 20  # Matches less mismatches in 64 bases, which is ten more mismatches.
 _SURE_PIECE = 90  # The score of some 16 matching bases.
 _FEWEST_BEFORE_CYS, _MOST_BEFORE_CYS = 12, 128  # Such a read may have no whole word of V to vote with.
 
@@ -132,14 +133,60 @@ def score_diagonal(strand: Record, diagonal: int, v_planes: Words, is_first: boo
     for allele in range(count):
         totals[allele] = 0
     for word in range(GENE_WORDS):
-        high, low, known = _read_word(strand, diagonal + 64 * word)
+        read, best = _read_word(strand, diagonal + 64 * word), scores.words[word]
         highs, lows, knowns = v_planes[HIGH, word], v_planes[LOW, word], v_planes[KNOWN, word]
-        best = scores.words[word]
         for allele in range(count):
-            both = known & knowns[allele]
-            differing = (high ^ highs[allele] | low ^ lows[allele]) & both
-            best[allele] = max(popcount(both) - 2 * popcount(differing), 0 if is_first else best[allele])
+            score = _score_word(read, highs[allele], lows[allele], knowns[allele])
+            best[allele] = max(score, 0 if is_first else best[allele])
             totals[allele] += best[allele]
+
+
+@kernel
+def best_on_diagonal(strand: Record, diagonal: int, index: Index, scores: Record) -> tuple[int, int]:
+    """Return the highest total of `score_diagonal`, and its allele.
+
+    One stretch is scored first, and a locus that falls far behind there is spared the others.
+    """
+    totals, probe = scores.totals[: index.v.size], _fullest_word(strand, diagonal)
+    for allele in range(totals.size):
+        totals[allele] = 0
+    _add_word(strand, diagonal, probe, index.v_planes, 0, totals)
+    least = largest(totals) - _FAR_BEHIND
+    for locus in range(index.loci.size):
+        first, last = index.loci[locus].v_range[0], index.loci[locus].v_range[1]
+        if first < last and largest(totals[first:last]) >= least:
+            for word in range(GENE_WORDS):
+                if word != probe:
+                    _add_word(strand, diagonal, word, index.v_planes, first, totals[first:last])
+    top = largest(totals)
+    return top, position_of(totals, top)
+
+
+@kernel
+def _fullest_word(strand: Record, diagonal: int) -> int:
+    """Of the stretches before the Cys in which the read has most bases, return the last."""
+    best = 0
+    for word in range(ANCHOR // 64):
+        best = max(best, popcount(_read_word(strand, diagonal + 64 * word)[2]) << 8 | word)
+    return best & 0xFF
+
+
+@kernel
+def _add_word(strand: Record, diagonal: int, word: int, v_planes: Words, first: int, totals: Ints) -> None:
+    read = _read_word(strand, diagonal + 64 * word)
+    highs, lows = v_planes[HIGH, word][first:], v_planes[LOW, word][first:]
+    knowns = v_planes[KNOWN, word][first:]
+    for allele in range(totals.size):
+        totals[allele] += max(_score_word(read, highs[allele], lows[allele], knowns[allele]), 0)
+
+
+@kernel
+def _score_word(
+    read: tuple[np.uint64, np.uint64, np.uint64], high: np.uint64, low: np.uint64, known: np.uint64
+) -> int:
+    """Matches less mismatches."""
+    both = read[2] & known
+    return popcount(both) - 2 * popcount((read[0] ^ high | read[1] ^ low) & both)
 
 
 @kernel

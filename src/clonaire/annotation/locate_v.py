@@ -11,6 +11,7 @@ from clonaire.annotation.diagonals import (
     SCORES,
     STRIDE,
     best_of_other_shape,
+    best_on_diagonal,
     diagonal_of_piece,
     diagonal_of_short_v,
     largest,
@@ -96,10 +97,8 @@ def _try_diagonal(
     strands: Records, side: int, diagonal: int, index: Index, scores: Record, best: tuple[int, int, int, int]
 ) -> tuple[int, int, int, int]:
     """The score, strand, diagonal and best allele, if they beat the best so far."""
-    score_diagonal(strands[side], diagonal, index.v_planes, True, scores)
-    totals = scores.totals[: index.v.size]
-    top = largest(totals)
-    return (top, side, diagonal, position_of(totals, top)) if top > best[0] else best
+    top, allele = best_on_diagonal(strands[side], diagonal, index, scores)
+    return (top, side, diagonal, allele) if top > best[0] else best
 
 
 @kernel
