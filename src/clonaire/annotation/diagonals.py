@@ -63,12 +63,9 @@ def diagonal_of_short_v(strand: Record, family_ends: Words) -> int:
     best, highs, lows, knowns = 0, family_ends[HIGH], family_ends[LOW], family_ends[KNOWN]
     for cys in range(_FEWEST_BEFORE_CYS, min(_MOST_BEFORE_CYS, strand.length)):
         diagonal = cys - ANCHOR + MARGIN
-        high, low, known = _read_word(strand, diagonal + FAMILY_END)
-        top = 0
+        read, top = _read_word(strand, diagonal + FAMILY_END), 0
         for family in range(highs.size):
-            both = known & knowns[family]
-            differing = (high ^ highs[family] | low ^ lows[family]) & both
-            top = max(top, popcount(both) - 2 * popcount(differing))
+            top = max(top, _score_word(read, highs[family], lows[family], knowns[family]))
         best = max(best, top << 16 | diagonal)
     return best & 0xFFFF if best >> 16 else NO_DIAGONAL
 
