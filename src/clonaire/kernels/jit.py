@@ -1,5 +1,6 @@
 """How kernels are compiled, and the records that they share."""
 
+import dis
 import logging
 import threading
 from collections.abc import Callable, Sequence
@@ -11,6 +12,7 @@ from numba.core import event
 from numba.extending import overload
 
 from clonaire.kernels.cache import compile_cached
+from clonaire.kernels.pipelines import ForKernels, ForPython
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -34,6 +36,7 @@ def kernel(function: Function) -> Function:
         "error_model": "numpy",
         "fastmath": {"reassoc", "contract", "nsz"},  # Lets sums vectorise; infinities keep their meaning.
         "no_cfunc_wrapper": True,
+        "no_rewrites": True,
         "_nrt": False,
     }
 
@@ -41,13 +44,17 @@ def kernel(function: Function) -> Function:
     def call(*arguments: Any) -> Any:
         with _SETTING_UP:
             if function not in _CACHED:
-                _CACHED[function] = compile_cached(function, options)
+                _CACHED[function] = compile_cached(function, options | {"pipeline_class": ForPython})
         return _CACHED[function](*arguments)
 
-    # A callee that stayed apart would be one copy when freshly compiled, and another, which rounds
-    # differently, when loaded from the cache.
-    overload(call, jit_options=options | {"forceinline": True}, strict=False)(lambda *arguments: function)
+    inlined = options | {"forceinline": not _has_loop(function), "pipeline_class": ForKernels}
+    overload(call, jit_options=inlined, strict=False)(lambda *arguments: function)
     return cast(Function, call)
+
+
+def _has_loop(function: Callable[..., Any]) -> bool:
+    """LLVM may keep such a kernel apart. To copy it into every caller doubles the time of compiling."""
+    return any("BACKWARD" in step.opname for step in dis.get_instructions(function))
 
 
 def record_type(**fields: Any) -> np.dtype[np.void]:
