@@ -4,6 +4,7 @@ from .api.annotate import annotate as annotate
 from .api.annotate import annotate_file as annotate_file
 from .api.compare import Comparison as Comparison
 from .api.compare import compare as compare
+from .api.compile import compile_kernels as compile_kernels
 from .api.demo import demo as demo
 from .api.explain import explain as explain
 from .api.generation import generation_probability as generation_probability

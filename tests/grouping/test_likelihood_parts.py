@@ -11,7 +11,8 @@ import pytest
 
 from clonaire import simulate
 from clonaire.annotation.annotator import fit_annotator
-from clonaire.annotation.layout import ANCHOR
+from clonaire.annotation.junction_summary import naive_site
+from clonaire.annotation.layout import ANCHOR, TAIL
 from clonaire.annotation.locate import locate
 from clonaire.clonality.grouping.likelihood import pairs
 from clonaire.clonality.grouping.likelihood.background import fit_background
@@ -19,8 +20,8 @@ from clonaire.clonality.grouping.likelihood.candidates import _keep_near_new, ca
 from clonaire.clonality.grouping.likelihood.gaps import ALIGNMENT, align_junctions
 from clonaire.clonality.grouping.likelihood.merging import log_prior_odds
 from clonaire.clonality.grouping.likelihood.pooling import pool
-from clonaire.clonality.grouping.likelihood.profiles import PROFILE, TAIL, from_frames, hash_profiles
-from clonaire.clonality.grouping.likelihood.weighing import naive_site, weigh
+from clonaire.clonality.grouping.likelihood.profiles import PROFILE, from_frames, hash_profiles
+from clonaire.clonality.grouping.likelihood.weighing import weigh
 from clonaire.germlines.store import load_reference
 from clonaire.kernels.alphabet import N, decode, encode
 from clonaire.kernels.jit import join_records, records, take_records

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clonaire.annotation.index import Index
+from clonaire.annotation.junction_summary import SUMMARY, is_plain, summarise_junction
 from clonaire.annotation.layout import ANCHOR, CALL, FOUND, J_SIDE, MAX_LISTED, NO_J, RANKING, V_SIDE
 from clonaire.annotation.paths import BEST, DICE, SCRATCH, choose_lone_v, choose_path, merge_inverted
 from clonaire.annotation.weigh import Posterior, new_posterior, weigh_read
@@ -23,11 +24,17 @@ class Calls(NamedTuple):
     j: Records
 
 
-def call_reads(frames: Records, index: Index, dice: Floats | None = None) -> Calls:
-    """The best path of each read or, given DICE numbers for each, a path drawn from its posterior."""
+def call_reads(
+    frames: Records, index: Index, dice: Floats | None = None, summaries: Records | None = None
+) -> Calls:
+    """The best path of each read or, given DICE numbers for each, a path drawn from its posterior.
+
+    Given a blank SUMMARY for each read, it fills those of the plain frames.
+    """
     calls = Calls(records(CALL, frames.size), *(records(RANKING, frames.size) for _ in "vdj"))
     dice = np.full((frames.size, DICE), BEST) if dice is None else dice
-    _call_reads(frames, index, dice, new_posterior(index), np.empty(SCRATCH), calls)
+    summaries = records(SUMMARY, 0) if summaries is None else summaries
+    _call_reads(frames, index, dice, new_posterior(index), np.empty(SCRATCH), calls, summaries)
     return calls
 
 
@@ -47,7 +54,13 @@ def _rank_rows(probabilities: Floats, first_allele: int, rankings: Records) -> N
 
 @kernel
 def _call_reads(
-    frames: Records, index: Index, dice: Floats, posterior: Posterior, scratch: Floats, calls: Calls
+    frames: Records,
+    index: Index,
+    dice: Floats,
+    posterior: Posterior,
+    scratch: Floats,
+    calls: Calls,
+    summaries: Records,
 ) -> None:
     v_side, j_side, lanes = posterior.sides[V_SIDE], posterior.sides[J_SIDE], index.d[0]
     for row in range(frames.size):
@@ -55,7 +68,7 @@ def _call_reads(
         if frame.failure != FOUND and frame.failure != NO_J:
             path.v = path.d = path.j = -1
             continue
-        path.rate, _, entries = weigh_read(frame, index, posterior)
+        path.rate, _, entries = weighed = weigh_read(frame, index, posterior)
         _rank_side(v_side, calls.v[row])
         if frame.failure == NO_J:
             choose_lone_v(v_side, dice[row], path)
@@ -68,6 +81,8 @@ def _call_reads(
         merge_inverted(posterior.sweeps.weights[0].entries[:entries], lanes.alleles, scratch)
         for allele in range(locus.d_range[0], locus.d_range[1]):
             rank(allele, scratch[allele], calls.d[row])
+        if summaries.size and is_plain(frame):
+            summarise_junction(frame, index, posterior, weighed, summaries[row])
 
 
 @kernel

@@ -19,10 +19,11 @@ from clonaire.kernels.vectors import WIDTH, lesser, load, spread, store
 
 _NEGLIGIBLE = 1e-5  # Of the best way into the window: a D cannot start where V is still that much better.
 # The states are single precision for speed. These bounds keep them clear of overflow and of slow denormals.
-_FLOOR, _CEILING = np.float32(1e-12), np.float32(1e30)
+FLOOR, CEILING = np.float32(1e-12), np.float32(1e30)
 
 D_WEIGHTS = record_type(
     odds=(np.float32, (5, MAX_CELLS)),  # That each cell gave each base.
+    blocks=(np.int64, 2),  # The range that is swept.
     first=(np.int64, 2),  # From each side, the first window position that a D may cover.
     unit=(np.float64, 2),  # What each side's states were divided by.
     by_place=(np.float32, MAX_LANES),
@@ -32,49 +33,50 @@ D_WEIGHTS = record_type(
 
 
 class Sweeps(NamedTuple):
-    """Scratch space. The arrays go by side, and by the number of window positions taken in."""
+    """Scratch space."""
 
     weights: Records
-    states: Floats  # For each cell. Unless they are kept, there is room for the latest position alone.
-    leaving: Floats  # For each place: the weight of that D ending here.
+    states: Floats  # For each cell, at the latest position.
+    leaving: Floats  # By side, window positions taken in, and place: the weight of that D ending here.
 
 
-def new_sweeps(grid: Record, *, keeps_states: bool) -> Sweeps:
-    states = (2, WINDOW + 1 if keeps_states else 1, grid.bounds[2 * grid.blocks])
-    leaving = (2, WINDOW + 1, 2 * grid.blocks * WIDTH)
-    arrays = records(record_type(states=(np.float32, states), leaving=(np.float32, leaving)), 1)[0]
+def new_sweeps(grid: Record) -> Sweeps:
+    states, leaving = grid.bounds[2 * grid.blocks], (2, WINDOW + 1, 2 * grid.blocks * WIDTH)
+    arrays = records(record_type(states=(np.float32, (states,)), leaving=(np.float32, leaving)), 1)[0]
     weights = records(D_WEIGHTS, 1)
     weights.odds[0, N] = 1
     return Sweeps(weights, arrays.states, arrays.leaving)
 
 
 @kernel
-def sweep_ds(
-    sides: Records, grid: Record, blocks: tuple[int, int], rate: np.float32, ways: int, sweeps: Sweeps
-) -> None:
-    """Sweep a range of blocks from V and, if there are two ways, from J. Set the far side's `crossed`."""
-    d, width = sweeps.weights[0], sides[V_SIDE].width
+def open_sweeps(sides: Records, grid: Record, blocks: tuple[int, int], rate: np.float32, d: Record) -> None:
+    """Get ready to sweep a range of blocks."""
+    d.blocks[0], d.blocks[1] = blocks
     _fill_odds(grid, grid.bounds[blocks[0]], grid.bounds[blocks[1]], rate, d)
     for near in range(2):
         d.first[near], d.unit[near] = _first_entry(sides[near])
-    for near in range(ways):
-        for block in range(blocks[0], blocks[1]):
-            _sweep(sides[near], near, grid, block, sweeps)
-        for end in range(d.first[near] + 1, width - d.first[1 - near] + 1):
-            leaving = sweeps.leaving[near, end, blocks[0] * WIDTH : blocks[1] * WIDTH]
-            sides[1 - near].crossed[width - end] = _sum(leaving) * d.unit[near]
 
 
 @kernel
-def weigh_entries(
-    j_side: Record, grid: Record, blocks: tuple[int, int], entries: int, total: float, sweeps: Sweeps
-) -> None:
+def sweep_from(near: int, sides: Records, grid: Record, sweeps: Sweeps) -> None:
+    """Set the far side's `crossed`."""
+    d, width = sweeps.weights[0], sides[V_SIDE].width
+    for block in range(d.blocks[0], d.blocks[1]):
+        _sweep(sides[near], near, grid, block, sweeps)
+    for end in range(d.first[near] + 1, width - d.first[1 - near] + 1):
+        leaving = sweeps.leaving[near, end, d.blocks[0] * WIDTH : d.blocks[1] * WIDTH]
+        sides[1 - near].crossed[width - end] = _sum(leaving) * d.unit[near]
+
+
+@kernel
+def weigh_entries(j_side: Record, grid: Record, entries: int, total: float, sweeps: Sweeps) -> None:
     """Set the posterior of the first entries. Those outside the blocks, being of other loci, get none."""
-    d, start, stop = sweeps.weights[0], blocks[0] * WIDTH, blocks[1] * WIDTH
+    d = sweeps.weights[0]
+    start, stop = d.blocks[0] * WIDTH, d.blocks[1] * WIDTH
     for first in range(start, stop, WIDTH):
         sums = spread(0)
         for end in range(d.first[V_SIDE] + 1, j_side.width - d.first[J_SIDE] + 1):
-            onwards = max(j_side.entering[j_side.width - end] / d.unit[J_SIDE], _FLOOR)
+            onwards = max(j_side.entering[j_side.width - end] / d.unit[J_SIDE], FLOOR)
             sums = sums + load(sweeps.leaving[V_SIDE, end], first) * spread(onwards)
         store(d.by_place[:], first, sums)
     for entry in range(entries):
@@ -110,22 +112,20 @@ def _fill_odds(grid: Record, first: int, last: int, rate: np.float32, d: Record)
 @kernel
 def _sweep(side: Record, near: int, grid: Record, block: int, sweeps: Sweeps) -> None:
     """Sum the paths through one block of Ds from the `near` side. From J, its rows are taken backwards."""
-    d, states, opens, closes = sweeps.weights[0], sweeps.states[near], grid.edges[near], grid.edges[1 - near]
+    d, states, opens, closes = sweeps.weights[0], sweeps.states, grid.edges[near], grid.edges[1 - near]
     top, bottom = grid.bounds[block], grid.bounds[block + 1] - WIDTH
     start, step = (top, WIDTH) if near == V_SIDE else (bottom, -WIDTH)
     cells = range(start, top + bottom - start + step, step)
-    latest = len(states) - 1
     for cell in cells:
-        store(states[min(d.first[near], latest)], cell, spread(0))
+        store(states, cell, spread(0))
     for at in range(d.first[near], side.width - d.first[1 - near]):
-        before, after = states[min(at, latest)], states[min(at + 1, latest)]
         odds = d.odds[side.bases[side.start + at]]
-        entering, scale = spread(max(side.entering[at] / d.unit[near], _FLOOR)), spread(side.scale[at])
+        entering, scale = spread(max(side.entering[at] / d.unit[near], FLOOR)), spread(side.scale[at])
         going_on = leaving = spread(0)
         for cell in cells:
             state = (going_on + entering * load(opens, cell)) * (load(odds, cell) * scale)
-            state, going_on = lesser(state, spread(_CEILING)), load(before, cell)
-            store(after, cell, state)
+            state, going_on = lesser(state, spread(CEILING)), load(states, cell)
+            store(states, cell, state)
             leaving = leaving + state * load(closes, cell)
         store(sweeps.leaving[near, at + 1], block * WIDTH, leaving)
 

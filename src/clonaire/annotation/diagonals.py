@@ -6,6 +6,7 @@ A diagonal is the read position that falls on frame position 0, plus MARGIN so t
 import numpy as np
 
 from clonaire.annotation.index import FAMILY_END, MAX_ALLELES, SEED, Index
+from clonaire.annotation.kin import Kin
 from clonaire.annotation.layout import ANCHOR, GENE_WIDTH, GENE_WORDS, MAX_READ_LENGTH
 from clonaire.kernels.align import Scoring, align_ungapped
 from clonaire.kernels.arrays import Ints, Words
@@ -123,16 +124,18 @@ def prepare_strand(strand: Record) -> None:
 
 
 @kernel
-def score_diagonal(strand: Record, diagonal: int, v_planes: Words, is_first: bool, scores: Record) -> None:
-    """Score every allele in stretches of 64 bases. Each stretch keeps its best over the diagonals so far."""
-    count = v_planes.shape[2]
-    totals = scores.totals[:count]
-    for allele in range(count):
+def score_diagonal(
+    strand: Record, diagonal: int, v_planes: Words, locus: Record, is_first: bool, scores: Record
+) -> None:
+    """Score a locus's alleles in stretches of 64 bases. Each keeps its best over the diagonals so far."""
+    first, totals = locus.v_range[0], scores.totals[: locus.v_range[1] - locus.v_range[0]]
+    for allele in range(totals.size):
         totals[allele] = 0
     for word in range(GENE_WORDS):
         read, best = _read_word(strand, diagonal + 64 * word), scores.words[word]
-        highs, lows, knowns = v_planes[HIGH, word], v_planes[LOW, word], v_planes[KNOWN, word]
-        for allele in range(count):
+        highs, lows = v_planes[HIGH, word][first:], v_planes[LOW, word][first:]
+        knowns = v_planes[KNOWN, word][first:]
+        for allele in range(totals.size):
             score = _score_word(read, highs[allele], lows[allele], knowns[allele])
             best[allele] = max(score, 0 if is_first else best[allele])
             totals[allele] += best[allele]
@@ -140,23 +143,45 @@ def score_diagonal(strand: Record, diagonal: int, v_planes: Words, is_first: boo
 
 @kernel
 def best_on_diagonal(strand: Record, diagonal: int, index: Index, scores: Record) -> tuple[int, int]:
-    """Return the highest total of `score_diagonal`, and its allele.
+    """Return the highest total that `score_diagonal` would give, and the first allele that has it."""
+    ceilings, best = scores.totals[: index.kin.bounds.size - 1], (-1, 0)
+    _fill_ceilings(strand, diagonal, index, ceilings)
+    likeliest = position_of(ceilings, largest(ceilings))
+    for turn in range(-1, ceilings.size):  # A good score to beat spares nearly all other runs.
+        run = likeliest if turn < 0 else turn
+        if ceilings[run] >= best[0] and turn != likeliest:
+            for allele in range(index.kin.bounds[run], index.kin.bounds[run + 1]):
+                total = _total(strand, diagonal, index.v_planes, allele)
+                if total > best[0] or (total == best[0] and allele < best[1]):
+                    best = (total, allele)
+    return best
 
-    One stretch is scored first, and a locus that falls far behind there is spared the others.
-    """
-    totals, probe = scores.totals[: index.v.size], _fullest_word(strand, diagonal)
-    for allele in range(totals.size):
-        totals[allele] = 0
-    _add_word(strand, diagonal, probe, index.v_planes, 0, totals)
-    least = largest(totals) - _FAR_BEHIND
+
+@kernel
+def _fill_ceilings(strand: Record, diagonal: int, index: Index, ceilings: Ints) -> None:
+    """The most that each run of kin can score. A locus that falls far behind in one stretch gets no more."""
+    probe = _fullest_word(strand, diagonal)
+    for run in range(ceilings.size):
+        ceilings[run] = 0
+    _add_word(strand, diagonal, probe, index.kin, int(np.int64(0)), ceilings)
+    least = largest(ceilings) - _FAR_BEHIND
     for locus in range(index.loci.size):
-        first, last = index.loci[locus].v_range[0], index.loci[locus].v_range[1]
-        if first < last and largest(totals[first:last]) >= least:
+        first, last = index.loci[locus].kin_range[0], index.loci[locus].kin_range[1]
+        if first < last and largest(ceilings[first:last]) >= least:
             for word in range(GENE_WORDS):
                 if word != probe:
-                    _add_word(strand, diagonal, word, index.v_planes, first, totals[first:last])
-    top = largest(totals)
-    return top, position_of(totals, top)
+                    _add_word(strand, diagonal, word, index.kin, first, ceilings[first:last])
+
+
+@kernel
+def _total(strand: Record, diagonal: int, planes: Words, allele: int) -> int:
+    total, at = 0, np.uint64(allele)
+    for word in range(GENE_WORDS):
+        read = _read_word(strand, diagonal + 64 * word)
+        total += max(
+            _score_word(read, planes[HIGH, word, at], planes[LOW, word, at], planes[KNOWN, word, at]), 0
+        )
+    return total
 
 
 @kernel
@@ -169,12 +194,12 @@ def _fullest_word(strand: Record, diagonal: int) -> int:
 
 
 @kernel
-def _add_word(strand: Record, diagonal: int, word: int, v_planes: Words, first: int, totals: Ints) -> None:
-    read = _read_word(strand, diagonal + 64 * word)
-    highs, lows = v_planes[HIGH, word][first:], v_planes[LOW, word][first:]
-    knowns = v_planes[KNOWN, word][first:]
-    for allele in range(totals.size):
-        totals[allele] += max(_score_word(read, highs[allele], lows[allele], knowns[allele]), 0)
+def _add_word(strand: Record, diagonal: int, word: int, kin: Kin, first: int, ceilings: Ints) -> None:
+    read, loose = _read_word(strand, diagonal + 64 * word), kin.loose[word][first:]
+    highs, lows = kin.planes[HIGH, word][first:], kin.planes[LOW, word][first:]
+    knowns = kin.planes[KNOWN, word][first:]
+    for run in range(ceilings.size if read[2] else 0):
+        ceilings[run] += max(_score_word(read, highs[run], lows[run], knowns[run]) + loose[run], 0)
 
 
 @kernel

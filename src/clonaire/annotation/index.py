@@ -6,12 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from clonaire.annotation.d_grid import MAX_LANES, lay_grid
+from clonaire.annotation.kin import Kin, find_kin
 from clonaire.annotation.layout import ANCHOR, GENE_WIDTH
 from clonaire.errors import InputError
 from clonaire.germlines.reference import Allele, Reference
 from clonaire.germlines.sharing import once_for_each_reference
 from clonaire.kernels.alphabet import N, encode
-from clonaire.kernels.arrays import Bytes, Flags, Ints, Words
+from clonaire.kernels.arrays import Bytes, Ints, Words
+from clonaire.kernels.bits import bits_of, planes_of
 from clonaire.kernels.jit import Records, record_type, records
 from clonaire.model.parameters import FWR4_PLACE, JUNCTION_PLACE, TRIMS, V_CODONS, contexts
 from clonaire.nomenclature.loci import LOCI, TABLE
@@ -60,6 +62,7 @@ LANES = record_type(
 
 LOCUS = record_type(
     v_range=(np.int64, 2),
+    kin_range=(np.int64, 2),
     j_range=(np.int64, 2),
     joined_range=(np.int64, 2),  # Holds every J allele that the locus's V genes may join.
     d_range=(np.int64, 2),
@@ -88,6 +91,7 @@ class Index(NamedTuple):
     seed_places: Ints
     inverted_seeds: Bytes  # One bit for each word.
     family_ends: Words  # (plane, family): the consensus of the 64 bases of V that end with the Cys.
+    kin: Kin
 
 
 @once_for_each_reference
@@ -99,8 +103,10 @@ def index_reference(reference: Reference) -> Index:
     sites = np.arange(GENE_WIDTH)
     own = np.where((v.own_start[:, None] <= sites) & (sites < v.own_end[:, None]), v.bases, N)
     planes = [
-        np.ascontiguousarray(_planes(bases).transpose(0, 2, 1)) for bases in (own, v.bases, _on_columns(v))
+        np.ascontiguousarray(planes_of(bases).transpose(0, 2, 1)) for bases in (own, v.bases, _on_columns(v))
     ]
+    kin = find_kin(own, np.array(v.locus))
+    loci.kin_range = np.searchsorted(kin.bounds, loci.v_range)
     return Index(
         v,
         j,
@@ -114,6 +120,7 @@ def index_reference(reference: Reference) -> Index:
         *_seeds(v.bases),
         _inverted_seeds(d),
         _family_ends(v.bases, reference.v),
+        kin,
     )
 
 
@@ -189,7 +196,7 @@ def _j_genes(alleles: Sequence[Allele]) -> Records:
     genes.place = np.where(np.arange(GENE_WIDTH) < ANCHOR, FWR4_PLACE, JUNCTION_PLACE)
     genes.context = contexts(genes.bases[:, ::-1])[:, ::-1]
     searched = genes.bases[:, ANCHOR + J_SEARCH_LEAD - 64 : ANCHOR + J_SEARCH_LEAD][:, ::-1]
-    genes.search = _planes(searched)[:, :, 0].T
+    genes.search = planes_of(searched)[:, :, 0].T
     return genes
 
 
@@ -217,17 +224,9 @@ def _constants(reference: Reference) -> Records:
     return constants
 
 
-def _bits(bases: Bytes) -> Flags:
-    return np.ascontiguousarray([bases & 2 > 0, bases & 1 > 0, bases != N])
-
-
-def _planes(bases: Bytes) -> Words:
-    return np.packbits(_bits(bases), axis=-1, bitorder="little").view(np.uint64)
-
-
 def _seeds(bases: Bytes) -> tuple[Ints, Ints]:
     # A seed is a byte of each bit plane, and stands at its first base.
-    bits = np.lib.stride_tricks.sliding_window_view(_bits(bases), SEED, axis=-1)
+    bits = np.lib.stride_tricks.sliding_window_view(bits_of(bases), SEED, axis=-1)
     high, low, known = np.packbits(bits, axis=-1, bitorder="little")[..., 0].astype(np.int64)
     words, places = (high << 8 | low)[known == 255], np.nonzero(known == 255)[-1]
     words, places = np.divmod(np.unique(words * GENE_WIDTH + places, sorted=True), GENE_WIDTH)
@@ -245,7 +244,7 @@ def _family_ends(bases: Bytes, alleles: Sequence[Allele]) -> Words:
     names, families = np.unique([family_of(one.gene) or one.gene for one in alleles], return_inverse=True)
     counts = np.zeros((names.size, 64, N + 1), np.int64)
     np.add.at(counts, (families[:, None], np.arange(64), bases[:, FAMILY_END : FAMILY_END + 64]), 1)
-    return np.ascontiguousarray(_planes(counts.argmax(axis=2).astype(np.uint8))[:, :, 0])
+    return np.ascontiguousarray(planes_of(counts.argmax(axis=2).astype(np.uint8))[:, :, 0])
 
 
 def _inverted_seeds(lanes: Records) -> Bytes:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clonaire.annotation.d_sweeps import Sweeps, sweep_ds, weigh_entries
+from clonaire.annotation.d_sweeps import Sweeps, open_sweeps, sweep_from, weigh_entries
 from clonaire.annotation.layout import J_SIDE, V_SIDE
 from clonaire.annotation.sides import dot
 from clonaire.kernels.arrays import Floats
@@ -19,17 +19,17 @@ def sum_junction(
 
     `orientations` is 0 for no Ds, 1 for the usual ones, and 2 for the inverted too.
     """
+    d, first = sweeps.weights[0], locus.d_blocks[0]
     # The way back from J tells where V ends. That seldom bears on which V it is.
-    is_settled = sweeps.states.shape[1] == 1 and _settle(sides[V_SIDE])
+    is_settled = _settle(sides[V_SIDE])
     for near in range(2):
         _enter(sides[near], sides[1 - near], locus.inserts[near])
-    blocks = (locus.d_blocks[0], locus.d_blocks[0] + orientations * locus.d_blocks[1])
-    if orientations:
-        sweep_ds(sides, grid, blocks, rate, 2 - is_settled, sweeps)
+    open_sweeps(sides, grid, (first, first + orientations * locus.d_blocks[1]), rate, d)
     total = 0.0
     for near in range(is_settled, 2):
-        total, sweeps.weights[0].without = _close(sides[near], locus.inserts[near], locus.direct[:])
-    weigh_entries(sides[J_SIDE], grid, blocks, orientations * grid.alleles, total, sweeps)
+        sweep_from(1 - near, sides, grid, sweeps)
+        total, d.without = _close(sides[near], locus.inserts[near], locus.direct[:])
+    weigh_entries(sides[J_SIDE], grid, orientations * grid.alleles, total, sweeps)
     return total
 
 
@@ -66,14 +66,21 @@ def _enter(side: Record, other: Record, inserts: Floats) -> None:
 
 
 @kernel
-def _close(side: Record, inserts: Floats, direct: Floats) -> tuple[float, float]:
-    """Set the candidates' posteriors. Return the total weight, and the posterior that there is no D."""
+def fill_rest(side: Record, inserts: Floats, direct: Floats) -> tuple[float, float]:
+    """Set `rest` from `crossed`. Return the total weight, and that of the paths without a D."""
     total = without_d = 0.0
     for end in range(side.reach + 1):
         joined = dot(side.facing[end : side.width + 1], direct)
         side.rest[end] = joined + dot(side.crossed[end : side.width + 1], inserts)
         total += side.total[end] * side.rest[end]
         without_d += side.total[end] * joined
+    return total, without_d
+
+
+@kernel
+def _close(side: Record, inserts: Floats, direct: Floats) -> tuple[float, float]:
+    """Set the candidates' posteriors. Return the total weight, and the posterior that there is no D."""
+    total, without_d = fill_rest(side, inserts, direct)
     for candidate in range(side.count):
         # In the precision of a ranking, so that the path and the call break ties alike.
         side.posterior[candidate] = np.float32(dot(side.rest[: side.reach + 1], side.ends[candidate]) / total)

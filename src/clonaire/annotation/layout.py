@@ -18,6 +18,8 @@ MAX_JUNCTION = 256
 FRAME_WIDTH = ANCHOR + MAX_JUNCTION + 64
 MAX_READ_LENGTH = 30_000
 MAX_LISTED = 100
+TAIL = 15  # Bases of J that count with a junction: they tell the genes apart, and primers lie beyond them.
+NAIVE_WIDTH = 128  # Of a junction, so many bases have their germline described.
 
 V_SIDE, J_SIDE = 0, 1
 

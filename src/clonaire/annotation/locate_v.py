@@ -130,10 +130,8 @@ def lay_v(strand: Record, diagonal: int, allele: int, index: Index, aligner: Rec
     gene = index.v[frame.template]
     _refine(read, gene, scoring, aligner, frame)
     reach_start(read, gene, frame)
-    for at in range(frame.v_start):
-        frame.bases[at], frame.origin[at] = N, frame.origin[frame.v_start]
     frame.locus = gene.locus
-    return _evidence(gene, frame)
+    return close_v(gene, frame)
 
 
 @kernel
@@ -163,18 +161,20 @@ def _lay_gapped(
 
     The band holds the two diagonals, and those between and near them that fit.
     """
-    read, totals = strand.codes[: strand.length], aligner.scores.totals[: index.v.size]
-    _score_nearby_diagonals(strand, diagonals, index, aligner.scores)
+    read, locus = strand.codes[: strand.length], index.loci[index.v[frame.template].locus]
+    genes = index.v[locus.v_range[0] : locus.v_range[1]]
+    totals = aligner.scores.totals[: genes.size]
+    _score_nearby_diagonals(strand, diagonals, index, locus, aligner.scores)
     first = position_of(totals, largest(totals))
-    if score_of_mosaic(aligner.scores, index.v.size) - totals[first] >= _MOSAIC_LEAD:
+    if score_of_mosaic(aligner.scores, genes.size) - totals[first] >= _MOSAIC_LEAD:
         scoring = scoring_for(1.0)  # A chimera's other half is far from the allele, and is V all the same.
     # What looks like an indel may be a gene whose CDRs are of another length.
-    second = best_of_other_shape(index.v, totals, index.v[first].shape_id)
+    second = best_of_other_shape(genes, totals, genes[first].shape_id)
     for candidate in (first, second):
         if candidate < 0 or totals[candidate] < totals[first] - 14:
             break
-        gene = index.v[candidate]
-        lowest, highest = matching_diagonals(strand, diagonals, index, candidate)
+        gene, allele = genes[candidate], locus.v_range[0] + candidate
+        lowest, highest = matching_diagonals(strand, diagonals, index, allele)
         template, pairs = (
             gene.bases[gene.own_start : gene.own_end],
             aligner.pairs[: gene.own_end - gene.own_start],
@@ -184,7 +184,7 @@ def _lay_gapped(
             gapped = align_in_band(template, read, lane, width, scoring, aligner.cells[:], pairs)
             start, end = paired_range(pairs)
             if gapped > score:
-                score, frame.template = gapped, candidate
+                score, frame.template = gapped, allele
                 frame.v_start, frame.v_fit_end = gene.own_start + start, gene.own_start + end
                 lay_pairs(read, pairs[start:end], frame.v_start, frame)
             if min(ANCHOR, frame.end) - frame.v_fit_end < _BAND_SLACK:
@@ -193,13 +193,15 @@ def _lay_gapped(
 
 
 @kernel
-def _score_nearby_diagonals(strand: Record, diagonals: tuple[int, int], index: Index, scores: Record) -> None:
+def _score_nearby_diagonals(
+    strand: Record, diagonals: tuple[int, int], index: Index, locus: Record, scores: Record
+) -> None:
     lowest, highest = nearby_range(strand, diagonals)
     votes, chosen = strand.votes[lowest:highest], diagonals[1]
     for at in range(votes.size):
         votes[at] = abs(votes[at])
     for peak in range(_MAX_PEAKS):
-        score_diagonal(strand, chosen, index.v_planes, peak == 0, scores)
+        score_diagonal(strand, chosen, index.v_planes, locus, peak == 0, scores)
         strand.votes[chosen] = -abs(strand.votes[chosen])
         chosen = lowest + position_of(votes, largest(votes))
 
@@ -246,9 +248,11 @@ def _refine(read: Bytes, gene: Record, scoring: Scoring, aligner: Record, frame:
 
 
 @kernel
-def _evidence(gene: Record, frame: Record) -> float:
-    """Equation 5 of docs/model.md."""
+def close_v(gene: Record, frame: Record) -> float:
+    """Finish a frame whose V is laid, and return the evidence for it: equation 5 of docs/model.md."""
     start, end = frame.v_start, frame.v_fit_end
+    for at in range(start):
+        frame.bases[at], frame.origin[at] = N, frame.origin[start]
     gaps, _, gap_end = gap_range(frame, start, end)
     frame.v_gap_end = max(gap_end, start + 1)
     differing, known = count_differences(gene.bases[start:end], frame.bases[start:end])

@@ -10,9 +10,11 @@ from clonaire.kernels.jit import Records
 from clonaire.kernels.packed import pack
 
 
-def annotate_batch(reads: pl.DataFrame, caller: Caller) -> tuple[pl.DataFrame, Records]:
-    """The table, and the frames that the reads were laid in."""
+def annotate_batch(
+    reads: pl.DataFrame, caller: Caller, summaries: Records | None = None
+) -> tuple[pl.DataFrame, Records]:
+    """The table, and the frames that the reads were laid in. `summaries` are as in `call_reads`."""
     sequences = pack(reads["sequence"])
     frames = locate(sequences, caller.annotator.index)
     mark_doubts(frames, sequences, reads)
-    return rearrangements(reads, sequences, frames, caller.call(frames), caller.annotator), frames
+    return rearrangements(reads, sequences, frames, caller.call(frames, summaries), caller.annotator), frames

@@ -113,12 +113,16 @@ def weigh_side(side: Record, genes: Records, rate: np.float32, hopeless: float) 
 def _log_weight_before_window(gene: Record, side: Record, rate: np.float32) -> float:
     if gene.end < side.start or min(gene.own_end, side.start) <= max(gene.own_start, side.first):
         return -math.inf
-    prior = gene.prior
-    if max(side.first, gene.start) < gene.own_start or gene.own_end < gene.end:
-        prior *= _BORROWED
-    elif side.is_cut and side.first == gene.start:
-        prior *= _ENDS_WITH_GENE
+    prior = gene.prior * prior_factor(gene, side)
     return math.log(prior) + log_odds(gene, side, side.first, side.start, rate)
+
+
+@kernel
+def prior_factor(gene: Record, side: Record) -> float:
+    """What it says of an allele that the read ends where it does."""
+    if max(side.first, gene.start) < gene.own_start or gene.own_end < gene.end:
+        return _BORROWED
+    return _ENDS_WITH_GENE if side.is_cut and side.first == gene.start else 1.0
 
 
 @kernel

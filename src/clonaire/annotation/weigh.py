@@ -5,22 +5,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clonaire.annotation.d_cover import COVER
 from clonaire.annotation.d_sweeps import Sweeps, new_sweeps
-from clonaire.annotation.diagonals import position_of
 from clonaire.annotation.frames import count_differences
-from clonaire.annotation.index import INVERTED_SEED, MAX_ALLELES, Index
+from clonaire.annotation.index import INVERTED_SEED, MAX_ALLELES, WINDOW, Index
 from clonaire.annotation.junction import sum_junction
 from clonaire.annotation.layout import ANCHOR, FOUND, GENE_WORDS, J_SIDE, V_SIDE
 from clonaire.annotation.sides import SIDE, admit_doubts, weigh_side
 from clonaire.kernels.alphabet import N
 from clonaire.kernels.arrays import Bytes, Floats, Ints, Words
 from clonaire.kernels.bits import HIGH, KNOWN, LOW, ONE, ZERO, fill_planes, popcount
-from clonaire.kernels.jit import Record, Records, kernel, records
+from clonaire.kernels.jit import Record, Records, kernel, record_type, records
 from clonaire.model.parameters import mutated_share
 
 _HOPELESS_V, _HOPELESS_J = 18.0, 45.0  # More of J than of V lies in the window, where it can catch up.
 _MISMATCH_NATS = 2.5  # What a mismatch costs at a hot spot, which is the least that it can.
 _DOUBT = 8  # Bases at the inner end of a local alignment that may match by chance.
+_NAIVE = record_type(chances=(np.float64, (WINDOW, N + 1)), cover=COVER)
 
 
 class Posterior(NamedTuple):
@@ -30,14 +31,12 @@ class Posterior(NamedTuple):
     sweeps: Sweeps
     planes: Words
     distances: Ints
+    naive: Records
 
 
-def new_posterior(index: Index, *, keeps_states: bool = False) -> Posterior:
-    """`naive_profile` needs the states, which cost time."""
+def new_posterior(index: Index) -> Posterior:
     planes, distances = np.zeros((3, GENE_WORDS), np.uint64), np.zeros(MAX_ALLELES, np.int64)
-    return Posterior(
-        records(SIDE, 2), new_sweeps(index.d_grid[0], keeps_states=keeps_states), planes, distances
-    )
+    return Posterior(records(SIDE, 2), new_sweeps(index.d_grid[0]), planes, distances, records(_NAIVE, 1))
 
 
 @kernel
@@ -45,9 +44,8 @@ def weigh_read(frame: Record, index: Index, posterior: Posterior) -> tuple[float
     """Fill the posterior. Return the mutation rate, the total weight and how many Ds were weighed."""
     v_side, j_side, locus = posterior.sides[V_SIDE], posterior.sides[J_SIDE], index.loci[frame.locus]
     _open_v_side(frame, locus.n_odds[:, :], v_side)
-    v_locus = index.loci[index.v[frame.template].locus]
-    closest = _shortlist(v_side, index.completed_planes, v_locus, frame.template, posterior)
-    _drop_unlikely(v_side, index.v, v_locus.v_range[0], posterior.distances)
+    closest = _shortlist(v_side, index, frame.template, posterior)
+    _drop_unlikely(v_side, index.v, posterior.distances)
     rate = np.float32(_mutation_rate(index.v[closest], v_side))
     admit_doubts(frame, v_side, 0, 1)
     weigh_side(v_side, index.v, rate, _HOPELESS_V)
@@ -102,29 +100,37 @@ def _open_j_side(frame: Record, v_side: Record, locus: Record, side: Record) -> 
 
 
 @kernel
-def _shortlist(side: Record, v_planes: Words, locus: Record, template: int, posterior: Posterior) -> int:
+def _shortlist(side: Record, index: Index, template: int, posterior: Posterior) -> int:
     """Make the template and the alleles with few mismatches the candidates, and return the closest."""
-    first, last = locus.v_range[0], locus.v_range[1]
-    planes, distances = posterior.planes, posterior.distances[: last - first]
+    planes, distances, kin = posterior.planes, posterior.distances, index.kin
+    locus, found = index.loci[index.v[template].locus], 0
+    for word in range(GENE_WORDS):
+        planes[KNOWN, word] = ZERO
     fill_planes(side.bases[: side.start], planes, 0)
-    for allele in range(distances.size):
-        distances[allele] = 0
-    for word in range((side.start + 63) // 64):
-        high, low, known = planes[HIGH, word], planes[LOW, word], planes[KNOWN, word]
-        highs, lows = v_planes[HIGH, word][first:], v_planes[LOW, word][first:]
-        knowns = v_planes[KNOWN, word][first:]
-        for allele in range(distances.size):
-            distances[allele] += popcount(
-                (high ^ highs[allele] | low ^ lows[allele] | ~knowns[allele]) & known
-            )
-    least = distances[0]
-    for allele in range(distances.size):
-        least = min(least, distances[allele])
-    limit, side.count = least + _leeway(least), 0
-    for allele in range(distances.size):
-        side.alleles[side.count] = first + allele
-        side.count += (distances[allele] <= limit) | (first + allele == template)
-    return int(first + position_of(distances, least))
+    least = _distance(planes, index.completed_planes, template, True)
+    for run in range(locus.kin_range[0], locus.kin_range[1]):
+        start, end = kin.bounds[run], kin.bounds[run + 1]
+        if _distance(planes, kin.planes, run, False) <= least + _leeway(least) or start <= template < end:
+            for allele in range(start, end):
+                distances[allele] = _distance(planes, index.completed_planes, allele, True)
+                side.alleles[found], found, least = allele, found + 1, min(least, distances[allele])
+    limit, closest, side.count = least + _leeway(least), -1, 0
+    for allele in side.alleles[:found]:
+        side.alleles[side.count] = allele
+        side.count += (distances[allele] <= limit) | (allele == template)
+        closest = allele if closest < 0 and distances[allele] == least else closest
+    return closest
+
+
+@kernel
+def _distance(read: Words, planes: Words, number: int, counts_lacking: bool) -> int:
+    """The mismatches with an allele or a run of kin, and perhaps the read's bases that it lacks."""
+    distance, at = 0, np.uint64(number)
+    for word in range(GENE_WORDS):
+        unequal = read[HIGH, word] ^ planes[HIGH, word, at] | read[LOW, word] ^ planes[LOW, word, at]
+        known = planes[KNOWN, word, at]
+        distance += popcount((unequal | ~known if counts_lacking else unequal & known) & read[KNOWN, word])
+    return distance
 
 
 @kernel
@@ -134,14 +140,14 @@ def _leeway(mismatches: int) -> int:
 
 
 @kernel
-def _drop_unlikely(side: Record, genes: Records, first: int, distances: Ints) -> None:
+def _drop_unlikely(side: Record, genes: Records, distances: Ints) -> None:
     """Count a low prior as further mismatches. That spares the weighing of most rare or absent alleles."""
     costs, best = side.posterior, 0
     for candidate in range(side.count):
         allele = side.alleles[candidate]
-        costs[candidate] = distances[allele - first] - math.log(genes[allele].prior) / _MISMATCH_NATS
+        costs[candidate] = distances[allele] - math.log(genes[allele].prior) / _MISMATCH_NATS
         best = candidate if costs[candidate] < costs[best] else best
-    limit, kept = costs[best] + _leeway(distances[side.alleles[best] - first]), 0
+    limit, kept = costs[best] + _leeway(distances[side.alleles[best]]), 0
     for candidate in range(side.count):
         side.alleles[kept] = side.alleles[candidate]
         kept += costs[candidate] <= limit

@@ -28,7 +28,8 @@ from clonaire.formats.tables import Encoded, TableFormat, encode_part, table_for
 from clonaire.germlines.store import load_reference
 from clonaire.model.parameters import Model
 from clonaire.model.store import load_model
-from clonaire.runtime.executors import open_workers
+from clonaire.runtime.compiling import compile_ahead
+from clonaire.runtime.executors import open_workers, thread_count
 from clonaire.runtime.progress import progress_bar
 from clonaire.study.annotating import annotated_tables
 from clonaire.study.intake import take_in
@@ -115,6 +116,7 @@ def annotated(
         yield finish(_of_proteins(opened, choices), True)
         return
     arrival, run = opened
+    compile_ahead("annotate", thread_count(threads))
     batches = warn_of_noise(arrival.batches, arrival.name, choices.reference)
     arrival = arrival._replace(batches=with_domains(batches, choices.reference))
     with open_workers(threads, scheduler) as workers, temporary_store(out, workers) as work:

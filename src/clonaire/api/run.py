@@ -26,7 +26,8 @@ from clonaire.preparation.protocols import Protocol
 from clonaire.repertoire.labels import SAMPLE, find_by
 from clonaire.repertoire.lineages import with_samples
 from clonaire.reporting.study import write_report
-from clonaire.runtime.executors import open_workers
+from clonaire.runtime.compiling import compile_ahead
+from clonaire.runtime.executors import open_workers, thread_count
 from clonaire.runtime.progress import progress_bar, say
 from clonaire.store.finished import REPORT, SUBJECT_GERMLINES, RunFolder
 from clonaire.store.record import RECORD, write_record
@@ -99,6 +100,7 @@ def run(
     started, clock, folder = datetime.now(UTC), time.perf_counter(), Path(out)
     cll, by_calls = settings_for(library.get("protocol"), settings), configure(method, {})
     tell, draft = partial(say, shown=progress), Path(f"{folder.resolve()}.samples.csv")
+    compile_ahead("run", thread_count(threads))
     given = resolve_inputs(listed(inputs), draft=draft, say=tell)
     files = input_files(given) | _option_files(settings, library.get("primers"))
     _check_not_empty(given, files)
@@ -125,18 +127,20 @@ def run(
             **({"cll": asdict(cll)} if cll else {}),
         }
         names = [(one.sample_id, one.subject_id, len(one.paths), len(one.raw)) for one in samples]
-        with staged(folder, job_id(sums, names, choices, method, recipes, cll)) as (results, work, store):
+        job = job_id(sums, names, choices, method, recipes, cll, tables == "parquet")
+        with staged(folder, job) as stage:
+            (results, work, store), annotated = stage, stage.for_rows(tables)
             workers.share(work.folder)
             raw = prepare_samples(samples, recipes, work, workers, progress=progress)
             with progress_bar("Reading", shown=progress):
                 batches = arrivals(samples, work, choices.reference)
-                study = take_in(batches, work, store, workers, check=check_cells)
+                study = take_in(batches, work, annotated, workers, check=check_cells)
             learner = _learner(study, choices, is_cll=bool(cll))
             plan = Plan(samples, raw, learner, by_calls, tables, by, screens=not cll)
-            found = run_stages(study, plan, results, workers, progress=progress)
+            found = run_stages(study, plan, store, results, workers, progress=progress)
             cases = None
             if cll:
-                rows = StoredTable(str(folder), store)
+                rows = StoredTable.of_parts(str(folder), annotated)
                 cases = work_up(rows.batches, found.samples, results, found.reference, cll)
             keep_tables(store, {"cll": cases})
             write_record(
@@ -148,8 +152,12 @@ def run(
                 seconds=round(time.perf_counter() - clock, 1),
                 files=[*result_files(results), REPORT, RECORD],
             )
-            write_report(RunFolder(results), results / REPORT)
+            workers.run(_write_report, results)
         return _finished(folder, found, cases)
+
+
+def _write_report(results: Path) -> None:
+    write_report(RunFolder(results), results / REPORT)
 
 
 def _learner(study: Study, choices: Choices, *, is_cll: bool) -> Learner:

@@ -14,6 +14,7 @@ from cyclopts import App
 from clonaire import __version__
 from clonaire.cli.annotate import annotate
 from clonaire.cli.compare import compare
+from clonaire.cli.compile import compile_kernels
 from clonaire.cli.explain import explain
 from clonaire.cli.germlines import germlines
 from clonaire.cli.lineages import lineages
@@ -56,6 +57,7 @@ for command in (
     compare,
 ):
     app.command(command)
+app.command(compile_kernels, name="compile")
 
 
 def program() -> None:

@@ -15,8 +15,9 @@ from clonaire.errors import InputError, UsageError
 from clonaire.formats.files import PathLike, Source, finished_file
 from clonaire.formats.grids import Grid, on_one_line
 from clonaire.formats.headers import is_plain
+from clonaire.formats.parquet_joins import ParquetJoiner
 from clonaire.formats.scanning import Scanner
-from clonaire.runtime.parts import parquet_bytes, temporary_parts
+from clonaire.runtime.parts import parquet_bytes
 
 TableFormat: TypeAlias = Literal["tsv", "tsv.gz", "parquet"]
 ENDINGS: tuple[TableFormat, ...] = ("tsv", "tsv.gz", "parquet")
@@ -143,15 +144,6 @@ def table_writer(path: PathLike) -> Iterator[Callable[[Encoded], None]]:
         if table_format(path) != "parquet":
             yield stream.writelines
             return
-        with temporary_parts(Path(path).parent) as waiting:
-            names: list[str] = []
-
-            def keep(part: Encoded) -> None:
-                names.append(str(len(names)))
-                waiting.path(names[-1]).write_bytes(b"".join(part))
-
-            yield keep
-            try:
-                waiting.scan(*names).sink_parquet(stream, row_group_size=1 << 15)
-            except pl.exceptions.ComputeError as error:  # How Polars tells of a full disk.
-                raise OSError(f"{path} could not be written ({error})") from error
+        joiner = ParquetJoiner(stream)
+        yield lambda part: joiner.add(b"".join(part))
+        joiner.finish()

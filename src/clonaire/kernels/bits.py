@@ -7,7 +7,7 @@ from numba import types
 from numba.extending import intrinsic, overload
 
 from clonaire.kernels.alphabet import N
-from clonaire.kernels.arrays import Bytes, Words
+from clonaire.kernels.arrays import Bytes, Flags, Words
 from clonaire.kernels.jit import kernel
 
 # The rows of a set of planes: the two bits of each base's code, and whether the base is known.
@@ -26,6 +26,16 @@ def _ctpop_signature(typing_context: Any, word: Any) -> Any:
 # Numba compiles neither `int.bit_count` nor `np.bitwise_count`, so kernels get the instruction itself.
 _ctpop: Any = intrinsic(_ctpop_signature)
 overload(popcount)(lambda word: lambda word: _ctpop(word))
+
+
+def bits_of(bases: Bytes) -> Flags:
+    """The three planes of an array of codes, with a flag for each base."""
+    return np.ascontiguousarray([bases & 2 > 0, bases & 1 > 0, bases != N])
+
+
+def planes_of(bases: Bytes) -> Words:
+    """The same as words. The last axis must fill them."""
+    return np.packbits(bits_of(bases), axis=-1, bitorder="little").view(np.uint64)
 
 
 @kernel

@@ -1,6 +1,5 @@
 """How kernels are compiled, and the records that they share."""
 
-import dis
 import logging
 import threading
 from collections.abc import Callable, Sequence
@@ -22,6 +21,12 @@ Record: TypeAlias = Any
 Records: TypeAlias = Any
 
 _CACHE_LINE = 64
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "nsz"},  # Lets sums vectorise; infinities keep their meaning.
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
+}
 _CACHED: dict[Callable[..., Any], Any] = {}
 _SETTING_UP = threading.Lock()
 
@@ -32,29 +37,22 @@ def kernel(function: Function) -> Function:
     Such code needs no reference counts, which are atomic and make threads that share a table wait.
     Python calls a cached copy. Kernels call a bare one, without the slow-to-compile glue for Python.
     """
-    options: Any = {
-        "error_model": "numpy",
-        "fastmath": {"reassoc", "contract", "nsz"},  # Lets sums vectorise; infinities keep their meaning.
-        "no_cfunc_wrapper": True,
-        "no_rewrites": True,
-        "_nrt": False,
-    }
 
     @wraps(function)
     def call(*arguments: Any) -> Any:
-        with _SETTING_UP:
-            if function not in _CACHED:
-                _CACHED[function] = compile_cached(function, options | {"pipeline_class": ForPython})
-        return _CACHED[function](*arguments)
+        return dispatcher_of(function)(*arguments)
 
-    inlined = options | {"forceinline": not _has_loop(function), "pipeline_class": ForKernels}
+    inlined = _OPTIONS | {"forceinline": True, "pipeline_class": ForKernels}
     overload(call, jit_options=inlined, strict=False)(lambda *arguments: function)
     return cast(Function, call)
 
 
-def _has_loop(function: Callable[..., Any]) -> bool:
-    """LLVM may keep such a kernel apart. To copy it into every caller doubles the time of compiling."""
-    return any("BACKWARD" in step.opname for step in dis.get_instructions(function))
+def dispatcher_of(function: Callable[..., Any]) -> Any:
+    """The cached copy of the function that a kernel wraps."""
+    with _SETTING_UP:
+        if function not in _CACHED:
+            _CACHED[function] = compile_cached(function, _OPTIONS | {"pipeline_class": ForPython})
+        return _CACHED[function]
 
 
 def record_type(**fields: Any) -> np.dtype[np.void]:
@@ -102,15 +100,20 @@ class _CompileNotice(event.Listener):
 
     said = False
 
-    def on_start(self, started: Any) -> None:
-        if not self.said and started.data["dispatcher"].py_func.__module__.startswith("clonaire."):
+    def say(self) -> None:
+        if not self.said:
             self.said = True
             logging.getLogger("clonaire").warning(
-                "Compiling this command for this machine, once. It takes a minute or two."
+                "Compiling this command for this machine, once. It takes up to a minute."
             )
+
+    def on_start(self, started: Any) -> None:
+        if started.data["dispatcher"].py_func.__module__.startswith("clonaire."):
+            self.say()
 
     def on_end(self, ended: Any) -> None:
         pass
 
 
-event.register("numba:compile", _CompileNotice())  # type: ignore[no-untyped-call]
+NOTICE = _CompileNotice()
+event.register("numba:compile", NOTICE)  # type: ignore[no-untyped-call]

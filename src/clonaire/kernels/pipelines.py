@@ -8,6 +8,7 @@ from typing import Any
 
 from llvmlite import binding
 from numba import _dynfunc  # type: ignore[attr-defined]
+from numba.core import config
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
@@ -19,7 +20,7 @@ class _Library(JITCodeLibrary):
         passes = binding.create_new_module_pass_manager()
         passes.add_sroa_pass()
         passes.add_simplify_cfg_pass()
-        passes.run(module, self._codegen._pass_builder())
+        passes.run(module, self._builder())
 
     def _optimize_final_module(self) -> None:
         """Numba's first round only serves reference counts, and kernels have none."""
@@ -28,8 +29,12 @@ class _Library(JITCodeLibrary):
                 # A callee that stayed shared would be one copy when freshly compiled, and another, which
                 # rounds differently, when loaded from the cache.
                 function.linkage = binding.Linkage.internal
-        builder = self._codegen._pass_builder(opt=2)
+        builder = self._builder()
         builder.getModulePassManager().run(self._final_module, builder)
+
+    def _builder(self) -> Any:
+        """Level 3 gains our kernels nothing."""
+        return self._codegen._pass_builder(opt=min(2, int(config.OPT)))  # type: ignore[no-untyped-call, attr-defined]
 
 
 class _UnfinishedLibrary(_Library):

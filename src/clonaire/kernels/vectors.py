@@ -4,6 +4,7 @@ They are added, subtracted, multiplied and divided with the usual signs. In plai
 """
 
 from collections.abc import Callable
+from functools import reduce
 from operator import add, mul, sub, truediv
 from typing import Any, TypeAlias
 
@@ -50,6 +51,10 @@ def lesser(first: Vector, second: Vector) -> Vector:
     return np.minimum(first, second)
 
 
+def total(vector: Vector) -> np.float32:
+    return np.float32(vector.sum())
+
+
 def carry(factors: Vector, products: Floats) -> Vector:
     """Multiply WIDTH doubles by the factors, and return ones to start anew."""
     products[:WIDTH] *= factors
@@ -92,6 +97,13 @@ def _spread(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 @_compiled_as(lesser, _VECTOR, _VECTOR, _VECTOR)
 def _lesser(context: Any, builder: Any, signature: Any, pair: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", *pair), *pair)
+
+
+@_compiled_as(total, types.float32, _VECTOR)
+def _total(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return reduce(
+        builder.fadd, (builder.extract_element(arguments[0], ir.IntType(32)(at)) for at in range(WIDTH))
+    )
 
 
 @_compiled_as(carry, _VECTOR, _VECTOR, types.float64[::1])

@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from clonaire.kernels.arrays import Bytes, Floats, Ints
+from clonaire.kernels.jit import kernel
 from clonaire.phylo.joining import neighbour_joining
 from clonaire.phylo.likelihood import TIP_VECTORS
-from clonaire.phylo.parsimony import parents_of, regraft_by_parsimony
-from clonaire.phylo.quartets import best_interchanges, loosened, supports
-from clonaire.phylo.sites import SHORTEST, Sites, scaled
+from clonaire.phylo.parsimony import list_downwards, parents_of, regraft_by_parsimony
+from clonaire.phylo.quartets import Vectors, best_interchanges, loosened, supports
+from clonaire.phylo.sites import SHORTEST, Rates, Sites, carry_down, carry_up, combine, padded, refit
 
 _MAX_ROUNDS, _EM_STEPS = 6, 3
 _MIN_SUPPORT = 1.5  # In log likelihood.
@@ -60,25 +61,22 @@ class Fit:
         self.children, self.sites, self.tip_count = children, sites, len(rows)
         self.lengths = np.full(len(children), _TYPICAL_CHANGES / rows.shape[1], np.float32)
         self.lengths[[0, -1]] = 0
-        # Of what lies below a node given its base, the same given its parent's, and of all else.
-        self.below, self.carried, self.above = np.ones((3, len(children), 4, rows.shape[1]), np.float32)
-        self.below[: len(rows)] = TIP_VECTORS[rows].swapaxes(1, 2)
+        shape = (len(children), 4, sites.for_kernels.leaving.shape[1])
+        self.vectors, self._carried = Vectors(*np.ones((2, *shape), np.float32)), np.ones(shape, np.float32)
+        self.vectors.below[: len(rows)] = TIP_VECTORS[padded(rows, 0)].swapaxes(1, 2)
+        self._order = np.empty(len(children), np.int64)
         self._sweep()
 
     def fit_lengths(self) -> None:
         for _ in range(_EM_STEPS):
-            for nodes in self._levels[1:]:
-                self.lengths[nodes] = self.sites.refit(
-                    self.above[nodes], self.below[nodes], self.lengths[nodes]
-                )
-            self.lengths[0] = 0
+            _refit_all(self.sites.for_kernels, self.vectors, self.lengths)
             self._sweep()
 
     def interchange(self) -> int:
         """Swap nodes with their uncles where that gains and no better swap is near. Return how many."""
         children, quartets = self.children, self._quartets()
         moves, busy = 0, set[int]()
-        for nodes, lengths in best_interchanges(quartets, self.above, self.below, self.lengths, self.sites):
+        for nodes, lengths in best_interchanges(quartets, self.vectors, self.lengths, self.sites):
             if busy.isdisjoint(nodes):
                 busy.update(nodes)
                 children[nodes[3:]], self.lengths[nodes] = (nodes[:2], nodes[2:4]), lengths
@@ -90,9 +88,9 @@ class Fit:
     def collapse(self) -> None:
         """Give no length to short branches that the same change on two others would explain about as well."""
         quartets = self._quartets()
-        changes = self.lengths[quartets[:, 3]] * self.below.shape[2]
+        changes = self.lengths[quartets[:, 3]] * self.sites.rates.shape[2]
         quartets = quartets[(changes > 0.1) & (changes < 3)]
-        weak = supports(quartets, self.above, self.below, self.lengths, self.sites) < _MIN_SUPPORT
+        weak = supports(quartets, self.vectors, self.lengths, self.sites) < _MIN_SUPPORT
         self.lengths[quartets[weak]] = loosened(self.lengths[quartets[weak]], self.sites)
         self.lengths[quartets[weak, 3]] = 0
         self._sweep()
@@ -100,17 +98,19 @@ class Fit:
 
     def descent(self) -> Descent:
         """Each node takes its likeliest bases given its parent's, so that a tie never looks like a change."""
-        parents, states = parents_of(self.children), np.empty_like(self.below[:, 0], np.uint8)
-        states[-1] = self.below[0].argmax(0)
-        for nodes in self._levels[1:]:
-            given = TIP_VECTORS[states[parents[nodes]]].swapaxes(1, 2)
-            states[nodes] = (self.sites.down(given, self.lengths[nodes]) * self.below[nodes]).argmax(1)
-        order = np.concatenate(self._levels)
+        parents, states = parents_of(self.children), np.empty_like(self._carried[:, 0], np.uint8)
+        states[-1], rates, order = self.vectors.below[0].argmax(0), self.sites.for_kernels, self._order
+        _choose_states(rates, order, parents, self.lengths, self.vectors.below, states)
         order = order[order != 0]
         numbers = np.full(parents.size + 1, -1)
         numbers[order] = np.arange(order.size)
         lengths = np.where(self.lengths[order] > SHORTEST, self.lengths[order], 0).astype(float)
-        return Descent(numbers[parents[order]], lengths, states[order], numbers[1 : self.tip_count])
+        return Descent(
+            numbers[parents[order]],
+            lengths,
+            states[order, : self.sites.rates.shape[2]],
+            numbers[1 : self.tip_count],
+        )
 
     def _quartets(self) -> Ints:
         parents, inner = parents_of(self.children), np.arange(self.tip_count, len(self.children) - 1)
@@ -119,15 +119,43 @@ class Fit:
         return np.column_stack([self.children[inner], uncles, inner, parents[inner]])
 
     def _sweep(self) -> None:
-        """Felsenstein's pruning up the tree and back down, a level at a time."""
-        self._levels, forks = [np.array([len(self.children) - 1])], []
-        while (inner := self._levels[-1][self._levels[-1] >= self.tip_count]).size:
-            forks.append((inner, *self.children[inner].T))
-            self._levels.append(self.children[inner].ravel())
-        for (inner, left, right), nodes in zip(reversed(forks), reversed(self._levels), strict=False):
-            self.carried[nodes] = self.sites.up(self.below[nodes], self.lengths[nodes])
-            self.below[inner] = scaled(self.carried[left] * self.carried[right])
-        for inner, left, right in forks:
-            at_node = self.sites.down(self.above[inner], self.lengths[inner])
-            self.above[left] = scaled(at_node * self.carried[right])
-            self.above[right] = scaled(at_node * self.carried[left])
+        _sweep(self.sites.for_kernels, self.children, self.lengths, self.vectors, self._carried, self._order)
+
+
+@kernel
+def _sweep(
+    rates: Rates, children: Ints, lengths: Floats, vectors: Vectors, carried: Floats, order: Ints
+) -> None:
+    """Felsenstein's pruning up the tree and back down. `carried` is `below`, given the parent's base."""
+    list_downwards(children, order)
+    for node in order[::-1]:
+        if children[node, 0] >= 0:
+            combine(carried[children[node, 0]], carried[children[node, 1]], vectors.below[node])
+        carry_up(rates, vectors.below[node], lengths[node], carried[node])
+    for node in order:
+        left, right = children[node, 0], children[node, 1]
+        if left >= 0:
+            carry_down(rates, vectors.above[node], lengths[node], vectors.above[right])
+            combine(vectors.above[right], carried[right], vectors.above[left])
+            combine(vectors.above[right], carried[left], vectors.above[right])
+
+
+@kernel
+def _refit_all(rates: Rates, vectors: Vectors, lengths: Floats) -> None:
+    """Tip 0 and the root have no branch."""
+    lengths[0] = 0
+    for node in range(1, lengths.size - 1):
+        lengths[node] = refit(rates, vectors.above[node], vectors.below[node], lengths[node])
+
+
+@kernel
+def _choose_states(
+    rates: Rates, order: Ints, parents: Ints, lengths: Floats, below: Floats, states: Bytes
+) -> None:
+    for node in order[1:]:
+        for column in range(states.shape[1]):
+            above, best = states[parents[node], column], np.float32(-1)
+            for base in range(4):
+                odds = np.float32(1) if base == above else lengths[node] * rates.changing[above, base, column]
+                if odds * below[node, base, column] > best:
+                    states[node, column], best = base, odds * below[node, base, column]

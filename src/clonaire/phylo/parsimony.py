@@ -88,13 +88,19 @@ def _regraft_all(
 
 
 @kernel
-def _settle_bases(children: Ints, sets: Bytes, order: Ints) -> None:
-    """Fitch's two passes, which leave one base in each set. The root takes tip 0's known bases."""
+def list_downwards(children: Ints, order: Ints) -> None:
+    """All nodes, level by level from the root, which is the last node."""
     order[0], listed = order.size - 1, 1
     for at in range(order.size):
         if children[order[at], 0] >= 0:
             order[listed], order[listed + 1] = children[order[at], 0], children[order[at], 1]
             listed += 2
+
+
+@kernel
+def _settle_bases(children: Ints, sets: Bytes, order: Ints) -> None:
+    """Fitch's two passes, which leave one base in each set. The root takes tip 0's known bases."""
+    list_downwards(children, order)
     for at in range(order.size - 1, -1, -1):
         if children[order[at], 0] >= 0:
             _fitch(sets[children[order[at], 0]], sets[children[order[at], 1]], sets[order[at]])

@@ -1,79 +1,135 @@
 """A model of substitution in which every column has rates of its own, and time runs one way.
 
 Along a branch of length t, the odds of a change against none are t times its rate. Likelihood vectors are
-[branch, base, column] and lengths are [branch], so that NumPy deals with many branches at once.
+[base, column] in single precision. Kernels take WIDTH columns at a time, so they get `padded` arrays.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from clonaire.kernels.arrays import Floats
 from clonaire.kernels.jit import kernel
+from clonaire.kernels.vectors import WIDTH, Vector, load, spread, store, total
 
 SHORTEST, LONGEST = 1e-6, 2.0
 
 
+class Rates(NamedTuple):
+    """Padded with columns that never change."""
+
+    changing: Floats  # [base above, base below, column]
+    leaving: Floats  # [base above, column]
+
+
 @dataclass(frozen=True, eq=False)
 class Sites:
-    rates: Floats  # [base above, base below, column] in single precision, with a diagonal of zeros.
+    rates: Floats  # [base above, base below, column], with a diagonal of zeros.
 
     @cached_property
-    def leaving(self) -> Floats:
-        return np.asarray(self.rates.sum(1))
+    def for_kernels(self) -> Rates:
+        changing = padded(self.rates.astype(np.float32), 0)
+        return Rates(changing, changing.sum(1))
 
-    @cached_property
-    def _reversed(self) -> Floats:
-        return np.ascontiguousarray(self.rates.swapaxes(0, 1))
-
-    def up(self, below: Floats, lengths: Floats) -> Floats:
-        """P(what lies below a branch | the base at its top)."""
-        times = lengths[:, None, None]
-        return np.asarray((below + times * self._changed(below)) / (1 + times * self.leaving))
-
-    def down(self, above: Floats, lengths: Floats) -> Floats:
-        """P(what lies above a branch, and the base at its foot)."""
-        times = lengths[:, None, None]
-        kept = above / (1 + times * self.leaving)
-        return np.asarray(kept + times * _times(self._reversed, kept))
-
-    def refit(self, above: Floats, below: Floats, lengths: Floats) -> Floats:
-        """One step of EM: the lengths at which branches should have as many changes as they seem to.
-
-        A length of exactly 0 stays so.
-        """
-        times = lengths[:, None, None]
-        staying = 1 / (1 + times * self.leaving)
-        kept = above * staying
-        changed = kept * self._changed(below) * times
-        either = changed + kept * below
-        scale = 1 / either.sum(1)
-        changes = np.einsum("nac,nc->n", changed, scale)
-        room = np.einsum("nac,nc->n", either * staying * self.leaving, scale)
-        return np.asarray((changes / room).clip(SHORTEST, LONGEST) * (lengths > 0))
-
-    def _changed(self, below: Floats) -> Floats:
-        return _times(self.rates, below)
+    def up(self, below: Floats, length: float) -> Floats:
+        """`carry_up` for any number of columns."""
+        vectors = padded(below.astype(np.float32), 1)
+        carry_up(self.for_kernels, vectors, np.float32(length), carried := np.empty_like(vectors))
+        return carried[:, : below.shape[1]]
 
 
-def _times(matrices: Floats, vectors: Floats) -> Floats:
-    """Each column's matrix times each branch's vector. `np.einsum` takes several times as long."""
-    products = np.empty(vectors.shape, np.float32)
-    _multiply(np.ascontiguousarray(matrices, np.float32), np.ascontiguousarray(vectors, np.float32), products)
-    return products
-
-
-@kernel
-def _multiply(matrices: Floats, vectors: Floats, products: Floats) -> None:
-    for branch in range(vectors.shape[0]):
-        for base in range(4):
-            for column in range(vectors.shape[2]):
-                total = np.float32(0)
-                for other in range(4):
-                    total += matrices[base, other, column] * vectors[branch, other, column]
-                products[branch, base, column] = total
+def padded(columns: Any, value: float) -> Any:
+    more = np.full((*columns.shape[:-1], -columns.shape[-1] % WIDTH), value, columns.dtype)
+    return np.ascontiguousarray(np.concatenate([columns, more], axis=-1))
 
 
 def scaled(vectors: Floats) -> Floats:
     return np.asarray(vectors / vectors.sum(-2, keepdims=True))
+
+
+@kernel
+def carry_up(rates: Rates, below: Floats, length: np.float32, out: Floats) -> None:
+    """P(what lies below a branch | the base at its top)."""
+    time = spread(length)
+    for at in range(0, below.shape[1], WIDTH):
+        for base in range(4):
+            either = load(below[base], at) + time * _changed(rates, below, base, at)
+            store(out[base], at, either * _staying(rates, base, at, time))
+
+
+@kernel
+def carry_down(rates: Rates, above: Floats, length: np.float32, out: Floats) -> None:
+    """P(what lies above a branch, and the base at its foot)."""
+    time = spread(length)
+    for at in range(0, above.shape[1], WIDTH):
+        a, c = (
+            load(above[0], at) * _staying(rates, 0, at, time),
+            load(above[1], at) * _staying(rates, 1, at, time),
+        )
+        g, t = (
+            load(above[2], at) * _staying(rates, 2, at, time),
+            load(above[3], at) * _staying(rates, 3, at, time),
+        )
+        for base, kept in enumerate((a, c, g, t)):
+            arriving = a * load(rates.changing[0, base], at) + c * load(rates.changing[1, base], at)
+            arriving = (
+                arriving + g * load(rates.changing[2, base], at) + t * load(rates.changing[3, base], at)
+            )
+            store(out[base], at, kept + time * arriving)
+
+
+@kernel
+def refit(rates: Rates, above: Floats, below: Floats, length: np.float32) -> np.float32:
+    """One step of EM: the length at which a branch should have as many changes as it seems to.
+
+    A length of exactly 0 stays so.
+    """
+    time, changes, room = spread(length), spread(0), spread(0)
+    for at in range(0, above.shape[1] if length else 0, WIDTH):
+        changed = either = exposed = spread(0)
+        for base in range(4):
+            staying = _staying(rates, base, at, time)
+            kept = load(above[base], at) * staying
+            moved = kept * _changed(rates, below, base, at) * time
+            both = moved + kept * load(below[base], at)
+            changed, either = changed + moved, either + both
+            exposed = exposed + both * staying * load(rates.leaving[base], at)
+        changes, room = changes + changed / either, room + exposed / either
+    return np.float32(min(max(total(changes) / total(room), SHORTEST), LONGEST) if length else 0.0)
+
+
+@kernel
+def combine(one: Floats, other: Floats, out: Floats) -> None:
+    """The product of two vectors, scaled so that each column adds up to 1. `out` may be one of them."""
+    for at in range(0, one.shape[1], WIDTH):
+        scale = spread(1) / overlap(one, other, at)
+        for base in range(4):
+            store(out[base], at, load(one[base], at) * load(other[base], at) * scale)
+
+
+@kernel
+def multiply(one: Floats, other: Floats, out: Floats) -> None:
+    for base in range(4):
+        for at in range(0, one.shape[1], WIDTH):
+            store(out[base], at, load(one[base], at) * load(other[base], at))
+
+
+@kernel
+def overlap(one: Floats, other: Floats, at: int) -> Vector:
+    """The likelihood of some columns, from the two vectors that meet at a node."""
+    found = spread(0)
+    for base in range(4):
+        found = found + load(one[base], at) * load(other[base], at)
+    return found
+
+
+@kernel
+def _staying(rates: Rates, base: int, at: int, time: Vector) -> Vector:
+    return spread(1) / (spread(1) + time * load(rates.leaving[base], at))
+
+
+@kernel
+def _changed(rates: Rates, below: Floats, base: int, at: int) -> Vector:
+    return overlap(rates.changing[base], below, at)

@@ -31,11 +31,16 @@ def in_buckets(pairs: Pairs) -> pl.DataFrame:
 
 def by_bucket(batches: Iterator[pl.DataFrame], parts: Parts) -> Iterator[Pairs]:
     """Set all the batches of `in_buckets` aside, and then give them back a bucket at a time."""
-    while some := list(islice(batches, _BATCHES_AT_ONCE)):
-        parts.sort_out("pairs", pl.concat(some))
-    return (
-        _as_pairs(pl.concat(pile)) for bucket in range(BUCKETS) if (pile := parts.drain(f"pairs/{bucket}"))
-    )
+    for turn, some in enumerate(iter(lambda: list(islice(batches, _BATCHES_AT_ONCE)), [])):
+        parts.sort_out("pairs", turn, pl.concat(some))
+    return _drained(parts)
+
+
+def _drained(parts: Parts) -> Iterator[Pairs]:
+    for bucket in range(BUCKETS):
+        if pile := parts.pile(f"pairs/{bucket}"):
+            parts.clear(f"pairs/{bucket}")
+            yield _as_pairs(pl.concat(pile))
 
 
 def mapped(path: Path, parts: Iterable[Pairs]) -> Pairs | None:

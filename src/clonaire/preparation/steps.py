@@ -48,7 +48,7 @@ def prepare_batches(batches: Iterable[pl.DataFrame], recipe: Recipe, workers: Wo
             fates[NO_UMI] += batch["copies"].sum()  # Until they meet another fate.
             yield batch
 
-    with temporary_parts(is_compressed=False) as waiting:
+    with temporary_parts() as waiting:
         if has_umis:
             parts = _molecules(counted(), recipe, workers, fates, waiting, name)
         else:

@@ -4,7 +4,8 @@ import numpy as np
 import polars as pl
 
 from clonaire.kernels.alphabet import CODES, RESIDUES, N
-from clonaire.kernels.arrays import Bytes, Flags
+from clonaire.kernels.arrays import Bytes, Ints
+from clonaire.kernels.jit import kernel
 
 REGIONS = ("FWR1", "CDR1", "FWR2", "CDR2", "FWR3")
 KINDS = ("bases", "mutations", "silent", "replacing")
@@ -12,12 +13,9 @@ _EDGES = 3 * np.array([0, 26, 38, 55, 65, 104])  # The first IMGT column of each
 WIDTH = int(_EDGES[-1])
 REGION_OF = np.repeat(np.arange(len(REGIONS)), np.diff(_EDGES))  # For each of IMGT's columns.
 IS_CDR = np.array([region.startswith("CDR") for region in REGIONS], np.uint8)[REGION_OF]
-_CACHED_ROWS = 512  # Rows are compared this many at a time, so that they stay in the processor's cache.
 _NEITHER = 2  # The effect of a change in a codon that is not fully known. Silent is 0 and replacing is 1.
-_CODE_COUNT = N + 1  # The four bases and N.
+_A, _C, _G, _T = b"ACGT"
 _UPPER = np.uint8(0xDF)  # A letter is put in upper case by a bitwise and with this.
-# For each base of a part, the first of its row's and region's three counters.
-_SLOTS = 3 * np.repeat(np.arange(_CACHED_ROWS * len(REGIONS)), np.tile(np.diff(_EDGES), _CACHED_ROWS))
 
 
 def _effects() -> Bytes:
@@ -30,7 +28,7 @@ def _effects() -> Bytes:
     return np.where(old[..., None] == ord("X"), _NEITHER, is_changed).astype(np.uint8)
 
 
-_EFFECTS = _effects().ravel()
+_EFFECTS = np.ascontiguousarray(_effects())
 
 
 def count_mutations(reads: pl.Series, germlines: pl.Series) -> Bytes:
@@ -41,10 +39,8 @@ def count_mutations(reads: pl.Series, germlines: pl.Series) -> Bytes:
     counts = np.zeros((len(KINDS), len(REGIONS), reads.len()), np.uint8)
     rows = (germlines.str.contains(".", literal=True) & reads.is_not_null()).arg_true()
     if rows.len():
-        letters = [v_letters(column.gather(rows)) for column in (reads, germlines)]
-        parts = (slice(start, start + _CACHED_ROWS) for start in range(0, rows.len(), _CACHED_ROWS))
-        found = [_compare(*(one[part] for one in letters)) for part in parts]
-        counts[..., rows.to_numpy()] = np.concatenate(found, axis=1).transpose(0, 2, 1)
+        letters = (v_letters(column.gather(rows)) for column in (reads, germlines))
+        _count_rows(*letters, rows.to_numpy().astype(np.int64), _EFFECTS, counts)
     return counts
 
 
@@ -53,25 +49,43 @@ def v_letters(alignments: pl.Series) -> Bytes:
     if (alignments.str.len_bytes() < WIDTH).any():
         alignments = alignments.str.pad_end(WIDTH, ".")
     fitted = alignments.cast(pl.Binary).bin.head(WIDTH)
-    return fitted.bin.reinterpret(dtype=pl.Array(pl.UInt8, WIDTH)).to_numpy()
+    return fitted.bin.reinterpret(dtype=pl.Array(pl.UInt8, WIDTH)).to_numpy(writable=True)
 
 
-def _is_base(letters: Bytes) -> Flags:
-    return np.asarray(
-        (letters == ord("A")) | (letters == ord("C")) | (letters == ord("G")) | (letters == ord("T"))
-    )
+@kernel
+def _count_rows(reads: Bytes, germlines: Bytes, rows: Ints, effects: Bytes, counts: Bytes) -> None:
+    for at in range(rows.size):
+        for region in range(len(REGIONS)):
+            start, end = _EDGES[region], _EDGES[region + 1]
+            _count_region(
+                reads[at, start:end], germlines[at, start:end], effects, counts[:, region, rows[at]]
+            )
 
 
-def _compare(reads: Bytes, germlines: Bytes) -> Bytes:
-    reads, germlines = reads & _UPPER, germlines & _UPPER
-    is_compared = _is_base(reads) & _is_base(germlines)
-    at = np.flatnonzero(is_compared & (reads != germlines))
-    codon = at // 3 * 3
-    first, second, third = (CODES.take(germlines.ravel()[place:].take(codon)) for place in range(3))
-    # The flat index into _EFFECTS of the germline codon, the place in it and the read's base.
-    triplet = ((first * _CODE_COUNT + second) * _CODE_COUNT + third).astype(np.int64)
-    change = (triplet * 3 + at - codon) * _CODE_COUNT + CODES.take(reads.take(at))
-    found = np.bincount(_SLOTS.take(at) + _EFFECTS.take(change), minlength=len(reads) * len(REGIONS) * 3)
-    silent, replacing, neither = found.astype(np.uint8).reshape(len(reads), -1, 3).transpose(2, 0, 1)
-    bases = np.add.reduceat(is_compared.view(np.uint8), _EDGES[:-1], axis=1, dtype=np.uint8)
-    return np.stack([bases, silent + replacing + neither, silent, replacing])
+@kernel
+def _count_region(read: Bytes, germline: Bytes, effects: Bytes, counts: Bytes) -> None:
+    """Count each of the KINDS in some whole codons."""
+    bases = 0
+    for at in range(read.size):
+        bases += _is_base(read[at]) & _is_base(germline[at])
+    counts[0] = bases
+    for at in range(read.size):
+        if read[at] != germline[at] and N != code_of(read[at]) != code_of(germline[at]) != N:
+            codon = germline[at - at % 3 :]
+            effect = effects[
+                code_of(codon[0]), code_of(codon[1]), code_of(codon[2]), at % 3, code_of(read[at])
+            ]
+            counts[1] += 1
+            if effect != _NEITHER:
+                counts[2 + effect] += 1
+
+
+@kernel
+def _is_base(letter: int) -> bool:
+    upper = letter & _UPPER
+    return bool((upper == _A) | (upper == _C) | (upper == _G) | (upper == _T))
+
+
+@kernel
+def code_of(letter: int) -> int:
+    return int(CODES[letter & _UPPER])

@@ -20,6 +20,7 @@ from clonaire.repertoire.shares import ONE, shared_out
 COLUMNS = tuple(dict.fromkeys((*FACT_COLUMNS, *COHORT_COLUMNS)))  # All that `tally` reads.
 ROW_UNITS = ("sequences", "reads", "copies")
 Stratum: TypeAlias = tuple[str | None, str, str]
+Reduce: TypeAlias = Callable[[Sequence[pl.DataFrame]], pl.DataFrame]
 _SUMMED = (*ROW_UNITS, *KINDS, "support", "lineages")
 _MUTATIONS = [name for names in MUTATION_COLUMNS.values() for name in names]
 _LEAST_PILE = 50_000
@@ -75,11 +76,26 @@ def merge(tallies: Iterable[Tally]) -> Tally:
             _heap(lineages[stratum], frame, _top_rows)
         _heap(names, one.names, _distinct)
     return Tally(
-        {table: add_up(pile) for table, pile in sums.items()},
-        {stratum: _top_rows(lineages.pop(stratum)) for stratum in list(lineages)},
+        {table: _reduced(pile, add_up) for table, pile in sums.items()},
+        {stratum: _reduced(lineages.pop(stratum), _top_rows) for stratum in list(lineages)},
         _distinct(names),
-        {table: REDUCERS[table](cohort.pop(table)) for table in list(cohort)},
+        {table: _reduced(cohort.pop(table), REDUCERS[table]) for table in list(cohort)},
     )
+
+
+def in_piles(tallies: Iterable[Tally]) -> Iterator[list[Tally]]:
+    """Yield the tallies in lists, each with enough waiting rows to be worth summing."""
+    held: list[Tally] = []
+    for one in tallies:
+        held.append(one)
+        if (
+            one.waiting is None
+            or sum(own.waiting.height for own in held if own.waiting is not None) >= _LEAST_PILE
+        ):
+            yield held
+            held = []
+    if held:
+        yield held
 
 
 def _all_summed(tallies: Iterable[Tally]) -> Iterator[Tally]:
@@ -87,19 +103,13 @@ def _all_summed(tallies: Iterable[Tally]) -> Iterator[Tally]:
 
     There is always at least one, so that a table without rows has its columns.
     """
-    held: list[pl.DataFrame] = []
-    is_first = True
-    for one in tallies:
-        if one.waiting is not None:
-            held.append(one.waiting)
-            if sum(facts.height for facts in held) < _LEAST_PILE:
-                continue
-            one, held = _summed(pl.concat(held, rechunk=True)), []
-        is_first = False
-        yield one
-    if held:
-        yield _summed(pl.concat(held, rechunk=True))
-    elif is_first:
+    is_empty = True
+    for pile in in_piles(tallies):
+        is_empty = False
+        yield from (one for one in pile if one.waiting is None)
+        if waiting := [one.waiting for one in pile if one.waiting is not None]:
+            yield _summed(pl.concat(waiting, rechunk=True))
+    if is_empty:
         yield merge([tally(pl.DataFrame())])
 
 
@@ -208,9 +218,11 @@ def _distinct(names: Sequence[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(names).unique("clone")
 
 
-def _heap(
-    pile: list[pl.DataFrame], frame: pl.DataFrame, reduce: Callable[[Sequence[pl.DataFrame]], pl.DataFrame]
-) -> None:
+def _reduced(pile: list[pl.DataFrame], reduce: Reduce) -> pl.DataFrame:
+    return reduce(pile) if pile[1:] else pile[0]
+
+
+def _heap(pile: list[pl.DataFrame], frame: pl.DataFrame, reduce: Reduce) -> None:
     """Add a frame to a pile, and reduce that to one frame whenever it has doubled."""
     pile.append(frame)
     if sum(part.height for part in pile[1:]) > max(pile[0].height, _LEAST_PILE):

@@ -6,12 +6,12 @@ A mutation is a number that tells its place, its new base and its kind. The text
 import numpy as np
 import polars as pl
 
-from clonaire.kernels.alphabet import CODES, RESIDUES, C, N
+from clonaire.kernels.alphabet import RESIDUES, C, N
 from clonaire.kernels.arrays import Bytes, Floats, Ints
 from clonaire.kernels.jit import kernel
 from clonaire.kernels.packed import Packed, pack, to_series
 from clonaire.model.parameters import CONTEXTS, Mutation
-from clonaire.repertoire.mutations import IS_CDR, WIDTH, v_letters
+from clonaire.repertoire.mutations import IS_CDR, WIDTH, code_of, v_letters
 
 # The kinds of mutation. One that makes a stop, or lies in an incomplete codon, is of no use.
 SILENT, IN_CDR, IN_FWR, _USELESS = range(4)
@@ -91,15 +91,15 @@ def _read_rows(
         silent = in_cdr = in_fwr = 0.0
         for start in range(0, WIDTH, 3):
             first, second, third = (
-                _code(germline[start]),
-                _code(germline[start + 1]),
-                _code(germline[start + 2]),
+                code_of(germline[start]),
+                code_of(germline[start + 1]),
+                code_of(germline[start + 2]),
             )
             if max(first, second, third) == N:
                 continue
             replacing = 0.0
             for at in range(start, start + 3):
-                base = _code(read[at])
+                base = code_of(read[at])
                 if base == N:
                     continue
                 silent += sums[fivemers[at], at - start, SILENT_CHANGE]
@@ -117,16 +117,11 @@ def _read_rows(
 
 
 @kernel
-def _code(letter: int) -> int:
-    return int(CODES[letter & 0xDF])  # That bit is all that makes a letter small.
-
-
-@kernel
 def _find_fivemers(germline: Bytes, fivemers: Ints) -> None:
     """The 5-mer around each base, across IMGT's gaps. As in the model, those past the ends count as C."""
     window, last, before_last = C * 0b0101, WIDTH, WIDTH
     for at in range(WIDTH + 2):
-        base = _code(germline[at]) if at < WIDTH else C
+        base = code_of(germline[at]) if at < WIDTH else C
         if base != N:
             window = (window * 4 + base) % CONTEXTS
             fivemers[before_last] = window

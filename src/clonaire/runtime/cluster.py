@@ -18,7 +18,7 @@ from clonaire.runtime.executors import Item, Result, Workers
 from clonaire.runtime.provenance import build_id
 
 _PATIENCE = 10  # The scheduler has this many seconds to answer.
-_LARGE = 1 << 16  # A task of this many bytes goes through the shared folder.
+_LARGE = 1 << 16  # A message of this many bytes goes through the shared folder.
 _TASKS_A_THREAD = 2  # So that one is on its way while another runs.
 
 
@@ -55,7 +55,7 @@ class Cluster(Workers):
         self._client.close()
 
     def share(self, folder: Path) -> None:
-        """Large tasks now go through it too, so the scheduler handles only their names."""
+        """Large tasks and results now go through it too, so the scheduler handles only their names."""
         self._mail = folder / "tasks"
         self._mail.mkdir(mode=0o700, exist_ok=True)
 
@@ -63,7 +63,7 @@ class Cluster(Workers):
         sent: list[bytes | Path] = []
 
         def post(value: object) -> bytes | Path:
-            sent.append(self._posted(_packed(value)))
+            sent.append(_posted(value, self._mail))
             return sent[-1]
 
         try:
@@ -73,7 +73,9 @@ class Cluster(Workers):
             for result in super().map(_work, map(post, items), job):
                 if isinstance(item := sent.pop(1), Path):
                     item.unlink()
-                yield pickle.loads(result)
+                yield _opened(result)
+                if isinstance(result, Path):
+                    result.unlink()
             if isinstance(sent[0], Path):
                 sent[0].unlink()
         except KilledWorker as error:
@@ -89,12 +91,6 @@ class Cluster(Workers):
 
     def _count_threads(self) -> None:
         self.count = _TASKS_A_THREAD * max(sum(self._client.nthreads().values()), 1)
-
-    def _posted(self, message: bytes) -> bytes | Path:
-        if self._mail is None or len(message) < _LARGE:
-            return message
-        (path := self._mail / uuid.uuid4().hex).write_bytes(message)
-        return path
 
     def _result(self, future: Future[Result]) -> Result:
         """A task that was sent just as the scheduler went is never cancelled."""
@@ -118,8 +114,12 @@ def _connect(address: str) -> Any:
     return client.result(_PATIENCE + 1)
 
 
-def _packed(value: object) -> bytes:
-    return pickle.dumps(value, protocol=4)
+def _posted(value: object, mail: Path | None) -> bytes | Path:
+    message = pickle.dumps(value, protocol=4)
+    if mail is None or len(message) < _LARGE:
+        return message
+    (path := mail / uuid.uuid4().hex).write_bytes(message)
+    return path
 
 
 def _opened(message: bytes | Path) -> Any:
@@ -135,9 +135,11 @@ def _unpack(build: str, mail: Path | None, job: bytes | Path) -> Any:
         raise ClusterError(
             f"A worker cannot see {mail.parent}. Put the output on a disk that all workers share."
         )
-    return _opened(job)
+    return *_opened(job), mail
 
 
-def _work(item: bytes | Path, job: tuple[Callable[..., object], tuple[object, ...]]) -> bytes:
-    function, shared = job
-    return _packed(function(_opened(item), *shared))
+def _work(
+    item: bytes | Path, job: tuple[Callable[..., object], tuple[object, ...], Path | None]
+) -> bytes | Path:
+    function, shared, mail = job
+    return _posted(function(_opened(item), *shared), mail)

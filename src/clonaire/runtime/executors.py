@@ -16,6 +16,7 @@ from clonaire.errors import UsageError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_TASKS_A_WORKER = 4
 _CGROUP = Path("/sys/fs/cgroup")
 _QUOTA_FILES = (("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"))  # Of versions 2 and 1.
 
@@ -77,6 +78,20 @@ class Workers:
                 yield self._result(pending.popleft())
         while pending:
             yield self._result(pending.popleft())
+
+    def run(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        """One task by itself. On a cluster this keeps heavy work off the machine that plans the tasks."""
+        return list(self.map(function, arguments[:1], *arguments[1:]))[0]  # noqa: RUF015
+
+    def step(self, count: int, least: int, most: int) -> int:
+        """How many of so many items a task should take: few enough to keep all workers busy to the end."""
+        tasks = 1 if self.count == 1 else _TASKS_A_WORKER * self.count
+        return min(max(-(-count // tasks), least), most)
+
+    def slices(self, count: int, least: int, most: int) -> list[slice]:
+        """One for each such task. There is always one, if only an empty one."""
+        step = self.step(count, least, most)
+        return [slice(start, start + step) for start in range(0, max(count, 1), step)]
 
     def ahead(self, items: Iterator[Item]) -> Iterator[Item]:
         """The same items, each made on a thread of this machine while the one before is in use."""

@@ -8,9 +8,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Literal, TypeAlias
 
 import polars as pl
 import polars.selectors as cs
+
+# Compressing takes twice as long as the rest of writing, so rows that are soon read back are spared it.
+Compression: TypeAlias = Literal["zstd", "lz4", "uncompressed"]
 
 
 @dataclass(frozen=True)
@@ -18,7 +22,7 @@ class Parts:
     """A folder of Parquet files, known by names such as `rows/7`. A part is there whole, or not at all."""
 
     folder: Path
-    is_compressed: bool = True  # It costs more time than it saves for rows that are read back at once.
+    compression: Compression = "zstd"
 
     def path(self, name: str, ending: str = ".parquet") -> Path:
         return self.folder / f"{name}{ending}"
@@ -28,7 +32,7 @@ class Parts:
 
     def write(self, name: str, frame: pl.DataFrame) -> None:
         # Polars would hide a full disk in its own error.
-        write_whole(self.path(name), parquet_bytes(frame, is_compressed=self.is_compressed))
+        write_whole(self.path(name), parquet_bytes(frame, self.compression))
 
     def scan(self, *names: str) -> pl.LazyFrame:
         return pl.scan_parquet(list(map(self.path, names)), glob=False, hive_partitioning=False)
@@ -41,33 +45,25 @@ class Parts:
     def remove(self, name: str) -> None:
         self.path(name).unlink(missing_ok=True)
 
-    def append(self, pile: str, frame: pl.DataFrame) -> None:
-        """Add to a pile of frames. Only one thread may add to each pile."""
-        self.write(f"{pile}/{self._count(pile)}", frame)
-
-    def sort_out(self, piles: str, rows: pl.DataFrame) -> None:
-        """Add each row to the pile `piles/N`, where N is in its column `bucket`."""
+    def sort_out(self, piles: str, turn: int, rows: pl.DataFrame) -> None:
+        """Add each row to the pile `piles/N`, where N is in its column `bucket`. Each turn comes once."""
         for (bucket,), own in rows.partition_by("bucket", as_dict=True, include_key=False).items():
-            self.append(f"{piles}/{bucket}", own)
+            self.write(f"{piles}/{bucket}/{turn}", own)
 
-    def drain(self, pile: str) -> list[pl.DataFrame]:
-        """The frames of a pile, in the order in which they came. The pile is then gone."""
-        frames = [self.read(f"{pile}/{number}") for number in range(self._count(pile))]
-        shutil.rmtree(self.folder / pile, ignore_errors=True)
-        return frames
+    def pile(self, name: str) -> list[pl.DataFrame]:
+        """The frames of a pile, in the order of their turns."""
+        turns = sorted(int(path.stem) for path in (self.folder / name).glob("*.parquet"))
+        return [self.read(f"{name}/{turn}") for turn in turns]
 
-    def _count(self, pile: str) -> int:
-        return sum(1 for _ in (self.folder / pile).glob("*.parquet"))
+    def clear(self, name: str) -> None:
+        """Remove a pile, or any other folder of parts."""
+        shutil.rmtree(self.folder / name, ignore_errors=True)
 
 
-def parquet_bytes(frame: pl.DataFrame, *, is_compressed: bool = True) -> bytes:
+def parquet_bytes(frame: pl.DataFrame, compression: Compression = "zstd") -> bytes:
     content = io.BytesIO()
-    frame.write_parquet(
-        content,
-        compression="zstd" if is_compressed else "uncompressed",
-        compression_level=1,
-        statistics=False,
-    )
+    level = 1 if compression == "zstd" else None
+    frame.write_parquet(content, compression=compression, compression_level=level, statistics=False)
     return content.getvalue()
 
 
@@ -83,7 +79,7 @@ def write_whole(path: Path, content: bytes | memoryview) -> None:
 
 
 @contextmanager
-def temporary_parts(inside: Path | None = None, *, is_compressed: bool = True) -> Iterator[Parts]:
+def temporary_parts(inside: Path | None = None) -> Iterator[Parts]:
     """Keep parts in a hidden folder that only this user can read, by default among the system's own."""
     with TemporaryDirectory(prefix=".clonaire-", dir=inside, ignore_cleanup_errors=True) as folder:
-        yield Parts(Path(folder).absolute(), is_compressed)
+        yield Parts(Path(folder).absolute(), "uncompressed")

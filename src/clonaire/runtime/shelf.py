@@ -1,72 +1,66 @@
-"""More records than fit in memory."""
+"""More records than fit in memory, in files that any worker can read."""
 
 import mmap
-import tempfile
-from collections.abc import Callable, Iterator
-from itertools import chain, pairwise
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
-from typing import Self, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from clonaire.kernels.arrays import Ints
-from clonaire.kernels.jit import Records, as_bytes, records
-from clonaire.runtime.executors import Workers
+from clonaire.kernels.jit import Records, as_bytes, records, take_records
+from clonaire.runtime.parts import write_whole
 
-Take: TypeAlias = Callable[[Ints], Records]
-
-_WINDOW = 1 << 17  # Records mapped at a time: mapped pages count as ours. A multiple of any page size.
-_FETCH = 1 << 18  # About this many records are fetched from the file together.
+Take: TypeAlias = Callable[[Ints], Records]  # Gives the records at some distinct, rising places.
+Box: TypeAlias = tuple[Path, int]  # A file, and the number of its records.
 
 
+@dataclass(frozen=True)
 class Shelf:
-    """A nameless file of records, which the system removes however the process ends."""
+    """A record's place counts through the boxes in order."""
 
-    def __init__(self, dtype: np.dtype[np.void], folder: Path | None = None) -> None:
-        self._dtype, self._file = dtype, tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
-        self.size = 0
+    dtype: np.dtype[np.void]
+    boxes: tuple[Box, ...]
 
-    def __enter__(self) -> Self:
-        return self
+    @cached_property
+    def starts(self) -> Ints:
+        return np.cumsum([0, *(size for _, size in self.boxes)])
 
-    def __exit__(self, *exception: object) -> None:
-        self._file.close()
+    @property
+    def size(self) -> int:
+        return int(self.starts[-1])
 
-    def add(self, more: Records) -> Ints:
-        """Store records, and return their places."""
-        self._file.write(as_bytes(more).view(np.uint8))
-        self._file.flush()
-        self.size += more.size
-        return np.arange(self.size - more.size, self.size)
+    def plus(self, more: Iterable[Box]) -> "Shelf":
+        return Shelf(self.dtype, (*self.boxes, *more))
 
     def take(self, places: Ints) -> Records:
-        """Each call may sweep the whole file, so ask for many at once."""
-        taken, order, width = records(self._dtype, places.size), np.argsort(places), self._dtype.itemsize
-        ordered, starts = places[order], range(0, self.size, _WINDOW)
-        cuts = np.searchsorted(ordered, [*starts, self.size])
-        for start, (first, last) in zip(starts, pairwise(cuts), strict=True):
-            if last > first:
-                length, offset = min(_WINDOW, self.size - start) * width, start * width
-                with mmap.mmap(self._file.fileno(), length, access=mmap.ACCESS_READ, offset=offset) as window:
-                    found = np.frombuffer(window, f"V{width}").take(ordered[first:last] - start)
-                as_bytes(taken)[order[first:last]] = found
+        """A `Take`. Each call may sweep all the files, so ask for many at once."""
+        taken, cuts = records(self.dtype, places.size), pairwise(np.searchsorted(places, self.starts))
+        for (path, _), start, (first, last) in zip(self.boxes, self.starts, cuts, strict=False):
+            if last > first:  # One box at a time, since mapped pages count as our memory.
+                with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as box:
+                    out = as_bytes(taken)[first:last]
+                    np.frombuffer(box, out.dtype).take(places[first:last] - start, out=out, mode="clip")
         return taken
 
 
-def pieces(take: Take, rows: Ints, cuts: Ints, workers: Workers) -> Iterator[Records]:
-    """The records of rows[cuts[i] : cuts[i + 1]] for each i. Many are fetched while the last are in use."""
-    return chain.from_iterable(workers.ahead(_fetches(take, rows, cuts)))
+def write_box(path: Path, contents: Records) -> Box:
+    write_whole(path, as_bytes(contents).view(np.uint8).data)
+    return path, contents.size
 
 
-def _fetches(take: Take, rows: Ints, cuts: Ints) -> Iterator[list[Records]]:
-    first = 0
-    while first < cuts.size - 1:
-        last = max(int(np.searchsorted(cuts, cuts[first] + _FETCH, "right")) - 1, first + 1)
-        fetched = take(rows[cuts[first] : cuts[last]])
-        yield [fetched[start:end] for start, end in pairwise(cuts[first : last + 1] - cuts[first])]
-        first = last
+def read_box(box: Box, dtype: np.dtype[np.void]) -> Records:
+    return np.fromfile(box[0], dtype).view(np.recarray)
 
 
-def even_cuts(count: int, step: int) -> Ints:
-    """For `pieces`. There is always one piece, if only an empty one."""
-    return np.append(np.arange(0, max(count, 1), step), count)
+def take_distinct(take: Take, places: Ints) -> tuple[Records, Ints]:
+    """The records at any places, each once, and where among them each place's is."""
+    distinct, where = np.unique(places, return_inverse=True)
+    return take(distinct), where.reshape(places.shape)
+
+
+def take_any(take: Take, places: Ints) -> Records:
+    return take_records(*take_distinct(take, places))

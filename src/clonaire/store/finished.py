@@ -1,18 +1,19 @@
 """Reading the folder of a finished run.
 
-Everything comes from its store. A folder of format version 1 has none, and a user may have deleted it to
-save room. The tables that were written for people are then read instead.
+Everything comes from its store, but for the rows of a run that wrote them as Parquet. A folder of format
+version 1 has no store, and a user may have deleted it to save room.
+The tables that were written for people are then read instead.
 """
 
 import os
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import polars as pl
 
 from clonaire.errors import InputError
-from clonaire.formats.scanning import Scanner
+from clonaire.formats.scanning import BATCH_SIZE, Scanner
 from clonaire.formats.tables import ENDINGS
 from clonaire.germlines.reference import Reference
 from clonaire.germlines.store import load_reference
@@ -34,7 +35,7 @@ class RunFolder:
     def __init__(self, folder: Path) -> None:
         self.folder, self.record = folder, read_record(folder)
         self.store = Parts((folder / STORE).absolute())
-        self.fits, self._has_store = Fits(self.store), self.store.has("columns")
+        self.fits, self._has_store = Fits(self.store), self.store.has("tables/samples")
         self._quote = None if self.record.files is None else '"'  # Version 1 quoted no cell.
 
     @cached_property
@@ -60,9 +61,12 @@ class RunFolder:
         return [loaded.get(names.get(subject), self.reference) for subject in subjects]
 
     def rows(self) -> StoredTable | Scanner:
-        if self._has_store:
-            return StoredTable(str(self.folder), self.store)
-        return Scanner(self._needed("rearrangements"))
+        if self.store.has("columns"):
+            return StoredTable.of_parts(str(self.folder), self.store)
+        path = self._needed("rearrangements")
+        if self._has_store and path.suffix == ".parquet":
+            return StoredTable(str(self.folder), partial(_exported, path, None))
+        return Scanner(path)
 
     def table(self, name: str) -> pl.DataFrame:
         """A small table such as `samples` or `stats/usage`. One that the run did not make is empty."""
@@ -87,19 +91,23 @@ class RunFolder:
     def _needed(self, name: str) -> Path:
         if path := self.export(name):
             return path
-        raise InputError(f"{self.folder} has no {name}.tsv. Give the folder of a finished run, or a table.")
+        raise InputError(
+            f"{self.folder} has no {name}.tsv or .parquet. Give the folder of a finished run, or a table."
+        )
 
 
-def _exported(path: Path, quote: str | None) -> Iterator[pl.DataFrame]:
-    """Read a table just as it was written. It holds no rearrangements, so no column may be renamed."""
+def _exported(path: Path, quote: str | None, wanted: Sequence[str] | None = None) -> Iterator[pl.DataFrame]:
+    """Read a table just as it was written. No column is renamed, as `Scanner` might."""
     try:
         rows = (
             pl.scan_parquet(path, glob=False)
             if path.suffix == ".parquet"
             else pl.scan_csv(path, separator="\t", quote_char=quote, infer_schema=False, glob=False)
         )
-        yield rows.clear().collect()
-        yield from rows.collect_batches()
+        rows = rows.select(name for name in rows.collect_schema() if wanted is None or name in wanted)
+        batches = rows.collect_batches(chunk_size=BATCH_SIZE)
+        yield next(batches, rows.clear().collect())
+        yield from batches
     except pl.exceptions.PolarsError as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{path} is damaged ({cause}). Copy it again, or run again.") from error

@@ -8,7 +8,8 @@ from typing import Any
 from clonaire.errors import InputError
 from clonaire.runtime.provenance import versions
 
-FORMAT_VERSION = 2  # Version 1 had no store, and did not list its files.
+# Version 1 had no store, and did not list its files. Version 2 kept the rows beside a Parquet table too.
+FORMAT_VERSION = 3
 RECORD = "run.json"
 
 

@@ -1,10 +1,10 @@
 """The rows of a study, in parts. A part holds the rows of one subject from one batch of the input."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 import polars as pl
 
@@ -104,26 +104,31 @@ def with_changes(rows: pl.DataFrame, changes: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(map(changed, changes.drop(REDONE, strict=False)))
 
 
+@dataclass(frozen=True)
 class StoredTable:
     """The rows of a finished run. It is read as `Scanner` reads any other table, but keeps its types."""
 
-    def __init__(self, name: str, store: Parts) -> None:
-        self.name, self._blocks = name, blocks(load_parts(store))
-        self._rows = Rows(store, store.read("columns").schema)
+    name: str
+    _read: Callable[[Sequence[str] | None], Iterator[pl.DataFrame]]
+
+    @classmethod
+    def of_parts(cls, name: str, store: Parts) -> Self:
+        rows, all_blocks = Rows(store, store.read("columns").schema), blocks(load_parts(store))
+        return cls(name, lambda wanted: (rows.read(block, wanted) for block in all_blocks))
 
     def batches(self, wanted: Sequence[str] | None = None) -> Iterator[pl.DataFrame]:
-        return (self._rows.read(block, wanted) for block in self._blocks)
+        return self._read(wanted)
 
     def columns(self, wanted: Sequence[str]) -> pl.DataFrame:
         return as_text(pl.concat(self.batches(wanted)))
 
     def rows(self, is_chosen: pl.Series, wanted: Sequence[str] | None = None) -> pl.DataFrame:
-        chosen, start = [self._rows.read(self._blocks[0], wanted).clear()], 0
-        for block in self._blocks:
-            flags = is_chosen.slice(start, sum(part.height for part in block))
-            start += flags.len()
-            if flags.any():
-                chosen.append(detached(self._rows.read(block, wanted).filter(flags)))
+        chosen, start = [], 0
+        for batch in self.batches(wanted):
+            chosen.append(detached(batch.filter(is_chosen.slice(start, batch.height))))
+            start += batch.height
+            if not is_chosen.slice(start).any():
+                break
         return as_text(pl.concat(chosen))
 
 

@@ -6,15 +6,16 @@ import numpy as np
 import polars as pl
 
 from clonaire.annotation.annotator import Annotator
+from clonaire.annotation.landmarks import LANDMARKS
 from clonaire.clonality.genealogy.chains import CALLS, MASK, ancestor_table, chain_numbers, voters
 from clonaire.nomenclature.loci import T_CELL_LOCI
 from clonaire.runtime.executors import Workers
-from clonaire.runtime.parts import Parts
 from clonaire.store.rows import Part, detached
-from clonaire.study.buckets import stretches
+from clonaire.study.buckets import Buckets
 from clonaire.study.shards import Shard
 
 _SHARED = (MASK, "ancestor_junction")
+NO_MASKS = pl.DataFrame(schema={"clone_id": pl.UInt32} | dict.fromkeys(_SHARED, pl.String))
 
 
 def with_chains(rows: pl.DataFrame, shard: Shard) -> pl.DataFrame:
@@ -31,14 +32,14 @@ def members_of(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.filter(pl.col("chain").is_duplicated(), ~is_t_cell).drop_nulls("key")
 
 
-def find_ancestors(
-    members: pl.DataFrame, annotators: Mapping[str, Annotator], workers: Workers
-) -> pl.DataFrame:
+def find_ancestors(members: pl.DataFrame, annotators: Mapping[str, Annotator]) -> pl.DataFrame:
     subjects = members.partition_by("subject_id", as_dict=True)
     if not subjects:  # Any subject gives the empty table its columns.
         subjects = {(min(annotators),): members}
     return pl.concat(
-        ancestor_table(voters(own.select("chain", "key", "sequence")), annotators[subject], workers)
+        ancestor_table(
+            voters(own.select("chain", "key", "sequence", LANDMARKS)), annotators[subject], Workers(1)
+        )
         for (subject,), own in subjects.items()
     )
 
@@ -52,36 +53,31 @@ def with_ancestors(rows: pl.DataFrame, ancestors: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(column.zip_with(is_pooled, rows[column.name]) for column in pooled)
 
 
-class Masks:
-    """Takes the masks of the chains a bucket at a time, and gives them back by part."""
+def post_masks(rows: pl.DataFrame, masks: pl.DataFrame, bucket: int, buckets: Buckets) -> pl.DataFrame:
+    """Send the mask and `junction` of each `chain` to the stretches that hold these rows of a bucket.
 
-    def __init__(self, shard: Shard, piles: Parts) -> None:
-        self._shard, self._stretches, self._piles = shard, stretches(shard), piles
-        self._of_large = [pl.DataFrame(schema={"clone_id": pl.UInt32} | dict.fromkeys(_SHARED, pl.String))]
+    Return those of the large lineages, most of whose rows the bucket does not list.
+    """
+    rows, masks = (
+        rows.select("row", "clone_id", "chain"),
+        masks.select("chain", MASK, ancestor_junction="junction"),
+    )
+    large = rows.filter(pl.col("row").is_null()).unique("chain")
+    rows, starts = rows.drop_nulls("row"), [own.start for own in buckets.spans]
+    rows = rows.with_columns(bucket=np.searchsorted(starts, rows["row"].to_numpy(), "right") - 1)
+    posted = rows.group_by("bucket", "chain").agg("row").join(masks, "chain").drop("chain")
+    buckets.piles.sort_out("masks", bucket, posted)
+    return detached(large.join(masks, "chain").select("clone_id", *_SHARED))
 
-    def add(self, rows: pl.DataFrame, masks: pl.DataFrame) -> None:
-        """The rows of a bucket that are to get a mask, and the mask and `junction` of each `chain`."""
-        rows, masks = (
-            rows.select("row", "clone_id", "chain"),
-            masks.select("chain", MASK, ancestor_junction="junction"),
-        )
-        large = rows.filter(pl.col("row").is_null()).unique("chain")
-        self._of_large.append(detached(large.join(masks, "chain").select("clone_id", *_SHARED)))
-        rows, starts = rows.drop_nulls("row"), [self._shard.starts[parts[0]] for parts in self._stretches]
-        rows = rows.with_columns(bucket=np.searchsorted(starts, rows["row"].to_numpy(), "right") - 1)
-        self._piles.sort_out(
-            "masks", rows.group_by("bucket", "chain").agg("row").join(masks, "chain").drop("chain")
-        )
 
-    def changes(self, clones: pl.DataFrame, takes_mask: pl.Expr) -> Iterator[tuple[Part, pl.DataFrame]]:
-        """The `clone_id`, mask and `ancestor_junction` of each part's rows. Null means a row's own."""
-        of_large = pl.concat(self._of_large)
-        for number, parts in enumerate(self._stretches):
-            start = self._shard.starts[parts[0]]
-            rows = clones.slice(start, sum(part.height for part in parts)).with_row_index("row", start)
-            rows = rows.join(of_large, "clone_id", "left", maintain_order="left")
-            if frames := self._piles.drain(f"masks/{number}"):
-                rows = rows.update(pl.concat(frames).explode("row"), on="row")
-            rows = rows.select("clone_id", pl.when(takes_mask).then(pl.col(_SHARED)))
-            for part in parts:
-                yield part, rows.slice(self._shard.starts[part] - start, part.height)
+def masks_of_parts(
+    stretch: int, rows: pl.DataFrame, buckets: Buckets, of_large: pl.DataFrame
+) -> Iterator[tuple[Part, pl.DataFrame]]:
+    """To `clone_id` and `takes_mask`, add the mask and `ancestor_junction`. Null means a row's own."""
+    start = buckets.spans[stretch].start
+    rows = rows.with_row_index("row", start).join(of_large, "clone_id", "left", maintain_order="left")
+    if frames := buckets.piles.pile(f"masks/{stretch}"):
+        rows = rows.update(pl.concat(frames).explode("row"), on="row")
+    rows = rows.drop("row").with_columns(pl.when("takes_mask").then(pl.col(_SHARED)))
+    for part in buckets.stretches[stretch]:
+        yield part, rows.slice(buckets.shard.starts[part] - start, part.height)

@@ -8,24 +8,28 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-import numpy as np
 import polars as pl
 
 from clonaire.annotation.fates import UNUSABLE
 from clonaire.annotation.genotype.table import count_alleles, genotype_table
+from clonaire.annotation.index import Index
+from clonaire.annotation.junction_summary import SUMMARY
+from clonaire.annotation.landmarks import landmarks_of
 from clonaire.annotation.layout import FAILURES, NO_J_ANCHOR, NO_V_ANCHOR
 from clonaire.annotation.passes import annotate_batch
 from clonaire.annotation.placement.callers import Caller
 from clonaire.clonality.grouping.likelihood.called import from_calls
-from clonaire.clonality.grouping.likelihood.method import Evidence, evidence
-from clonaire.clonality.grouping.likelihood.profiles import PROFILE
+from clonaire.clonality.grouping.likelihood.profiles import PROFILE, from_frames
+from clonaire.clonality.grouping.likelihood.weighing import weigh
 from clonaire.formats.row import filled
 from clonaire.germlines.extend import Variant
 from clonaire.germlines.reference import Reference
-from clonaire.kernels.jit import Records, as_bytes, records
+from clonaire.kernels.jit import Records, records
+from clonaire.nomenclature.loci import T_CELL_LOCI
 from clonaire.runtime.executors import Workers
-from clonaire.runtime.parts import Parts, write_whole
+from clonaire.runtime.parts import Parts
 from clonaire.runtime.progress import Advance
+from clonaire.runtime.shelf import Box, write_box
 from clonaire.store.fits import Fits
 from clonaire.store.rows import ROW, Block, Part, Rows, blocks, common_schema, stacked
 from clonaire.study.digest import digest_annotated, digest_given, given_junctions
@@ -56,7 +60,7 @@ def annotate_shard(
         else:
             caller = learner.caller(subject, partial(subsample_parts, parts, shard.work, workers), workers)
             fits.save(subject, caller)
-        for height in workers.map(_annotate_part, parts, shard.work, shard.store, caller):
+        for height in workers.map(_annotate_part, parts, shard.work, shard.annotated, caller):
             advance(height)
         annotator = caller.annotator
         genotype = genotype_table((shard.work.read(f"alleles/{part.number}") for part in parts), annotator)
@@ -69,10 +73,10 @@ def annotate_shard(
     return found
 
 
-def _annotate_part(part: Part, work: Parts, store: Parts, caller: Caller) -> int:
+def _annotate_part(part: Part, work: Parts, annotated: Parts, caller: Caller) -> int:
     if not work.has(f"alleles/{part.number}"):
         table, digest, profiles, alleles = _annotate(work.read(f"reads/{part.number}"), caller)
-        store.write(f"rows/{part.number}", table)
+        annotated.write(f"rows/{part.number}", table)
         save_digest(part, digest, profiles, work)
         work.write(f"alleles/{part.number}", alleles)
         work.remove(f"reads/{part.number}")
@@ -81,20 +85,24 @@ def _annotate_part(part: Part, work: Parts, store: Parts, caller: Caller) -> int
 
 def _annotate(
     reads: pl.DataFrame, caller: Caller
-) -> tuple[pl.DataFrame, pl.DataFrame, Evidence, pl.DataFrame]:
-    table, frames = annotate_batch(reads.drop(IS_BARE), caller)
-    profiles = evidence_of(frames, table)
+) -> tuple[pl.DataFrame, pl.DataFrame, Records, pl.DataFrame]:
+    summaries = records(SUMMARY, reads.height)
+    table, frames = annotate_batch(reads.drop(IS_BARE), caller, summaries)
+    profiles, landmarks = evidence_of(frames, summaries, table, caller.annotator.index), landmarks_of(frames)
     by_calls, has_calls = rows_by_calls(reads, profiles, caller.annotator.reference)
     is_aligned = pl.Series(profiles.length > 0)
     if not by_calls.any():
-        return table, digest_annotated(table, is_aligned), profiles, count_alleles(table)
+        return table, digest_annotated(table, is_aligned, landmarks), profiles, count_alleles(table)
     profiles[by_calls.to_numpy()] = records(PROFILE, 1)
     table, is_usable = table.filter(~by_calls), has_calls.filter(by_calls)
     given = (
         reads.drop(IS_BARE).filter(by_calls).with_columns(failure=pl.when(~is_usable).then(pl.lit(UNUSABLE)))
     )
     tables = [table, given] if table.height else [given]
-    digests = digest_annotated(table, is_aligned.filter(~by_calls)), digest_given(given, is_usable)
+    digests = (
+        digest_annotated(table, is_aligned.filter(~by_calls), landmarks.filter(~by_calls)),
+        digest_given(given, is_usable),
+    )
     return (
         stacked(tables, common_schema(one.schema for one in tables)),
         pl.concat(digests, how="diagonal").sort("place"),
@@ -103,16 +111,17 @@ def _annotate(
     )
 
 
-def evidence_of(frames: Records, rows: pl.DataFrame) -> Evidence:
-    """Blank where a row's `failure` says that it lacks an anchor: without a junction there is no lineage."""
-    profiles, failures = evidence(frames), filled(rows, ["failure"])["failure"].cast(pl.String)
+def evidence_of(frames: Records, summaries: Records, rows: pl.DataFrame, index: Index) -> Records:
+    """Weighed profiles. Without an anchor there is no junction, and so such a row's is blank."""
+    profiles, failures = from_frames(frames), filled(rows, ["failure"])["failure"].cast(pl.String)
+    weigh(profiles, index, summaries)
     lacks_anchor = failures.is_in([FAILURES[NO_V_ANCHOR], FAILURES[NO_J_ANCHOR]]).fill_null(False)
     profiles[lacks_anchor.to_numpy()] = records(PROFILE, 1)
     return profiles
 
 
 def rows_by_calls(
-    reads: pl.DataFrame, profiles: Evidence, reference: Reference
+    reads: pl.DataFrame, profiles: Records, reference: Reference
 ) -> tuple[pl.Series, pl.Series]:
     """Which rows keep the calls that they came with, and which of those can be grouped by them.
 
@@ -126,14 +135,17 @@ def rows_by_calls(
     return is_bare | has_calls, has_calls
 
 
-def save_digest(part: Part, digest: pl.DataFrame, profiles: Evidence, work: Parts) -> None:
-    write_whole(work.path(f"evidence/{part.number}", ".bin"), as_bytes(profiles).view(np.uint8).data)
+def save_digest(part: Part, digest: pl.DataFrame, profiles: Records, work: Parts) -> None:
+    """T cells are not grouped by likelihood, so their profiles are blanked."""
+    if profiles.size:
+        profiles.length[digest["locus"].is_in(T_CELL_LOCI).fill_null(False).to_numpy()] = 0
+    write_box(evidence_box(part, work)[0], profiles)
     work.write(f"digests/{part.number}", digest)
 
 
-def load_evidence(part: Part, work: Parts) -> Evidence:
-    """Read what grouping weighs of a part's rows. It is blank for rows that are grouped by their calls."""
-    return np.fromfile(work.path(f"evidence/{part.number}", ".bin"), PROFILE).view(np.recarray)
+def evidence_box(part: Part, work: Parts) -> Box:
+    """What grouping weighs of a part's rows. It is blank for rows that are grouped by their calls."""
+    return work.path(f"evidence/{part.number}", ".bin"), part.height
 
 
 def annotated_tables(

@@ -1,16 +1,17 @@
 """Bringing the rows of each lineage together, in buckets of lineages that fit in memory."""
 
-from collections.abc import Iterator
-from itertools import groupby
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from itertools import groupby, pairwise
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
 import polars.selectors as cs
 
+from clonaire.annotation.landmarks import LANDMARKS
 from clonaire.clonality.genealogy.chains import MASK, content_keys
 from clonaire.formats.flags import CONTAMINATION
-from clonaire.kernels.arrays import Flags, Ints
+from clonaire.kernels.arrays import Flags, Ints, Words
 from clonaire.repertoire.lineages import DESCRIBED, collapse, countable
 from clonaire.runtime.executors import Workers
 from clonaire.runtime.parts import Parts
@@ -18,74 +19,104 @@ from clonaire.store.rows import Part, detached
 from clonaire.study.shards import Shard
 
 LARGE = 10_000  # Rows. Only so many of a lineage bring their sequences.
-_BUCKET_ROWS = 1 << 17
-_OF_CELLS = cs.exclude("sequence", "ancestor_junction", cs.ends_with("_placement", "_probability", "_mask"))
+_BUCKET_ROWS = 1 << 17  # At most.
+_ROUTE = ("bucket", "has_relatives", "is_thinned", "is_typical")
+_ONLY_COUNTED = ("input", "place", "timepoint", "fate", "reads", "molecules", "is_background", "is_usable")
+_OF_CELLS = cs.exclude(
+    "sequence", LANDMARKS, "ancestor_junction", cs.ends_with("_placement", "_probability", "_mask")
+)
 _FOR_ANCESTORS = ("sequence", "sequence_id", "cell_id", "key", MASK)
 
 
-class Sorted(NamedTuple):
+@dataclass(frozen=True)
+class Buckets:
+    """Rows go from stretches of parts into buckets of lineages, and their masks go back, through `piles`."""
+
+    shard: Shard
+    piles: Parts
+    size: int  # The rows of a bucket, roughly.
+    stretches: list[list[Part]]
+    count: int = 0  # These two are known once the buckets are filled.
+    blank: pl.DataFrame = field(default_factory=pl.DataFrame)
+
+    @classmethod
+    def plan(cls, shard: Shard, piles: Parts, workers: Workers) -> Self:
+        """Each stretch leaves a file in each bucket, so neither may be small."""
+        size = workers.step(shard.height // 2, _BUCKET_ROWS // 8, _BUCKET_ROWS)
+        length = workers.step(shard.height, _BUCKET_ROWS // 4, _BUCKET_ROWS)
+        stretches = groupby(shard.parts, lambda part: shard.starts[part] // length)
+        return cls(shard, piles, size, [list(parts) for _, parts in stretches])
+
+    @property
+    def spans(self) -> list[slice]:
+        """The rows of each stretch."""
+        starts = [*(self.shard.starts[parts[0]] for parts in self.stretches), self.shard.height]
+        return [slice(start, end) for start, end in pairwise(starts)]
+
+    def rows(self, number: int) -> pl.DataFrame:
+        return pl.concat([self.blank, *self.piles.pile(f"rows/{number}")], how="diagonal", rechunk=True)
+
+
+class Filled(NamedTuple):
     """What is learned while the rows go into their buckets."""
 
-    buckets: int
-    blank: pl.DataFrame
+    buckets: Buckets
     counts: pl.DataFrame  # `reads`, `copies` and `sequences` by input, subject, sample, time, locus and fate.
     cells: pl.DataFrame | None  # The digests of single cells.
 
 
-def stretches(shard: Shard) -> list[list[Part]]:
-    """Parts that follow each other, with about as many rows as a bucket."""
-    return [list(parts) for _, parts in groupby(shard.parts, lambda part: shard.starts[part] // _BUCKET_ROWS)]
+def fill_buckets(buckets: Buckets, clones: pl.DataFrame, workers: Workers) -> Filled:
+    """Buckets go by `clone_id`, and there is always one. Their rows are `countable` digests.
 
-
-def fill_buckets(shard: Shard, clones: pl.DataFrame, piles: Parts, workers: Workers) -> Sorted:
-    """Buckets go by `clone_id`. Their rows are `countable` digests; collapsed ones have no `row`."""
+    Collapsed rows have no `row`.
+    """
     ids = clones["clone_id"].fill_null(0).to_numpy()
     sizes = np.bincount(ids, minlength=1)
     sizes[0] = 0
-    buckets = (np.cumsum(np.minimum(sizes, LARGE)) // _BUCKET_ROWS).astype(np.uint32)
+    numbers = (np.cumsum(np.minimum(sizes, LARGE)) // buckets.size).astype(np.uint32)
     # A cell's chains have ancestors of their own, which a sample of the rows might miss.
-    is_large = (sizes > LARGE) & (not shard.has_cells)
-    is_picked, is_typical = _sample_large(shard, clones, is_large[ids])
-    counts, cells = [], []
-    for start, rows in workers.ahead(_digests(shard, parts) for parts in stretches(shard)):
-        own = slice(start, start + rows.height)
-        rows = rows.with_columns(*clones[own])
-        rows = rows.with_columns(fate=pl.when("is_stray").then(pl.lit(CONTAMINATION)).otherwise("fate")).drop(
-            "is_stray"
+    in_large = ((sizes > LARGE) & (not buckets.shard.has_cells))[ids]
+    is_picked, is_typical = _sample_large(buckets, clones, in_large, workers)
+    routes = (
+        clones[own].with_columns(
+            bucket=numbers[ids[own]],
+            has_relatives=sizes[ids[own]] > 1,
+            is_thinned=in_large[own] & ~is_picked[own],
+            is_typical=is_typical[own],
         )
-        counts.append(_count(rows))
-        cells += [detached(rows.drop_nulls("role").select(_OF_CELLS))] if shard.has_cells else []
-        rows = countable(
-            rows.drop(
-                "input", "place", "timepoint", "fate", "reads", "molecules", "is_background", "is_usable"
-            )
-        ).with_columns(
-            *(pl.when(pl.Series(sizes[ids[own]] > 1)).then(name) for name in _FOR_ANCESTORS if name in rows),
-            bucket=buckets[ids[own]],
-        )
-        is_thinned = is_large[ids[own]] & ~is_picked[own]
-        rows = rows.with_columns(
-            pl.when(pl.Series(is_typical[own] | ~is_thinned)).then(name) for name in DESCRIBED
-        )
-        piles.sort_out("rows", rows.filter(~is_thinned & (ids[own] > 0)))
-        piles.sort_out("rows", collapse(rows.filter(is_thinned), "is_bare", "bucket"))
-    return Sorted(
-        int(buckets[-1]) + 1,
-        rows.clear().drop("bucket"),
+        for own in buckets.spans
+    )
+    blanks, counts, cells = zip(*workers.map(_sort_out, enumerate(routes), buckets), strict=True)
+    return Filled(
+        replace(buckets, count=int(numbers[-1]) + 1, blank=blanks[-1]),
         pl.concat(counts),
-        pl.concat(cells, how="diagonal") if cells else None,
+        pl.concat(cells, how="diagonal") if buckets.shard.has_cells else None,
     )
 
 
-def take_buckets(piles: Parts, found: Sorted) -> Iterator[pl.DataFrame]:
-    """Yield the rows of each bucket in turn. There is always one bucket, even if it is empty."""
-    for bucket in range(found.buckets):
-        yield pl.concat([found.blank, *piles.drain(f"rows/{bucket}")], how="diagonal", rechunk=True)
-
-
-def _digests(shard: Shard, parts: list[Part]) -> tuple[int, pl.DataFrame]:
-    rows = pl.concat((shard.digest(part).with_columns(input=part.input) for part in parts), how="diagonal")
-    return shard.starts[parts[0]], rows
+def _sort_out(
+    task: tuple[int, pl.DataFrame], buckets: Buckets
+) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame | None]:
+    """Put a stretch into the buckets. Return a blank frame, its counts, and the digests of its cells."""
+    (number, routes), shard = task, buckets.shard
+    digests = (shard.digest(part).with_columns(input=part.input) for part in buckets.stretches[number])
+    rows = pl.concat(digests, how="diagonal").with_columns(*routes.drop(_ROUTE))
+    rows = rows.with_columns(fate=pl.when("is_stray").then(pl.lit(CONTAMINATION)).otherwise("fate"))
+    rows, is_thinned = rows.drop("is_stray"), routes["is_thinned"]
+    counts, cells = (
+        _count(rows),
+        detached(rows.drop_nulls("role").select(_OF_CELLS)) if shard.has_cells else None,
+    )
+    rows = countable(rows.drop(_ONLY_COUNTED)).with_columns(
+        *(pl.when(routes["has_relatives"]).then(name) for name in _FOR_ANCESTORS if name in rows),
+        routes["bucket"],
+    )
+    buckets.piles.sort_out("rows", 2 * number, rows.filter(~is_thinned & routes["clone_id"].is_not_null()))
+    if is_thinned.any():
+        described = (pl.when(routes["is_typical"].filter(is_thinned)).then(name) for name in DESCRIBED)
+        thinned = rows.filter(is_thinned).with_columns(described)
+        buckets.piles.sort_out("rows", 2 * number + 1, collapse(thinned, "is_bare", "bucket"))
+    return rows.clear().drop("bucket"), counts, cells
 
 
 def _count(rows: pl.DataFrame) -> pl.DataFrame:
@@ -99,27 +130,30 @@ def _count(rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _sample_large(shard: Shard, clones: pl.DataFrame, in_large: Flags) -> tuple[Flags, Flags]:
+def _sample_large(
+    buckets: Buckets, clones: pl.DataFrame, in_large: Flags, workers: Workers
+) -> tuple[Flags, Flags]:
     """Which rows of large lineages keep their sequence, and which have their lineage's commonest junction."""
     is_picked, is_typical = np.zeros_like(in_large), np.zeros_like(in_large)
     rows = np.flatnonzero(in_large)
     if not rows.size:
         return is_picked, is_typical
-    keys, junctions = np.empty((2, in_large.size), np.uint64)
-    for part in shard.parts:
-        digest, own = (
-            shard.digest(part, ["key", "junction"]),
-            slice(shard.starts[part], shard.starts[part] + part.height),
-        )
-        keys[own] = digest["key"].fill_null(np.iinfo(np.uint64).max).to_numpy()
-        junctions[own] = content_keys(digest["junction"]).to_numpy()
-    ids, copies = clones["clone_id"].gather(rows).to_numpy(), clones["copies"].to_numpy()
+    tasks = zip(buckets.stretches, (in_large[own] for own in buckets.spans), strict=True)
+    keys, junctions = np.hstack(list(workers.map(_keys_and_junctions, tasks, buckets.shard)))
+    ids, copies = (clones[name].gather(rows).to_numpy() for name in ("clone_id", "copies"))
     order = np.argsort(ids, kind="stable")
-    for members in np.split(rows[order], np.flatnonzero(np.diff(ids[order])) + 1):
-        is_picked[members[_distinct_first(keys[members])[:LARGE]]] = True
+    for members in np.split(order, np.flatnonzero(np.diff(ids[order])) + 1):
+        is_picked[rows[members[_distinct_first(keys[members])[:LARGE]]]] = True
         kinds = np.unique(junctions[members], return_inverse=True)[1]
-        is_typical[members[kinds == np.bincount(kinds, copies[members]).argmax()]] = True
+        is_typical[rows[members[kinds == np.bincount(kinds, copies[members]).argmax()]]] = True
     return is_picked, is_typical
+
+
+def _keys_and_junctions(task: tuple[list[Part], Flags], shard: Shard) -> Words:
+    rows = pl.concat(shard.digest(part, ["key", "junction"]) for part in task[0]).filter(task[1])
+    return np.array(
+        [rows["key"].fill_null(np.iinfo(np.uint64).max), content_keys(rows["junction"])], np.uint64
+    )
 
 
 def _distinct_first(keys: Ints) -> Ints:

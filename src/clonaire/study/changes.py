@@ -14,10 +14,9 @@ _SHARED = ("clone_id", MASK)
 
 
 def alignment_changes(
-    task: tuple[Part, pl.DataFrame], shard: Shard, annotator: Annotator | None
+    part: Part, shared: pl.DataFrame, shard: Shard, annotator: Annotator | None
 ) -> pl.DataFrame:
     """From the `clone_id`, MASK and `ancestor_junction` of a part's rows, whose alignments must be ours."""
-    part, shared = task
     changes = shared.select(_SHARED)
     if not shared[MASK].count():
         return changes

@@ -1,20 +1,27 @@
 """The lineage of every row of a shard, found a subject at a time by any of the methods."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
 from clonaire.annotation.annotator import Annotator
+from clonaire.annotation.index import Index
 from clonaire.clonality.grouping.clone_ids import number_by_size
 from clonaire.clonality.grouping.likelihood.called import from_calls
-from clonaire.clonality.grouping.likelihood.method import Evidence, Pairing, group
+from clonaire.clonality.grouping.likelihood.method import Pairing, group
+from clonaire.clonality.grouping.likelihood.profiles import PROFILE
+from clonaire.clonality.grouping.likelihood.weighing import weigh
 from clonaire.clonality.grouping.methods import ByCalls, group_by_calls, read_columns
 from clonaire.clonality.grouping.roles import DECIDING, count_cells, find_roles, pairing
+from clonaire.kernels.arrays import Ints
+from clonaire.kernels.jit import Records, as_bytes
 from clonaire.nomenclature.loci import T_CELL_LOCI
 from clonaire.runtime.executors import Workers
 from clonaire.runtime.progress import Advance
-from clonaire.study.annotating import load_evidence
+from clonaire.runtime.shelf import Box, Shelf, read_box, write_box
+from clonaire.study.annotating import evidence_box
 from clonaire.study.clonotyping import label_t_cells
 from clonaire.study.shards import Shard
 
@@ -47,9 +54,14 @@ def find_clones(
             labels = group_by_calls(_calls(shard, subject, method), rows["copies"], method, pairs)
             advance(rows.height)
         else:
-            evidences, annotator = _Evidences(shard, subject, rows, annotators[subject]), annotators[subject]
+            annotator = annotators[subject]
             labels = group(
-                evidences, annotator, workers, pairing=pairs, scratch=shard.work.folder, advance=advance
+                _shelf(shard, subject, rows, annotator, workers),
+                annotator,
+                workers,
+                pairing=pairs,
+                scratch=shard.work.folder,
+                advance=advance,
             )
         labels = labels.cast(pl.Int64) + used
         used += rows.height
@@ -85,24 +97,27 @@ def _calls(shard: Shard, subject: str, method: ByCalls) -> pl.DataFrame:
     return calls.with_columns(pl.when(~_IS_T_CELL).then(pl.col("^v_call$")))
 
 
-class _Evidences:
-    """The evidence of one subject's rows, which is read anew from disk for each pass."""
+def _shelf(shard: Shard, subject: str, rows: pl.DataFrame, annotator: Annotator, workers: Workers) -> Shelf:
+    """The profiles of a subject's rows. Those that come from calls alone are added now.
 
-    def __init__(self, shard: Shard, subject: str, rows: pl.DataFrame, annotator: Annotator) -> None:
-        self._work, self._parts = shard.work, shard.subjects[subject]
-        self._is_t_cell = rows["is_t_cell"].to_numpy()
-        self._bare = rows["is_bare"].arg_true().to_numpy().astype(np.int64)
-        if self._bare.size:  # A call's worth depends on how common it is in the subject as a whole.
-            calls = _digests(shard, subject, ["v_call", "j_call", "junction"]).filter(rows["is_bare"])
-            self._called = from_calls(calls, annotator.reference)
+    A call's worth depends on how common it is in the subject as a whole.
+    """
+    parts = shard.subjects[subject]
+    shelf = Shelf(PROFILE, tuple(evidence_box(part, shard.work) for part in parts))
+    if not (bare := rows["is_bare"].arg_true().to_numpy().astype(np.int64)).size:
+        return shelf
+    calls = _digests(shard, subject, ["v_call", "j_call", "junction"]).filter(rows["is_bare"])
+    called, cuts = from_calls(calls, annotator.reference), pairwise(np.searchsorted(bare, shelf.starts))
+    called.length[rows["is_t_cell"].to_numpy()[bare]] = 0
+    tasks = (
+        (box, bare[first:last] - start, called[first:last])
+        for box, start, (first, last) in zip(shelf.boxes, shelf.starts, cuts, strict=False)
+    )
+    return Shelf(PROFILE, tuple(workers.map(_with_called, tasks, annotator.index)))
 
-    def __iter__(self) -> Iterator[Evidence]:
-        start = 0
-        for part in self._parts:
-            profiles = load_evidence(part, self._work)
-            if self._bare.size:
-                bare = slice(*np.searchsorted(self._bare, [start, start + part.height]))
-                profiles[self._bare[bare] - start] = self._called[bare]
-            profiles.length[self._is_t_cell[start : start + part.height]] = 0
-            start += part.height
-            yield profiles
+
+def _with_called(task: tuple[Box, Ints, Records], index: Index) -> Box:
+    box, rows, called = task
+    profiles = read_box(box, PROFILE)
+    as_bytes(profiles)[rows] = as_bytes(called)
+    return write_box(box[0], weigh(profiles, index))

@@ -4,6 +4,7 @@ import polars as pl
 
 from clonaire.annotation.doubts import sure_sequences
 from clonaire.annotation.fates import UNSTATED, UNUSABLE, fate
+from clonaire.annotation.landmarks import LANDMARK_TYPE, LANDMARKS
 from clonaire.clonality.genealogy.chains import content_keys
 from clonaire.clonality.genealogy.lone import lone_junctions
 from clonaire.clonality.grouping.shared_calls import PLACEMENTS
@@ -18,18 +19,21 @@ NO_BASE = r"[^A-Za-z\d*?.\s-]"
 _CALLS = ("v_call", "d_call", "j_call")
 _TEXT = ("sequence_id", *_CALLS, "c_call", "junction", "junction_aa", "timepoint", "failure")
 _PROBABILITIES = ("v_probability", "d_probability", "j_probability")
-_OURS: dict[str, type[pl.DataType]] = {  # Null for rows that we did not align.
+_OURS: dict[str, type[pl.DataType] | pl.DataType] = {  # Null for rows that we did not align.
     **dict.fromkeys((*_PROBABILITIES, "mutation"), pl.Float64),
     **dict.fromkeys((*PLACEMENTS, "sequence", "ancestor_junction"), pl.String),
     "key": pl.UInt64,
+    LANDMARKS: LANDMARK_TYPE,
 }
 
 
-def digest_annotated(table: pl.DataFrame, is_usable: pl.Series) -> pl.DataFrame:
+def digest_annotated(table: pl.DataFrame, is_usable: pl.Series, landmarks: pl.Series) -> pl.DataFrame:
     """`is_usable` tells the rows that can be grouped."""
     mutation = pl.when(~has_flag(CHIMERA)).then(1 - pl.col("v_identity"))
     ours = table.select(*_PROBABILITIES, *PLACEMENTS, mutation=mutation)
-    ours = ours.with_columns(tree_sequences(table), content_keys(table["sequence"]), lone_junctions(table))
+    ours = ours.with_columns(
+        tree_sequences(table), content_keys(table["sequence"]), lone_junctions(table), landmarks
+    )
     return _common(table, is_usable).hstack(
         ours.select(pl.col(name).cast(kind) for name, kind in _OURS.items())
     )

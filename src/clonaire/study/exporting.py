@@ -9,7 +9,7 @@ import polars as pl
 from clonaire.formats.row import REQUIRED
 from clonaire.formats.tables import Encoded, TableFormat, encode_part, table_format, table_writer, write_parts
 from clonaire.repertoire.lineages import with_samples
-from clonaire.repertoire.tally import Tally, merge, tally
+from clonaire.repertoire.tally import Tally, in_piles, merge, tally
 from clonaire.runtime.executors import Workers
 from clonaire.runtime.parts import Parts
 from clonaire.runtime.progress import Advance
@@ -47,29 +47,29 @@ def write_rearrangements(
     workers: Workers,
     advance: Advance,
 ) -> Tally:
-    """Finish the store, write the table, and on the way count it for the statistics.
+    """Finish the annotated parts, write the table, and on the way count it for the statistics.
 
     The columns named in `last` come last.
     """
-    rows, all_blocks = Rows(study.store, _schema(study, last)), blocks(study.parts)
+    rows, all_blocks = Rows(study.annotated, _schema(study, last)), blocks(study.parts)
 
     def tallies() -> Iterator[Tally]:
         finished = workers.map(_finish_rows, all_blocks, rows, renumbering, table_format(path))
-        for block, (text, counted) in zip(all_blocks, workers.ahead(finished), strict=True):
+        for block, (text, counted) in zip(all_blocks, finished, strict=True):
             write(text)
             advance(sum(part.height for part in block))
             yield counted
 
     with table_writer(path) as write:
-        counted = merge(tallies())
-    save_parts(study.parts, study.store)
-    study.store.write("columns", rows.schema.to_frame())
+        counted = merge(workers.map(merge, in_piles(tallies())))
+    save_parts(study.parts, study.annotated)
+    study.annotated.write("columns", rows.schema.to_frame())
     return counted
 
 
 def _schema(study: Study, last: Sequence[str]) -> pl.Schema:
     """Return the columns of the whole table, in an order that does not depend on the order of the inputs."""
-    schemas = [study.store.scan(f"rows/{part.number}").collect_schema() for part in study.parts]
+    schemas = [study.annotated.scan(f"rows/{part.number}").collect_schema() for part in study.parts]
     schema = common_schema(sorted(schemas, key=lambda own: "v_placement" not in own))
     added = study.work.scan("changes/0").collect_schema()
     types = {**schema, "clone_id": added["clone_id"]} | {
@@ -103,6 +103,7 @@ def write_lineages(
     numberings: Sequence[Numbering],
     count: int,
     samples: list[str],
+    store: Parts,
     path: Path,
     workers: Workers,
 ) -> None:
@@ -123,7 +124,7 @@ def write_lineages(
         )
         for number, first in enumerate(range(1, max(count, 1) + 1, step))
     )
-    shared = shards[0].work, shards[0].store, samples, table_format(path)
+    shared = shards[0].work, store, samples, table_format(path)
     write_parts(workers.ahead(workers.map(_finish_lineages, tasks, *shared)), path)
 
 

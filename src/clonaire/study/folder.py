@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from clonaire.errors import InputError, UsageError
 from clonaire.formats.files import STANDARD_STREAM, check_output, finished_file, set_aside
 from clonaire.formats.genealogies import earlier_tree_files
-from clonaire.formats.tables import ENDINGS
+from clonaire.formats.tables import ENDINGS, TableFormat
 from clonaire.runtime.parts import Parts
 from clonaire.store.finished import GERMLINES, REPORT, STATS, STORE, TREES, RunFolder
 from clonaire.store.record import RECORD
@@ -34,6 +34,10 @@ class Stage(NamedTuple):
     results: Path  # Laid out as the finished folder will be.
     work: Parts
     store: Parts
+
+    def for_rows(self, tables: TableFormat) -> Parts:
+        """A Parquet table is as quick to read as the store, which then keeps no second copy of the rows."""
+        return Parts(self.work.folder / "annotated", "lz4") if tables == "parquet" else self.store
 
 
 def check_run_folder(out: Path, *, force: bool, inputs: Sequence[object]) -> None:
@@ -80,7 +84,9 @@ def locked(out: Path) -> Iterator[None]:
 def staged(out: Path, job: str) -> Iterator[Stage]:
     """A hidden folder to work in. The parts of a stopped run stay there, for the same `job` to reuse."""
     hidden = (out / _WORK).absolute()
-    stage = Stage(hidden / "results", Parts(hidden / "work"), Parts(hidden / "results" / STORE))
+    stage = Stage(
+        hidden / "results", Parts(hidden / "work", "uncompressed"), Parts(hidden / "results" / STORE)
+    )
     if not ((hidden / _JOB).exists() and (hidden / _JOB).read_bytes() == job.encode()):
         (hidden / _JOB).unlink(missing_ok=True)
         for folder in (stage.results, stage.work.folder):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from clonaire.annotation.landmarks import LANDMARKS
 from clonaire.clonality.genealogy.lineage import Genealogy, genealogy, join_genealogies
 from clonaire.repertoire.cells import without_followers
 from clonaire.runtime.executors import Workers
@@ -19,35 +20,33 @@ TREES, FEWEST_READS, MAX_TIPS = 10, 3, 250
 _OF_A_TIP = ("clone_id", "chain", "locus", "key", "copies", "sequence_id", "cell_id", "sequence")
 
 
-class Saplings:
-    """Gathers what the trees of a shard's largest lineages need, as the buckets of lineages go by."""
+def largest_lineages(shard: Shard, clones: pl.DataFrame) -> pl.DataFrame:
+    """The `clone_id` and the `rows` of those of a shard that may get a tree."""
+    grouped = (without_followers(clones) if shard.has_cells else clones).filter(
+        is_bare=False, is_t_cell=False
+    )
+    sizes = np.bincount(grouped["clone_id"].drop_nulls().to_numpy())
+    large = np.flatnonzero(sizes >= FEWEST_READS)
+    largest = large[np.argsort(-sizes[large], kind="stable")[:TREES]]
+    return pl.DataFrame({"clone_id": largest.astype(np.uint32), "rows": sizes[largest]})
 
-    def __init__(self, shard: Shard, clones: pl.DataFrame) -> None:
-        grouped = (without_followers(clones) if shard.has_cells else clones).filter(
-            is_bare=False, is_t_cell=False
-        )
-        sizes = np.bincount(grouped["clone_id"].drop_nulls().to_numpy())
-        large = np.flatnonzero(sizes >= FEWEST_READS)
-        largest = large[np.argsort(-sizes[large], kind="stable")[:TREES]]
-        self._largest = pl.DataFrame({"clone_id": largest.astype(np.uint32), "rows": sizes[largest]})
-        self._found: dict[str, list[pl.DataFrame]] = {"tips": [], "ancestors": [], "largest": []}
 
-    def add(self, rows: pl.DataFrame, ancestors: pl.DataFrame) -> None:
-        rows = rows.join(self._largest, "clone_id", "semi", maintain_order="left").filter(~pl.col("is_bare"))
-        sizes = rows.group_by("chain").agg(pl.first("clone_id"), pl.sum("sequences"))
-        lineages = rows.group_by("clone_id").agg(
-            pl.first("subject_id"), unsampled=pl.col("sequences").filter(pl.col("row").is_null()).sum()
-        )
-        # A tree counts a cell for each of its chains.
-        tips = members_of(rows).select(*_OF_A_TIP, "^role$")
-        if "role" in tips:
-            tips = tips.with_columns(copies=pl.when(pl.col("role").is_null()).then("copies").otherwise(1))
-        self._found["tips"].append(detached(tips))
-        self._found["ancestors"].append(detached(sizes.join(ancestors, "chain").sort("chain").drop("chain")))
-        self._found["largest"].append(lineages.join(self._largest, "clone_id"))
-
-    def tables(self) -> dict[str, pl.DataFrame]:
-        return {name: pl.concat(frames) for name, frames in self._found.items()}
+def saplings(rows: pl.DataFrame, ancestors: pl.DataFrame, largest: pl.DataFrame) -> dict[str, pl.DataFrame]:
+    """What a bucket holds for the trees of the `largest_lineages`."""
+    rows = rows.join(largest, "clone_id", "semi", maintain_order="left").filter(~pl.col("is_bare"))
+    sizes = rows.group_by("chain").agg(pl.first("clone_id"), pl.sum("sequences"))
+    lineages = rows.group_by("clone_id").agg(
+        pl.first("subject_id"), unsampled=pl.col("sequences").filter(pl.col("row").is_null()).sum()
+    )
+    # A tree counts a cell for each of its chains.
+    tips = members_of(rows).select(*_OF_A_TIP, LANDMARKS, "^role$")
+    if "role" in tips:
+        tips = tips.with_columns(copies=pl.when(pl.col("role").is_null()).then("copies").otherwise(1))
+    return {
+        "tips": detached(tips),
+        "ancestors": detached(sizes.join(ancestors, "chain").sort("chain").drop("chain")),
+        "largest": lineages.join(largest, "clone_id"),
+    }
 
 
 def grow_forest(

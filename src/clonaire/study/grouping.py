@@ -4,8 +4,8 @@ It writes `changes/N` for each part, and a few tables for the shard. Its lineage
 size. `numbering` turns those numbers into the study's.
 """
 
-from collections.abc import Iterator, Mapping
-from itertools import groupby
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -21,18 +21,31 @@ from clonaire.runtime.executors import Workers
 from clonaire.runtime.parts import temporary_parts
 from clonaire.runtime.progress import Advance
 from clonaire.store.fits import Fits
-from clonaire.store.rows import Part
-from clonaire.study.ancestry import Masks, find_ancestors, members_of, with_ancestors, with_chains
-from clonaire.study.buckets import fill_buckets, take_buckets
+from clonaire.study.ancestry import (
+    NO_MASKS,
+    find_ancestors,
+    masks_of_parts,
+    members_of,
+    post_masks,
+    with_ancestors,
+    with_chains,
+)
+from clonaire.study.buckets import Buckets, fill_buckets
 from clonaire.study.changes import alignment_changes, stray_flags
 from clonaire.study.cloning import find_clones
-from clonaire.study.forest import Saplings
+from clonaire.study.forest import largest_lineages, saplings
 from clonaire.study.outsiders import without_outsiders
 from clonaire.study.shards import Shard
 
-Changes = Iterator[tuple[Part, pl.DataFrame]]
+Annotators = Mapping[str, Annotator]
 
-_IS_ALIGNED = ~pl.col("is_bare")
+
+class _Whole(NamedTuple):
+    """What a bucket needs to know of its whole shard."""
+
+    totals: pl.DataFrame  # The copies that are in lineages, by sample and locus.
+    cells: pl.DataFrame | None
+    largest: pl.DataFrame
 
 
 def group_and_describe(
@@ -48,33 +61,36 @@ def group_and_describe(
     annotators = {subject: fits.annotator(subject) for subject in shard.subjects}
     clones = without_outsiders(find_clones(shard, method, annotators, workers, advance), shard)
     with temporary_parts(shard.work.folder) as piles:
-        found, masks = fill_buckets(shard, clones, piles, workers), Masks(shard, piles)
-        cells = None if found.cells is None else cell_table(found.cells.rename({"molecules": "umi_count"}))
-        totals = found.counts.group_by(SAMPLE_LOCUS).agg(total=pl.sum("grouped"))
-        saplings, abundances, ranges = Saplings(shard, clones), [], []
-
-        def traced(bucket: pl.DataFrame) -> pl.DataFrame:
-            rows = with_chains(bucket, shard)
-            ancestors = find_ancestors(members_of(rows), annotators, workers)
-            masks.add(rows.filter(_IS_ALIGNED), ancestors)
-            saplings.add(rows, ancestors)
-            return with_ancestors(rows, ancestors)
-
-        for number, bucket in enumerate(
-            workers.ahead(map(traced, workers.ahead(take_buckets(piles, found))))
-        ):
-            rows = bucket if cells is None else without_followers(bucket)
-            table, sizes = lineage_table(rows), sample_sizes(rows, totals)
-            table = table if cells is None else with_cells(table, cells.join(table, "clone_id", "semi"))
-            shard.work.write(shard.name(f"lineages/{number}"), with_sizes(table, sizes))
-            abundances.append(sizes.group_by(*SAMPLE_LOCUS, "copies").agg(lineages=pl.len().cast(pl.Int64)))
-            ranges.append(table.select(first=pl.min("clone_id"), last=pl.max("clone_id")))
-        changes = _aligned(masks.changes(clones, _IS_ALIGNED), shard, annotators, workers)
-        _save_changes(shard, clones, changes, method)
-    tables = {"counts": found.counts, "abundance": pl.concat(abundances), "buckets": pl.concat(ranges)}
-    for name, table in (tables | saplings.tables() | ({} if cells is None else {"cells": cells})).items():
+        buckets, counts, chains = fill_buckets(Buckets.plan(shard, piles, workers), clones, workers)
+        cells = None if chains is None else cell_table(chains.rename({"molecules": "umi_count"}))
+        totals = counts.group_by(SAMPLE_LOCUS).agg(total=pl.sum("grouped"))
+        whole = _Whole(totals, cells, largest_lineages(shard, clones))
+        found = list(workers.map(_describe_bucket, range(buckets.count), buckets, annotators, whole))
+        tables = {name: pl.concat(one[name] for one in found) for name in found[0]}
+        clones = clones.with_columns(takes_mask=~pl.col("is_bare"))
+        _save_changes(buckets, clones, tables.pop("masks"), method, annotators, workers)
+    for name, table in (tables | {"counts": counts} | ({} if cells is None else {"cells": cells})).items():
         shard.work.write(shard.name(name), table)
     _save_sizes(shard, clones)
+
+
+def _describe_bucket(
+    number: int, buckets: Buckets, annotators: Annotators, whole: _Whole
+) -> dict[str, pl.DataFrame]:
+    """Write the bucket's lineages, and return its share of the shard's small tables."""
+    shard, cells, rows = buckets.shard, whole.cells, with_chains(buckets.rows(number), buckets.shard)
+    ancestors = find_ancestors(members_of(rows), annotators)
+    found = saplings(rows, ancestors, whole.largest)
+    found["masks"] = post_masks(rows.filter(~pl.col("is_bare")), ancestors, number, buckets)
+    rows = with_ancestors(rows, ancestors)
+    rows = rows if cells is None else without_followers(rows)
+    table, sizes = lineage_table(rows), sample_sizes(rows, whole.totals)
+    table = table if cells is None else with_cells(table, cells.join(table, "clone_id", "semi"))
+    shard.work.write(shard.name(f"lineages/{number}"), with_sizes(table, sizes))
+    return found | {
+        "abundance": sizes.group_by(*SAMPLE_LOCUS, "copies").agg(lineages=pl.len().cast(pl.Int64)),
+        "buckets": table.select(first=pl.min("clone_id"), last=pl.max("clone_id")),
+    }
 
 
 def group_table(
@@ -84,37 +100,50 @@ def group_table(
     annotators = {} if method else {subject: fits.annotator(subject) for subject in shard.subjects}
     clones = without_outsiders(find_clones(shard, method, annotators, workers, advance), shard)
     with temporary_parts(shard.work.folder) as piles:
-        masks = Masks(shard, piles)
+        buckets, of_large = Buckets.plan(shard, piles, workers), NO_MASKS
         if MASK in shard.digest(shard.parts[0], ["copies", MASK]):
-            for bucket in take_buckets(piles, fill_buckets(shard, clones, piles, workers)):
-                rows = with_chains(bucket, shard)
-                shared = commonest_masks(rows).with_columns(junction=pl.lit(None, pl.String))
-                if is_ours and annotators:
-                    ancestors = find_ancestors(members_of(rows), annotators, workers)
-                    shared = shared.update(ancestors.select("chain", MASK, "junction"), on="chain")
-                masks.add(rows, shared)
-        changes = masks.changes(clones, pl.lit(True))
-        if is_ours:
-            changes = _aligned(changes, shard, annotators, workers)
-        else:
-            changes = ((part, shared["clone_id", MASK]) for part, shared in changes)
-        _save_changes(shard, clones, changes, method)
+            buckets, own = fill_buckets(buckets, clones, workers).buckets, annotators if is_ours else {}
+            of_large = pl.concat(workers.map(_mask_bucket, range(buckets.count), buckets, own))
+        clones = clones.with_columns(takes_mask=True)
+        _save_changes(buckets, clones, of_large, method, annotators if is_ours else None, workers)
     _save_sizes(shard, clones)
 
 
-def _aligned(shared: Changes, shard: Shard, annotators: Mapping[str, Annotator], workers: Workers) -> Changes:
-    """Add the changes that put each row's alignment on the columns of its lineage's mask."""
-    for subject, own in groupby(shared, lambda task: task[0].subject):
-        found = workers.map(alignment_changes, own, shard, annotators.get(subject))
-        yield from zip(shard.subjects[subject], found, strict=True)
+def _mask_bucket(number: int, buckets: Buckets, annotators: Annotators) -> pl.DataFrame:
+    rows = with_chains(buckets.rows(number), buckets.shard)
+    shared = commonest_masks(rows).with_columns(junction=pl.lit(None, pl.String))
+    if annotators:
+        ancestors = find_ancestors(members_of(rows), annotators)
+        shared = shared.update(ancestors.select("chain", MASK, "junction"), on="chain")
+    return post_masks(rows, shared, number, buckets)
 
 
-def _save_changes(shard: Shard, clones: pl.DataFrame, changes: Changes, method: ByCalls | None) -> None:
-    means = _mean_placements(shard, clones) if isinstance(method, SharedCalls) else pl.DataFrame()
-    for part, own in changes:
-        rows = slice(shard.starts[part], shard.starts[part] + part.height)
-        flags = stray_flags(part, clones["is_stray"][rows], shard)
-        shard.work.write(f"changes/{part.number}", own.hstack([*means[rows], *flags]))
+def _save_changes(
+    buckets: Buckets,
+    clones: pl.DataFrame,
+    of_large: pl.DataFrame,
+    method: ByCalls | None,
+    annotators: Annotators | None,
+    workers: Workers,
+) -> None:
+    """Without `annotators`, even an empty set of them, the alignments are another tool's and stay so."""
+    rows = clones.select("clone_id", "takes_mask", "is_stray")
+    rows = rows.hstack(_mean_placements(buckets.shard, clones)) if isinstance(method, SharedCalls) else rows
+    tasks = ((number, rows[own]) for number, own in enumerate(buckets.spans))
+    list(workers.map(_change_stretch, tasks, buckets, of_large, annotators))
+
+
+def _change_stretch(
+    task: tuple[int, pl.DataFrame], buckets: Buckets, of_large: pl.DataFrame, annotators: Annotators | None
+) -> None:
+    shard = buckets.shard
+    for part, rows in masks_of_parts(*task, buckets, of_large):
+        if annotators is None:
+            changes = rows["clone_id", MASK]
+        else:
+            changes = alignment_changes(part, rows, shard, annotators.get(part.subject))
+        more = [*rows.select("^clone_._placement$"), *stray_flags(part, rows["is_stray"], shard)]
+        shard.work.write(f"changes/{part.number}", changes.hstack(more))
 
 
 def _mean_placements(shard: Shard, clones: pl.DataFrame) -> pl.DataFrame:

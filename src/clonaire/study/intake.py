@@ -30,10 +30,10 @@ Check = Callable[[pl.DataFrame, str, int], None]  # It is given a batch, its inp
 
 @dataclass(frozen=True)
 class Study:
-    """The input as parts `reads/N` in `work`. Results that are to last go to `store`."""
+    """The input as parts `reads/N` in `work`. The `annotated` rows go to a folder of their own."""
 
     work: Parts
-    store: Parts
+    annotated: Parts
     parts: list[Part]
     has_cells: bool
     calls: pl.DataFrame  # How many `rows` of each `subject` came with each `v_call`, `j_call` and `is_bare`.
@@ -54,7 +54,7 @@ class Study:
 def take_in(
     arrivals: Iterable[Arrival],
     work: Parts,
-    store: Parts,
+    annotated: Parts,
     workers: Workers,
     *,
     check: Check | None = None,
@@ -73,7 +73,7 @@ def take_in(
         save_parts(intake.parts, work)
         work.write("calls", intake.calls())
     calls = work.read("calls")
-    return Study(work, store, load_parts(work), calls["has_cells"].any(), calls.drop("has_cells"))
+    return Study(work, annotated, load_parts(work), calls["has_cells"].any(), calls.drop("has_cells"))
 
 
 def bases_of(reads: pl.DataFrame) -> pl.Series:

@@ -5,7 +5,9 @@ from functools import partial
 import polars as pl
 
 from clonaire.annotation.annotator import Annotator
+from clonaire.annotation.calls import call_reads
 from clonaire.annotation.doubts import mark_doubts
+from clonaire.annotation.junction_summary import SUMMARY
 from clonaire.annotation.locate import locate
 from clonaire.clonality.genealogy.chains import MASK, content_keys
 from clonaire.clonality.grouping.likelihood.profiles import PROFILE
@@ -61,7 +63,8 @@ def _locate_part(part: Part, work: Parts, annotator: Annotator | None) -> int:
         sequences = pack(reads[BASES])
         frames = locate(sequences, annotator.index)
         mark_doubts(frames, sequences, reads)
-        profiles = evidence_of(frames, reads)
+        call_reads(frames, annotator.index, summaries=(summaries := records(SUMMARY, frames.size)))
+        profiles = evidence_of(frames, summaries, reads, annotator.index)
         by_calls, has_calls = rows_by_calls(reads, profiles, annotator.reference)
         profiles[by_calls.to_numpy()] = records(PROFILE, 1)
         is_aligned = pl.Series(profiles.length > 0)

@@ -27,7 +27,7 @@ class Shard:
     number: int
     subjects: dict[str, list[Part]]
     work: Parts
-    store: Parts
+    annotated: Parts
     has_cells: bool  # Whether any subject of the study has cells.
 
     @cached_property
@@ -60,7 +60,7 @@ class Shard:
 
     def _home(self, part: Part) -> tuple[Parts, str]:
         name = f"rows/{part.number}"
-        return (self.store, name) if self.store.has(name) else (self.work, f"reads/{part.number}")
+        return (self.annotated, name) if self.annotated.has(name) else (self.work, f"reads/{part.number}")
 
     def digest(self, part: Part, columns: list[str] | None = None) -> pl.DataFrame:
         return self.work.read(f"digests/{part.number}", columns).with_row_index("row", self.starts[part])
@@ -76,7 +76,9 @@ def shards_of(study: Study) -> list[Shard]:
             rows = 0
         groups[-1][subject] = parts
         rows += height
-    return [Shard(number, own, study.work, study.store, study.has_cells) for number, own in enumerate(groups)]
+    return [
+        Shard(number, own, study.work, study.annotated, study.has_cells) for number, own in enumerate(groups)
+    ]
 
 
 def map_shards(

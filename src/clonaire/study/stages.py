@@ -1,7 +1,8 @@
 """The stages of a run in order, from the study that was taken in to its tables."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from statistics import mode
 from typing import NamedTuple
@@ -62,9 +63,11 @@ class Outcome(NamedTuple):
     germlines: dict[str, str]  # The name of each subject's.
 
 
-def run_stages(study: Study, plan: Plan, out: Path, workers: Workers, *, progress: bool) -> Outcome:
-    """Fill the study's store, and write every table into `out`."""
-    shards, fits = shards_of(study), Fits(study.store, {plan.learner.reference.name: plan.learner.reference})
+def run_stages(
+    study: Study, plan: Plan, store: Parts, out: Path, workers: Workers, *, progress: bool
+) -> Outcome:
+    """Fill the store, and write every table into `out`."""
+    shards, fits = shards_of(study), Fits(store, {plan.learner.reference.name: plan.learner.reference})
     with progress_bar("Annotating", study.height, shown=progress) as advance:
         by_shard = map_shards(annotate_shard, shards, workers, advance, plan.learner, fits)
     learned = {subject: one for found in by_shard for subject, one in found.items()}
@@ -74,7 +77,7 @@ def run_stages(study: Study, plan: Plan, out: Path, workers: Workers, *, progres
 
     warnings = {subject: one.warnings for subject, one in learned.items() if one.warnings}
     if plan.screens and (leaks := screen(shards)) is not None:
-        warnings = _report_leaks(leaks, warnings, study.store, out)
+        warnings = _report_leaks(leaks, warnings, store, out)
 
     with progress_bar("Grouping", study.height, shown=progress) as advance:
         map_shards(group_and_describe, shards, workers, advance, plan.method, fits)
@@ -84,15 +87,16 @@ def run_stages(study: Study, plan: Plan, out: Path, workers: Workers, *, progres
         write_tree_folder(out / TREES, trees := grow_forest(shards, numberings, fits, workers))
         samples, fates, cells = _write_samples(shards, numberings, plan, out)
         names = samples["sample_id"].unique(maintain_order=True).to_list()
-        write_lineages(shards, numberings, count, names, out / f"lineages.{plan.tables}", workers)
+        write_lineages(shards, numberings, count, names, store, out / f"lineages.{plan.tables}", workers)
         from_sheet = [name for sample in plan.samples for name in described(sample)]
         path, renumbering = out / f"rearrangements.{plan.tables}", Renumbering.of(shards, numberings)
         counted = write_rearrangements(study, renumbering, from_sheet, path, workers, advance)
-        write_stats(stats := _statistics(counted, samples, plan, reference), out / STATS)
-
-    keep_tables(study.store, {f"{STATS}/{name}": getattr(stats, name) for name in TABLES})
-    keep_tables(study.store, {f"{TREES}/{name}": trees[name] for name in ("nodes", "trees")})
-    keep_tables(study.store, {"samples": samples, "genotype": genotype, "cells": cells})
+        model = plan.learner.method if isinstance(plan.learner.method, Model) else "default"
+        labels = None if plan.by is None else read_labels(samples, plan.by, "The sheet")
+        summary = partial(summarise, samples=samples, by=labels, germlines=reference, model=model)
+        workers.run(_write_statistics, counted, summary, store, out)
+    keep_tables(store, {f"{TREES}/{name}": trees[name] for name in ("nodes", "trees")})
+    keep_tables(store, {"samples": samples, "genotype": genotype, "cells": cells})
     return Outcome(fates, samples, genotype, cells, count, warnings, reference, germlines)
 
 
@@ -120,10 +124,9 @@ def _report_leaks(leaks: pl.DataFrame, warnings: Warnings, store: Parts, out: Pa
     return warnings | {subject: warnings.get(subject, ()) + lines for subject, lines in told.items()}
 
 
-def _statistics(counted: Tally, samples: pl.DataFrame, plan: Plan, reference: Reference) -> Stats:
-    labels = None if plan.by is None else read_labels(samples, plan.by, "The sheet")
-    model = plan.learner.method if isinstance(plan.learner.method, Model) else "default"
-    return summarise(counted, samples, by=labels, germlines=reference, model=model)
+def _write_statistics(counted: Tally, summary: Callable[[Tally], Stats], store: Parts, out: Path) -> None:
+    write_stats(stats := summary(counted), out / STATS)
+    keep_tables(store, {f"{STATS}/{name}": getattr(stats, name) for name in TABLES})
 
 
 def _write_alleles(learned: Mapping[str, Learned], usual: Reference, fits: Fits, out: Path) -> pl.DataFrame:

@@ -25,7 +25,8 @@ class Caller(Protocol):
     @property
     def annotator(self) -> Annotator: ...
 
-    def call(self, frames: Records) -> Placed: ...
+    def call(self, frames: Records, summaries: Records | None = None) -> Placed:
+        """`summaries` are filled as `call_reads` fills them."""
 
 
 def load_method(model: PathLike | Model) -> Method:

@@ -58,8 +58,8 @@ class DefaultCaller:
     gaps: Gaps
     trees: tuple[_Tree, ...]
 
-    def call(self, frames: Records) -> Placed:
-        calls, columns = call_reads(frames, self.annotator.index), []
+    def call(self, frames: Records, summaries: Records | None = None) -> Placed:
+        calls, columns = call_reads(frames, self.annotator.index, summaries=summaries), []
         for tree in self.trees:
             alleles, odds = _odds(tree, frames, calls, self.annotator)
             rankings, placements = calls.v if tree.segment == "V" else calls.j, records(RANKING, frames.size)

@@ -8,7 +8,7 @@ import polars as pl
 
 from clonaire.annotation.airr_columns import Placed, support_column
 from clonaire.annotation.annotator import Annotator
-from clonaire.annotation.calls import Calls, rank_rows
+from clonaire.annotation.calls import Calls, call_reads, rank_rows
 from clonaire.annotation.index import index_reference
 from clonaire.annotation.layout import ANCHOR, CALL, FOUND, NO_J, RANKING
 from clonaire.annotation.placement.local_d import align_ds
@@ -57,7 +57,9 @@ class IgscuealCaller:
     trees: dict[tuple[int, Segment], _Tree]
     labels: dict[Segment, list[str]]
 
-    def call(self, frames: Records) -> Placed:
+    def call(self, frames: Records, summaries: Records | None = None) -> Placed:
+        if summaries is not None:  # Grouping goes by the default model, whichever makes the calls.
+            call_reads(frames, self.annotator.index, summaries=summaries)
         calls = Calls(records(CALL, frames.size), *(records(RANKING, frames.size) for _ in "vdj"))
         paths, columns = calls.paths, []
         paths.v = paths.d = paths.j = -1

@@ -19,7 +19,6 @@ _WORD = 14  # Bases.
 _STRIDE = 3  # Neighbouring words say much the same, so a read is looked up only at every third.
 _SLOT_BITS = 21  # The words of one species fill a few percent of so large a table.
 _SAMPLED_SLOTS = 8192
-_MOST_SPECIES = 32  # Each has one bit of a slot.
 _GAP = ord(".")
 _SCATTER = np.uint64(0x9E3779B97F4A7C15)  # The usual multiplier of Fibonacci hashing.
 
@@ -43,15 +42,15 @@ def species_number(reference: Reference) -> int | None:
 def count_words(reads: Packed, rows: Ints) -> Floats:
     """As [row, species], beyond what chance gives. The strand of a read does not matter."""
     lengths, (table, fullness) = np.diff(reads.offsets)[rows], _table()
-    counts = np.zeros((rows.size, _MOST_SPECIES), np.uint32)
+    counts = np.zeros((rows.size, fullness.size), np.uint32)
     slots = np.empty(lengths.max(initial=0), np.int64)
     _count_words(reads, rows, table, slots, counts)
-    return np.asarray(np.maximum(_STRIDE * counts[:, : fullness.size] - np.outer(lengths, fullness), 0))
+    return np.asarray(np.maximum(_STRIDE * counts - np.outer(lengths, fullness), 0))
 
 
 @cache
 def _table() -> tuple[NDArray[np.uint32], Floats]:
-    """The species of each slot, and the share of the slots that each species has."""
+    """The species of each slot, one bit each, and the share of the slots that each species has."""
     table = np.zeros(1 << _SLOT_BITS, np.uint32)
     for name in bundled_names():
         # The file is taken as it is, since no header holds a whole word.
@@ -83,8 +82,11 @@ def _count_words(
 ) -> None:
     for at in range(rows.size):
         letters, own = reads.data[reads.offsets[rows[at]] : reads.offsets[rows[at] + 1]], counts[at]
-        for word in range(0, _find_slots(letters, slots), _STRIDE):
-            bits = table[slots[word]]
-            if bits:
-                for species in range(_MOST_SPECIES):
-                    own[species] += bits >> species & 1
+        found = (_find_slots(letters, slots) + _STRIDE - 1) // _STRIDE
+        for word in range(found):  # By itself, this loop waits for many slots at once.
+            slots[word] = table[np.uint64(slots[_STRIDE * word])]
+        for species in range(own.size):
+            count = 0
+            for word in range(found):
+                count += slots[word] >> species & 1
+            own[species] = count

@@ -52,7 +52,7 @@ def infer_ancestors(members: Records, groups: Ints, index: Index) -> Ancestors:
     likelihoods = np.asarray(common.likelihoods)
     with_stops = np.add.reduceat(find_stops(laid).any(1), bounds[:-1], dtype=int)
     is_productive = ((frames.j_anchor - ANCHOR) % 3 == 0) & (2 * with_stops <= np.diff(bounds))
-    likeliest, chances = _best_bases(likelihoods)
+    likeliest, chances = np.asarray(common.likeliest), np.asarray(common.chances)
     frames.bases, frames.origin = np.where(chances > _SURE, likeliest, N), np.arange(FRAME_WIDTH + 1)
     frames.reversed, frames.c_genes = False, 0
     frames.v_start = np.maximum(
@@ -120,11 +120,3 @@ def find_stops(bases: Bytes) -> Flags:
     """Tell which codons are stops. The result is indexed by [row, codon]."""
     first, second, third = (bases[:, CODONS][:, place::3] for place in range(3))
     return np.asarray(RESIDUES.take(first * 25 + second * 5 + third) == ord("*"))
-
-
-def _best_bases(likelihoods: Floats) -> tuple[Bytes, Floats]:
-    """NumPy's `argmax` is slow along so short an axis."""
-    best, bases = likelihoods.max(1), np.zeros_like(likelihoods[:, 0], np.uint8)
-    for base in (3, 0, 1, 2):  # Ties go to G and C, which N regions favour.
-        bases[likelihoods[:, base] == best] = base
-    return bases, best

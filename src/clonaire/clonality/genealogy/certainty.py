@@ -44,7 +44,7 @@ def base_probabilities(ancestors: Ancestors, lineage: int, annotator: Annotator)
     paths = call_reads(frames, annotator.index, _DICE).paths
     genes = gene_bases(paths, frames.j_anchor, annotator.index)
     sites = Sites(_trunk_rates(ancestors, lineage, annotator))
-    evidence = sites.up(ancestors.common.likelihoods[lineage][None], paths.rate[:1])[0]
+    evidence = sites.up(ancestors.common.likelihoods[lineage], paths.rate[0])
     priors = TIP_VECTORS[genes].swapaxes(1, 2)
     priors = np.where((genes == N)[:, None], _inserted(ancestors, lineage, annotator.index), priors)
     weights = np.log((priors * evidence).sum(1)[:, frames.bases[0] == N]).sum(1)

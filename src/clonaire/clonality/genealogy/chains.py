@@ -10,8 +10,8 @@ import polars as pl
 import polars.selectors as cs
 
 from clonaire.annotation.annotator import Annotator
+from clonaire.annotation.landmarks import locate_again
 from clonaire.annotation.layout import ANCHOR, FOUND
-from clonaire.annotation.locate import locate
 from clonaire.clonality.genealogy.ancestors import Ancestors, describe, infer_ancestors
 from clonaire.formats.row import CELL
 from clonaire.kernels.components import run_bounds
@@ -88,7 +88,7 @@ def ancestors_of(chosen: pl.DataFrame, annotator: Annotator) -> tuple[pl.Series,
 
 def locate_whole(rows: pl.DataFrame, annotator: Annotator) -> tuple[pl.DataFrame, Records]:
     """The rows whose `sequence` reaches from V into J, and their frames."""
-    frames = locate(pack(rows["sequence"]), annotator.index)
+    frames = locate_again(rows, annotator.index)
     is_whole = (frames.failure == FOUND) & (frames.j_anchor >= ANCHOR + 3)
     return rows.filter(is_whole), take_records(frames, is_whole)
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from clonaire.annotation.frames import count_differences
 from clonaire.annotation.layout import ANCHOR, FRAME_WIDTH
-from clonaire.kernels.alphabet import N
+from clonaire.kernels.alphabet import A, C, G, N, T
 from clonaire.kernels.arrays import Bytes, Floats, Ints
 from clonaire.kernels.jit import Record, Records, kernel, record_type, records
 
@@ -23,6 +23,8 @@ USUAL_PACE, _PACE_SHAPE = 1.5, 4.0  # The mean and shape of the same for a junct
 # What the quick tree tells of one lineage.
 COMMON = record_type(
     likelihoods=(np.float32, (N, FRAME_WIDTH)),  # P(members | their common ancestor's base), scaled.
+    likeliest=(np.uint8, FRAME_WIDTH),  # The base with most of that,
+    chances=(np.float32, FRAME_WIDTH),  # and its share.
     changes=(np.float32, FRAME_WIDTH),  # The fewest that each position needs on the tree.
     length=np.float32,  # Their mean over V.
     pace=np.float32,  # How many times as fast as V the junction changed.
@@ -51,7 +53,6 @@ def common_ancestors(members: Bytes, bounds: Ints, germlines: Bytes, j_anchors: 
         np.empty((most, N, FRAME_WIDTH), np.float32),
     )
     _common_ancestors(members, bounds, germlines, np.ascontiguousarray(j_anchors), scratch, found)
-    found.likelihoods /= found.likelihoods.sum(1, keepdims=True)
     return found
 
 
@@ -66,9 +67,21 @@ def _common_ancestors(
         _count_changes(own, joins, scratch.sets, common.changes[:])
         _fit_speeds(scratch.sets[0], j_anchors[group], common, scratch.speeds)
         _prune(own, joins, scratch.speeds, scratch.vectors)
+        _take_root(scratch.vectors[0], common)
+
+
+@kernel
+def _take_root(root: Floats, common: Record) -> None:
+    for at in range(FRAME_WIDTH):
+        scale = np.float32(1) / (root[A, at] + root[C, at] + root[G, at] + root[T, at])
         for base in range(N):
-            for at in range(FRAME_WIDTH):
-                common.likelihoods[base, at] = scratch.vectors[0, base, at]
+            common.likelihoods[base, at] = root[base, at] * scale
+    for at in range(FRAME_WIDTH):
+        best, chance = np.uint8(T), common.likelihoods[T, at]
+        for base in (A, C, G):  # Ties go to G and C, which N regions favour.
+            best = np.uint8(base) if common.likelihoods[base, at] >= chance else best
+            chance = max(chance, common.likelihoods[base, at])
+        common.likeliest[at], common.chances[at] = best, chance
 
 
 @kernel

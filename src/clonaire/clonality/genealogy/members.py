@@ -42,7 +42,8 @@ def lay_members(frames: Records, models: Records, groups: Ints, index: Index) ->
     laid[~between(frames.v_start, frames.j_end)] = N
     templates = models.template[groups]
     columns = np.asarray(index.v.column[:, :ANCHOR])
-    for row in np.flatnonzero((columns[frames.template] != columns[templates]).any(1)):
+    others = np.flatnonzero(frames.template != templates)
+    for row in others[(columns[frames.template[others]] != columns[templates[others]]).any(1)]:
         own, wanted = columns[frames.template[row]], columns[templates[row]]
         places = np.searchsorted(own, wanted).clip(max=ANCHOR - 1)
         laid[row, :ANCHOR] = np.where(own[places] == wanted, laid[row, places], N)

@@ -12,7 +12,7 @@ from clonaire.annotation.index import index_reference
 from clonaire.annotation.layout import ANCHOR, FAILURES
 from clonaire.annotation.locate import locate
 from clonaire.clonality.genealogy.lone import residues
-from clonaire.clonality.grouping.likelihood.method import evidence
+from clonaire.clonality.grouping.likelihood.profiles import from_frames
 from clonaire.clonality.relatives.identity import cdr3_identity, identity_and_divergence, lookalikes
 from clonaire.clonality.relatives.same_clonotype import clonotype_rows, t_cell_seeds
 from clonaire.clonality.relatives.scales import StudyScales
@@ -107,7 +107,7 @@ def _describe(seeds: pl.DataFrame, reference: Reference) -> pl.DataFrame:
         (reference.v[frame.template].name, decode(frame.bases[ANCHOR : frame.j_anchor + 3]), None)
         if length
         else (None, None, FAILURES[frame.failure] or "no junction")
-        for frame, length in zip(frames, evidence(frames).length, strict=True)
+        for frame, length in zip(frames, from_frames(frames).length, strict=True)
     ]
     schema = dict.fromkeys(("v_call", "junction", "failure"), pl.String)
     return seeds.hstack(pl.DataFrame(described, schema, orient="row"))

@@ -12,9 +12,8 @@ from clonaire.annotation.locate import locate
 from clonaire.clonality.grouping.likelihood.background import fit_background
 from clonaire.clonality.grouping.likelihood.called import from_calls
 from clonaire.clonality.grouping.likelihood.merging import JUNCTION_AT_LEAST, MARGIN
-from clonaire.clonality.grouping.likelihood.method import evidence
 from clonaire.clonality.grouping.likelihood.pairs import pair_evidence
-from clonaire.clonality.grouping.likelihood.profiles import PROFILE
+from clonaire.clonality.grouping.likelihood.profiles import PROFILE, from_frames
 from clonaire.clonality.grouping.likelihood.weighing import weigh
 from clonaire.kernels.arrays import Floats, Ints
 from clonaire.kernels.hashing import hash_sequences
@@ -130,7 +129,7 @@ class Scales:
 
 
 def _profile(reads: pl.DataFrame, annotator: Annotator) -> Records:
-    profiles = evidence(locate(pack(reads["sequence"]), annotator.index))
+    profiles = from_frames(locate(pack(reads["sequence"]), annotator.index))
     if (lacking := np.flatnonzero(profiles.length == 0)).size:
         profiles[lacking] = from_calls(reads[lacking], annotator.reference)
     usable = np.flatnonzero(profiles.length > 0)

@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from clonaire.annotation.layout import MAX_JUNCTION
-from clonaire.clonality.grouping.likelihood.profiles import PROFILE, SHORTEST_JUNCTION, TAIL, V_WORDS
+from clonaire.annotation.layout import MAX_JUNCTION, TAIL
+from clonaire.clonality.grouping.likelihood.profiles import PROFILE, SHORTEST_JUNCTION, V_WORDS
 from clonaire.germlines.reference import Allele, Reference
 from clonaire.kernels.alphabet import CODES
 from clonaire.kernels.bits import fill_planes

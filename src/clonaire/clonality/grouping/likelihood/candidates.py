@@ -9,13 +9,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from clonaire.annotation.layout import ANCHOR
+from clonaire.annotation.layout import ANCHOR, TAIL
 from clonaire.clonality.grouping.likelihood.background import Background
 from clonaire.clonality.grouping.likelihood.libraries import raise_odds
-from clonaire.clonality.grouping.likelihood.profiles import TAIL, V_WORDS, base_at, differences, low_bits, mix
+from clonaire.clonality.grouping.likelihood.profiles import V_WORDS, base_at, differences, low_bits, mix
 from clonaire.kernels.arrays import Flags, Floats, Ints, Words
 from clonaire.kernels.bits import HIGH, KNOWN, LOW, ONE, ZERO, lowest_bit, popcount, window
-from clonaire.kernels.jit import Record, Records, kernel, record_type, records, take_records
+from clonaire.kernels.jit import Record, Records, kernel, record_type, records
 from clonaire.runtime.executors import Workers
 
 # Sort by gene, length and random junction bases; the same without the gene; by gene and the junction from
@@ -24,7 +24,8 @@ _GENE_AND_BASES, _BASES, _FROM_V, _FROM_J, _MUTATIONS = range(5)
 _ORDERS = (_GENE_AND_BASES,) * 6 + (_BASES,) * 3 + (_FROM_V, _FROM_J) + (_MUTATIONS,) * 2
 _NEIGHBOURS = 20  # In each order, a profile meets this many on either side.
 _KEPT = 4  # Each profile keeps this many of its most promising partners, to be weighed in full.
-_SLICE = 1 << 16
+_SLICE = 1 << 10
+_LOT = 1 << 21  # An order of more groups is made in several lots, to spare memory.
 _PAIRED = 1 << 19  # Groups whose pairs are handed on together. The workers idle at the start of each lot.
 _STRIDES = np.array([67, 71, 73, 79, 83, 89, 97])  # Primes above any span, so that no site comes twice.
 _SKIPPED = 6  # Bases at each end of the junction, which nearly all reads share.
@@ -53,41 +54,48 @@ def sketch_profiles(profiles: Records, background: Background) -> Records:
     return sketches
 
 
-def candidate_pairs(
-    sketches: Records, sizes: Ints, is_new: Flags, seed: int, workers: Workers
-) -> Iterator[tuple[Ints, Ints]]:
-    """Each group with the few that look most like relatives; each pair once, and one of the two is new."""
-    partners = _best_partners(sketches, sizes, is_new, seed, workers)
-    for start in range(0, sketches.size, _PAIRED):
-        firsts, places = np.nonzero(partners[start : start + _PAIRED] >= 0)
-        firsts, seconds = firsts + start, partners[firsts + start, places]
-        is_kept = (firsts < seconds) | (partners[seconds] != firsts[:, None]).all(axis=1)
-        yield np.minimum(firsts, seconds)[is_kept], np.maximum(firsts, seconds)[is_kept]
-
-
-def _best_partners(sketches: Records, sizes: Ints, is_new: Flags, seed: int, workers: Workers) -> Ints:
+def best_partners(sketches: Records, sizes: Ints, is_new: Flags, seed: int, workers: Workers) -> Ints:
+    """For each group the few that look most like relatives, best first, and then -1. One of two is new."""
     sketches.is_new, sketches.log_size = is_new, np.log(sizes)
     against = math.log(np.count_nonzero(sizes == 1) + 1)  # The prior odds against a join.
     partners = np.full((sketches.size, _KEPT), -1, np.int32)
-    scores = np.zeros(partners.shape, np.float32)
-    for found in workers.map(_best_neighbours, _stretches(sketches, is_new, seed), against):
+    scores, lots = np.zeros(partners.shape, np.float32), sketches.size // _LOT + 1
+    tasks = (
+        (kind, number, lot, lots)
+        for number, kind in enumerate(_ORDERS, seed * len(_ORDERS))
+        for lot in range(lots)
+    )
+    for found in workers.map(_meet_in_order, tasks, sketches, is_new, against):
         _keep_best(*found, partners, scores)
     return partners
 
 
-def _stretches(sketches: Records, is_new: Flags, seed: int) -> Iterator[tuple[Records, Ints, slice]]:
-    """Each order in slices: the sketches and rows of a slice and its margins, and where the slice is."""
+def candidate_pairs(partners: Ints, is_wanted: Flags) -> Iterator[Ints]:
+    """The wanted entries of `best_partners` as columns, each pair once."""
+    for start in range(0, len(partners), _PAIRED):
+        firsts, ranks = np.nonzero(is_wanted[start : start + _PAIRED])
+        firsts, seconds = firsts + start, partners[firsts + start, ranks]
+        is_mutual = (partners[seconds] == firsts[:, None]) & is_wanted[seconds]
+        is_kept = (firsts < seconds) | ~is_mutual.any(axis=1)
+        yield np.array([np.minimum(firsts, seconds)[is_kept], np.maximum(firsts, seconds)[is_kept]])
+
+
+def _meet_in_order(
+    order: tuple[int, int, int, int], sketches: Records, is_new: Flags, against: float
+) -> tuple[Ints, Ints, Floats]:
+    """The rows of one lot of an order that have a good neighbour, their two best, and the scores of those."""
     keys = np.empty(sketches.size, np.uint64)
     # With the row in the low bits no two keys are equal, and a plain sort is several times faster.
     row_bits = (ONE << np.uint64(sketches.size.bit_length())) - ONE
-    for number, kind in enumerate(_ORDERS, seed * len(_ORDERS)):
-        _fill_keys(sketches, kind, number, row_bits, keys)
-        keys.sort()
-        order = keys[: _keep_near_new(keys, row_bits, is_new)].view(np.int64)
-        for start in range(0, order.size, _SLICE):
-            margin = min(start, _NEIGHBOURS)
-            rows = order[start - margin : start + _SLICE + _NEIGHBOURS].copy()
-            yield take_records(sketches, rows), rows, slice(margin, margin + _SLICE)
+    keys = keys[: _fill_keys(sketches, *order, row_bits, keys)]
+    keys.sort()
+    rows = keys[: _keep_near_new(keys, row_bits, is_new)].astype(np.int32)
+    places, scores = np.full((rows.size, 2), -1, np.int32), np.zeros((rows.size, 2), np.float32)
+    _meet_neighbours(
+        sketches, rows, np.float32(against), records(SKETCH, _SLICE + _NEIGHBOURS), places, scores
+    )
+    met = np.flatnonzero(scores[:, 0])
+    return rows[met], places.take(met, axis=0), scores.take(met, axis=0)
 
 
 @kernel
@@ -123,19 +131,12 @@ def _sketch(profiles: Records, alleles: Records, sketches: Records) -> None:
         sketch.length, sketch.gene = profile.length, allele.gene
 
 
-def _best_neighbours(stretch: tuple[Records, Ints, slice], against: float) -> tuple[Ints, Ints, Floats]:
-    """The rows of a slice, and for each its two best neighbours and their scores."""
-    sketches, rows, own = stretch
-    sketches.surprise -= against
-    places, scores = np.full((rows.size, 2), -1, np.int32), np.zeros((rows.size, 2), np.float32)
-    _meet_neighbours(sketches, places, scores)
-    return rows[own], rows[places[own]], scores[own]
-
-
 @kernel
-def _fill_keys(sketches: Records, kind: int, seed: int, row_bits: np.uint64, keys: Words) -> None:
-    """Twelve bits of a hash of what neighbours must share, and then as many bases as fit."""
-    salt = mix(np.uint64(seed + 1))
+def _fill_keys(
+    sketches: Records, kind: int, seed: int, lot: int, lots: int, row_bits: np.uint64, keys: Words
+) -> int:
+    """Twelve bits of a hash of what neighbours must share, and then as many bases as fit. Count the keys."""
+    salt, count = mix(np.uint64(seed + 1)), 0
     stride, offset = _STRIDES[seed % _STRIDES.size], np.int64(salt >> np.uint64(40))
     for row in range(sketches.size):
         sketch = sketches[row]
@@ -143,6 +144,8 @@ def _fill_keys(sketches: Records, kind: int, seed: int, row_bits: np.uint64, key
         gene = 0 if kind == _BASES else sketch.gene
         length = sketch.length if kind <= _BASES else 0
         key, room = mix(salt + np.uint64(gene << 16 | length)), 26
+        if np.int64(key & np.uint64(0xFFF)) * lots >> 12 != lot:
+            continue
         if kind == _MUTATIONS:
             key, room = key << np.uint64(24) | _first_mutations(sketch, salt), 14
         at, step = offset % span, stride % span
@@ -154,7 +157,8 @@ def _fill_keys(sketches: Records, kind: int, seed: int, row_bits: np.uint64, key
             bit = np.uint64(at)
             base = (sketch.junction[HIGH] >> bit & ONE) << ONE | sketch.junction[LOW] >> bit & ONE
             key, at = key << np.uint64(2) | base, at + step - span * (at + step >= span)
-        keys[row] = key & ~row_bits | np.uint64(row)
+        keys[count], count = key & ~row_bits | np.uint64(row), count + 1
+    return count
 
 
 @kernel
@@ -171,26 +175,37 @@ def _first_mutations(sketch: Record, salt: np.uint64) -> np.uint64:
 
 
 @kernel
-def _meet_neighbours(sketches: Records, partners: Ints, scores: Floats) -> None:
-    for first in range(sketches.size):
-        for second in range(first + 1, min(first + 1 + _NEIGHBOURS, sketches.size)):
-            if sketches[first].is_new or sketches[second].is_new:
-                score = _guess(sketches[first], sketches[second])
-                if score > scores[first, 1]:
-                    _offer(second, score, partners[first], scores[first])
-                if score > scores[second, 1]:
-                    _offer(first, score, partners[second], scores[second])
+def _meet_neighbours(
+    sketches: Records, rows: Ints, against: np.float32, near: Records, partners: Ints, scores: Floats
+) -> None:
+    """`near` is scratch for a slice of the order. Fetching it in one go hides the wait for memory."""
+    for start in range(0, rows.size, near.size - _NEIGHBOURS):
+        count = min(near.size, rows.size - start)
+        for at in range(count):
+            near[at] = sketches[rows[start + at]]
+        for first in range(min(near.size - _NEIGHBOURS, count)):
+            for second in range(first + 1, min(first + 1 + _NEIGHBOURS, count)):
+                if near[first].is_new or near[second].is_new:
+                    score, one, other = (
+                        _guess(near[first], near[second], against),
+                        start + first,
+                        start + second,
+                    )
+                    if score > scores[one, 1]:
+                        _offer(rows[other], score, partners[one], scores[one])
+                    if score > scores[other, 1]:
+                        _offer(rows[one], score, partners[other], scores[other])
 
 
 @kernel
-def _guess(first: Record, second: Record) -> np.float32:
+def _guess(first: Record, second: Record, against: np.float32) -> np.float32:
     """A rough and generous figure for the log odds of a join. Only pairs above zero are kept."""
     shared = 0
     for word in range(_MUTATION_WORDS):
         shared += popcount(first.mutations[word] & second.mutations[word])
     beyond_chance = min(2.5 * max(shared - first.load * second.load / 100, 0.0), 25.0)
     kinship = abs(first.log_size - second.log_size) + (3.0 if first.gene == second.gene else -4.0)
-    score = (first.surprise + second.surprise) / 2 + beyond_chance + kinship
+    score = (first.surprise + second.surprise) / 2 - against + beyond_chance + kinship
     differing = _differing(first, second, np.uint64(0))
     mismatches, gap = popcount(differing), abs(first.length - second.length)
     cost = min(first.mismatch, second.mismatch)

@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
+from clonaire.annotation.junction_summary import naive_site
+from clonaire.annotation.layout import TAIL
 from clonaire.clonality.grouping.likelihood.junctions import changed_share, junction_context, trust_in
-from clonaire.clonality.grouping.likelihood.profiles import TAIL
-from clonaire.clonality.grouping.likelihood.weighing import naive_site
 from clonaire.kernels.alphabet import RESIDUES, N
 from clonaire.kernels.arrays import Floats
 from clonaire.kernels.jit import Record, kernel, record_type

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from clonaire.annotation.junction_summary import naive_site
 from clonaire.annotation.layout import ANCHOR
-from clonaire.clonality.grouping.likelihood.weighing import naive_site
 from clonaire.kernels.alphabet import N
 from clonaire.kernels.arrays import Bytes, Floats
 from clonaire.kernels.jit import Record, kernel, record_type

@@ -16,7 +16,7 @@ import polars as pl
 from clonaire.annotation.annotator import Annotator
 from clonaire.clonality.grouping.likelihood.background import Background, fit_background
 from clonaire.clonality.grouping.likelihood.pairs import evidence_in_tasks
-from clonaire.clonality.grouping.likelihood.pooling import pool_groups
+from clonaire.clonality.grouping.likelihood.pooling import pool_places, voters_of
 from clonaire.kernels.arrays import Flags, Floats, Ints
 from clonaire.kernels.jit import Records, join_records, take_records
 from clonaire.runtime.executors import Workers
@@ -49,8 +49,9 @@ class Lights:
         shares = weights[pairs, left, right] / weights.sum(axis=(1, 2))[pairs]
         one, other = self.of_groups[firsts[pairs], left], self.of_groups[seconds[pairs], right]
         alike = self.profiles.locus[one] == self.profiles.locus[other]
-        take = partial(take_records, self.profiles)
-        evidence = evidence_in_tasks(one[alike], other[alike], take, self.background, MOST, workers)
+        take, places = partial(take_records, self.profiles), np.array([one[alike], other[alike]])
+        least = np.full(places.shape[1], -math.inf)
+        evidence = evidence_in_tasks(places, least, take, self.background, MOST, workers)
         bounded = np.exp(-np.logaddexp(-evidence, -MOST))
         odds = np.bincount(pairs[alike], shares[alike] * bounded, firsts.size)
         witnesses = np.minimum(np.minimum(ours[:, 0], theirs[:, 0]), _WITNESSES)
@@ -67,8 +68,8 @@ class Lights:
         if members.height:
             slots, kinds, counts = np.unique(members["slot"], return_inverse=True, return_counts=True)
             of_groups.flat[slots], cells.flat[slots] = profiles.size + np.arange(slots.size), counts
-            chains = take_records(profiles, members["place"].to_numpy())
-            pooled = pool_groups(partial(take_records, chains), kinds, counts > 0, annotator.index, workers)
+            voters = voters_of(members["place"].to_numpy(), kinds, counts > 0, workers)
+            pooled = workers.map(pool_places, voters, partial(take_records, profiles), annotator.index)
             profiles = join_records([profiles, *pooled])
         return replace(self, profiles=profiles, of_groups=of_groups, cells=cells)
 

@@ -6,26 +6,35 @@ them, as it would in single linkage: it joins one, and the two pooled profiles t
 """
 
 import math
-from collections.abc import Iterable
+import uuid
 from itertools import count
+from pathlib import Path
 
 import numpy as np
 
 from clonaire.annotation.annotator import Annotator
+from clonaire.annotation.index import Index
 from clonaire.clonality.grouping.likelihood.background import Background, fit_background
-from clonaire.clonality.grouping.likelihood.candidates import SKETCH, candidate_pairs, sketch_profiles
+from clonaire.clonality.grouping.likelihood.candidates import (
+    SKETCH,
+    best_partners,
+    candidate_pairs,
+    sketch_profiles,
+)
 from clonaire.clonality.grouping.likelihood.lights import Lights
 from clonaire.clonality.grouping.likelihood.pairs import evidence_in_tasks
-from clonaire.clonality.grouping.likelihood.pooling import pool_groups
+from clonaire.clonality.grouping.likelihood.pooling import pool_places, voters_of
 from clonaire.clonality.grouping.likelihood.priors import PILOT, learn_priors
 from clonaire.kernels.arrays import Flags, Floats, Ints
 from clonaire.kernels.components import connected_components
 from clonaire.kernels.jit import Records, as_bytes, kernel, records
 from clonaire.runtime.executors import Workers
-from clonaire.runtime.shelf import Shelf, even_cuts, pieces
+from clonaire.runtime.parts import Parts
+from clonaire.runtime.shelf import Box, Shelf, take_any, write_box
 
 MARGIN = 3.5  # The log odds that a join must have.
 JUNCTION_AT_LEAST = 3.0  # Nats of a join's evidence that V cannot stand in for.
+_DECISIVE = 12.0  # With such odds for its likeliest partner, a group is spared the weighing of the others.
 _BACKGROUND_READS = 1 << 18
 _CHUNK = 1 << 15
 
@@ -34,24 +43,34 @@ class _Groups:
     """The groups as they stand. Their profiles are on the shelf, and only their sketches in memory."""
 
     def __init__(
-        self, shelf: Shelf, reads: Ints, lights: Lights | None, annotator: Annotator, workers: Workers
+        self,
+        shelf: Shelf,
+        reads: Ints,
+        lights: Lights | None,
+        annotator: Annotator,
+        work: Parts,
+        workers: Workers,
     ) -> None:
         self._shelf, self._reads, self._places = shelf, reads, reads
-        self._lights, self._annotator, self._workers = lights, annotator, workers
-        self._background = _learn_strangers(shelf.take(reads[:_BACKGROUND_READS]), annotator, workers)
-        self.labels, self.sizes = np.arange(reads.size), np.ones(reads.size, np.int64)
+        self._lights, self._annotator, self._work, self._workers = lights, annotator, work, workers
+        self._background = workers.run(_learn_strangers, reads[:_BACKGROUND_READS], shelf, annotator)
+        self.labels, self.sizes = np.arange(reads.size, dtype=np.int32), np.ones(reads.size, np.int64)
         self._no_larger = np.cumsum(np.bincount(self.sizes))
-        self.sketches, cuts = records(SKETCH, reads.size), even_cuts(reads.size, _CHUNK)
-        for start, profiles in zip(cuts, pieces(shelf.take, reads, cuts, workers), strict=False):
-            self._sketch(slice(start, start + _CHUNK), profiles)
+        self.sketches, order = records(SKETCH, reads.size), np.argsort(reads)
+        tasks = [order[own] for own in workers.slices(reads.size, _CHUNK // 4, _CHUNK)]
+        sketched = workers.map(_sketch, (reads[own] for own in tasks), shelf, self._background)
+        for own, sketches in zip(tasks, sketched, strict=True):
+            as_bytes(self.sketches)[own] = as_bytes(sketches)
 
-    def log_odds(self, firsts: Ints, seconds: Ints) -> Floats:
-        """That the two groups of each pair are of one lineage."""
+    def log_odds(self, pairs: Ints, least: float) -> Floats:
+        """That the two groups in each column are of one lineage. A figure below `least` may be too high."""
         ceiling = _ceiling(self.sizes.size) + self._background.priors.caution
-        places = self._places[firsts], self._places[seconds]
-        odds = evidence_in_tasks(*places, self._shelf.take, self._background, ceiling, self._workers)
-        odds += log_prior_odds(self.sizes[firsts], self.sizes[seconds], self._no_larger)
-        return odds + self._lights.log_odds(firsts, seconds, self._workers) if self._lights else odds
+        odds = log_prior_odds(self.sizes[pairs[0]], self.sizes[pairs[1]], self._no_larger)
+        if self._lights:
+            odds += self._lights.log_odds(pairs[0], pairs[1], self._workers)
+        return odds + evidence_in_tasks(
+            self._places[pairs], least - odds, self._shelf.take, self._background, ceiling, self._workers
+        )
 
     def join(self, roots: Ints) -> Flags:
         """Make one group of those with one root. Return which groups are new."""
@@ -77,26 +96,38 @@ class _Groups:
         self._places = self._places[groups]
 
     def _pool(self, is_new: Flags) -> None:
-        waiting = np.flatnonzero(is_new)
-        for pooled in pool_groups(
-            self._take_reads, self.labels, is_new, self._annotator.index, self._workers
-        ):
-            done, waiting = waiting[: pooled.size], waiting[pooled.size :]
-            self._places[done] = self._shelf.add(pooled)
-            self._sketch(done, pooled)
+        waiting, shelf, boxes = np.flatnonzero(is_new), self._shelf, []
+        voters = voters_of(self._reads, self.labels, is_new, self._workers)
+        tasks = ((own, self._work.path(uuid.uuid4().hex, ".bin")) for own in voters)
+        self._places[waiting] = shelf.size + np.arange(waiting.size)
+        for box, sketches in self._workers.map(_pool, tasks, shelf, self._annotator.index, self._background):
+            as_bytes(self.sketches)[waiting[: sketches.size]] = as_bytes(sketches)
+            waiting = waiting[sketches.size :]
+            boxes.append(box)
+        self._shelf = shelf.plus(boxes)
 
-    def _sketch(self, groups: Ints | slice, profiles: Records) -> None:
-        as_bytes(self.sketches)[groups] = as_bytes(sketch_profiles(profiles, self._background))
 
-    def _take_reads(self, rows: Ints) -> Records:
-        return self._shelf.take(self._reads[rows])
+def _sketch(places: Ints, shelf: Shelf, background: Background) -> Records:
+    return sketch_profiles(shelf.take(places), background)
+
+
+def _pool(
+    task: tuple[tuple[Ints, Ints], Path], shelf: Shelf, index: Index, background: Background
+) -> tuple[Box, Records]:
+    pooled = pool_places(task[0], shelf.take, index)
+    return write_box(task[1], pooled), sketch_profiles(pooled, background)
 
 
 def merge(
-    shelf: Shelf, reads: Ints, annotator: Annotator, workers: Workers, lights: Lights | None = None
+    shelf: Shelf,
+    reads: Ints,
+    annotator: Annotator,
+    work: Parts,
+    workers: Workers,
+    lights: Lights | None = None,
 ) -> Ints:
     """A label for the weighed profile at each place in `reads`, whose order must be that of a hash."""
-    groups = _Groups(shelf, reads, lights, annotator, workers)
+    groups = _Groups(shelf, reads, lights, annotator, work, workers)
     is_new, lone_at_full_look = np.ones(reads.size, np.bool_), reads.size
     for turn in count():
         # As lone reads grow rare the prior odds rise, and pairs that fell short deserve another look.
@@ -105,14 +136,15 @@ def merge(
             is_new[:], lone_at_full_look = True, lone
         if not is_new.any():
             break
-        pairs = candidate_pairs(groups.sketches, groups.sizes, is_new, turn, workers)
-        is_new = groups.join(_best_joins(groups, pairs))
+        candidates = best_partners(groups.sketches, groups.sizes, is_new, turn, workers)
+        is_new = groups.join(_best_joins(groups, candidates))
     return groups.labels
 
 
-def _learn_strangers(profiles: Records, annotator: Annotator, workers: Workers) -> Background:
+def _learn_strangers(places: Ints, shelf: Shelf, annotator: Annotator) -> Background:
+    profiles = take_any(shelf.take, places)
     background, pilot = fit_background(profiles, annotator), profiles[:PILOT]
-    return background._replace(priors=learn_priors(pilot, background, _ceiling(pilot.size), workers))
+    return background._replace(priors=learn_priors(pilot, background, _ceiling(pilot.size)))
 
 
 def _ceiling(groups: int) -> float:
@@ -131,19 +163,23 @@ def log_prior_odds(ours: Ints, theirs: Ints, no_larger: Ints) -> Floats:
     return np.asarray(np.log(larger / smaller / no_larger[smaller]))
 
 
-def _best_joins(groups: _Groups, pairs: Iterable[tuple[Ints, Ints]]) -> Ints:
+def _best_joins(groups: _Groups, candidates: Ints) -> Ints:
     """The components that arise when each group joins its best partner, if it has one that is good enough.
 
     A group that is a stranger to its partner's own choice waits for the next round: the partner is a bridge.
     """
     own = np.arange(groups.sizes.size)
     partners, best = own.copy(), np.full(own.size, MARGIN)
-    for firsts, seconds in pairs:
-        odds = groups.log_odds(firsts, seconds)
-        _prefer(firsts, seconds, odds, partners, best)
-        _prefer(seconds, firsts, odds, partners, best)
+    for ranks in (slice(1), slice(1, None)):
+        is_wanted = np.zeros(candidates.shape, np.bool_)
+        is_wanted[:, ranks] = (candidates[:, ranks] >= 0) & (best < _DECISIVE)[:, None]
+        for pairs in candidate_pairs(candidates, is_wanted):
+            pairs = pairs[:, (candidates[pairs, 0] != pairs[::-1]).all(axis=0)] if ranks.start else pairs
+            odds = groups.log_odds(pairs, MARGIN)
+            _prefer(pairs[0], pairs[1], odds, partners, best)
+            _prefer(pairs[1], pairs[0], odds, partners, best)
     followers = np.flatnonzero(partners[partners] != own)
-    waiting = followers[groups.log_odds(followers, partners[partners[followers]]) < 0]
+    waiting = followers[groups.log_odds(np.array([followers, partners[partners[followers]]]), 0) < 0]
     partners[waiting] = waiting
     return connected_components(own.size, own, partners)
 

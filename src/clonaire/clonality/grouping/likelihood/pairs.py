@@ -6,7 +6,6 @@ docs/model.md has the equations, under "The evidence for a pair".
 """
 
 import math
-from itertools import pairwise
 
 import numpy as np
 
@@ -18,9 +17,9 @@ from clonaire.clonality.grouping.likelihood.libraries import raise_odds
 from clonaire.clonality.grouping.likelihood.profiles import V_WORDS, base_at, differences, has_v
 from clonaire.kernels.arrays import Floats, Ints
 from clonaire.kernels.bits import KNOWN, ONE, lowest_bit, popcount
-from clonaire.kernels.jit import Record, Records, join_records, kernel, record_type, records, take_records
+from clonaire.kernels.jit import Record, Records, kernel, record_type, records
 from clonaire.runtime.executors import Workers
-from clonaire.runtime.shelf import Take, even_cuts, pieces
+from clonaire.runtime.shelf import Take, take_distinct
 
 # The trunk, as a share of the mutations of the less mutated of the two, and its prior.
 TRUNKS = np.array([0, 0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 1])
@@ -31,7 +30,7 @@ _SHORTEST_BRANCH = 0.003  # Sequencing errors, and a mutation that V happened to
 _CHIMERAS = 0.003  # The share of reads whose V comes from another molecule than their junction.
 _CALL_DIFFERENCE = 0.5  # Nats for each base between two alleles that are known as calls alone.
 _TEMPER = 0.3  # The power of the odds of look-alikes. At 1 they would explain true relatives away too.
-_PAIRS = 8192  # In one task.
+_PAIRS = (1 << 13, 1 << 17)  # The fewest and the most in one task.
 
 # The odds of a pair under each explanation, against two independent reads.
 TERMS = record_type(
@@ -42,55 +41,44 @@ TERMS = record_type(
 
 
 def evidence_in_tasks(
-    firsts: Ints, seconds: Ints, take: Take, background: Background, ceiling: float, workers: Workers
+    pairs: Ints, least: Floats, take: Take, background: Background, ceiling: float, workers: Workers
 ) -> Floats:
-    """`pair_evidence`, shared out."""
-    tasks = pieces(
-        take, np.column_stack([firsts, seconds]).ravel(), 2 * even_cuts(firsts.size, _PAIRS), workers
-    )
-    return np.concatenate(list(workers.map(_of_neighbours, tasks, background, ceiling)))
+    """`pair_evidence` of the places in each column of `pairs`, shared out."""
+    tasks = ((pairs[:, own], least[own]) for own in workers.slices(least.size, *_PAIRS))
+    return np.concatenate(list(workers.map(_evidence_at, tasks, take, background, ceiling)))
 
 
-def _of_neighbours(profiles: Records, background: Background, ceiling: float) -> Floats:
-    firsts = np.arange(0, profiles.size, 2)
-    return pair_evidence((firsts, firsts + 1), profiles, background, ceiling)
+def _evidence_at(task: tuple[Ints, Floats], take: Take, background: Background, ceiling: float) -> Floats:
+    profiles, (firsts, seconds) = take_distinct(take, task[0])
+    return pair_evidence((firsts, seconds), profiles, background, ceiling, task[1])
 
 
 def pair_evidence(
-    pairs: tuple[Ints, Ints], profiles: Records, background: Background, ceiling: float
+    pairs: tuple[Ints, Ints],
+    profiles: Records,
+    background: Background,
+    ceiling: float,
+    least: Floats | float = -math.inf,
 ) -> Floats:
     """The evidence, in nats, for each pair of weighed profiles of one locus.
 
     A chimera has all the V mutations of a lineage that it is no part of. So what V can add levels off at
     `ceiling`, which the caller sets a little short of what it takes to join: the junction has to agree.
+    A figure below `least` may be too high.
     """
-    priors = background.priors
-    terms = pair_terms(pairs, profiles, background, with_alike=bool(priors.alike.any()))
-    others = odds_of_others(terms, ceiling)
-    alike = ((terms.alike * priors.alike / others[:, None]) ** _TEMPER).sum(axis=1)
-    evidence = np.log(terms.related @ _TRUNK_PRIOR / (others * (1 + alike)) + 1e-300)
-    return np.asarray(
-        evidence + priors.depths[tuple(profiles.depth[rows] for rows in pairs)] - priors.caution
-    )
+    priors, terms = background.priors, pair_terms(pairs, profiles, background, with_alike=False)
+    others, depths = odds_of_others(terms, ceiling), tuple(profiles.depth[rows] for rows in pairs)
+    evidence = np.log(terms.related @ _TRUNK_PRIOR / others + 1e-300) + priors.depths[depths] - priors.caution
+    if priors.alike.any():
+        rows = np.flatnonzero(evidence >= least)
+        alike = pair_terms((pairs[0][rows], pairs[1][rows]), profiles, background, with_alike=True).alike
+        evidence[rows] -= np.log1p(((alike * priors.alike / others[rows, None]) ** _TEMPER).sum(axis=1))
+    return np.asarray(evidence)
 
 
 def odds_of_others(terms: Records, ceiling: float) -> Floats:
     """The odds of each pair as two independent reads, which are 1, or as a chimera and its V's donor."""
     return np.asarray(1 + terms.v_alone @ _TRUNK_PRIOR / math.exp(ceiling))
-
-
-def terms_in_tasks(pairs: Ints, profiles: Records, background: Background, workers: Workers) -> Records:
-    """`pair_terms` of the pairs in the columns of an array, shared out."""
-    tasks = (
-        take_records(profiles, pairs[:, start:end].T.ravel())
-        for start, end in pairwise(even_cuts(pairs.shape[1], _PAIRS))
-    )
-    return join_records(list(workers.map(_terms_of_neighbours, tasks, background)))
-
-
-def _terms_of_neighbours(profiles: Records, background: Background) -> Records:
-    firsts = np.arange(0, profiles.size, 2)
-    return pair_terms((firsts, firsts + 1), profiles, background, with_alike=True)
 
 
 def pair_terms(

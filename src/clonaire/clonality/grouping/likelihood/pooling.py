@@ -1,14 +1,16 @@
 """The pooled profile of a group: its members' consensus, which has lost their errors and late mutations."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
 from clonaire.annotation.index import Index
+from clonaire.annotation.junction_summary import naive_site
 from clonaire.annotation.layout import ANCHOR, FRAME_WIDTH
 from clonaire.clonality.grouping.likelihood.gaps import ALIGNMENT, align_junctions
 from clonaire.clonality.grouping.likelihood.profiles import DEPTHS, PROFILE, base_at
-from clonaire.clonality.grouping.likelihood.weighing import naive_site, weigh
+from clonaire.clonality.grouping.likelihood.weighing import weigh
 from clonaire.kernels.align import UNPAIRED
 from clonaire.kernels.alphabet import N
 from clonaire.kernels.arrays import Bytes, Flags, Floats, Ints
@@ -16,30 +18,27 @@ from clonaire.kernels.bits import fill_planes
 from clonaire.kernels.components import run_bounds
 from clonaire.kernels.jit import Record, Records, kernel, records
 from clonaire.runtime.executors import Workers
-from clonaire.runtime.shelf import Take, even_cuts, pieces
+from clonaire.runtime.shelf import Take, take_any
 
 VOTERS = 32  # More members would hardly change a consensus.
 _CLEAR_LEAD = 0.8  # A base is left unknown if a rival has this share of its votes.
-_GROUPS = 1024  # In one task.
+_MEMBERS = (1 << 12, 1 << 16)  # The fewest and the most in one task.
 
 
-def pool_groups(
-    reads: Take, labels: Ints, is_new: Flags, index: Index, workers: Workers
-) -> Iterator[Records]:
-    """A weighed profile for each label that is new, in several parts."""
-    return workers.map(pool, _voters(reads, labels, is_new, workers), index)
-
-
-def _voters(reads: Take, labels: Ints, is_new: Flags, workers: Workers) -> Iterator[tuple[Records, Ints]]:
-    """The first members of the new groups, which are a random sample of them, in tasks for `pool`."""
+def voters_of(places: Ints, labels: Ints, is_new: Flags, workers: Workers) -> Iterator[tuple[Ints, Ints]]:
+    """Tasks for `pool_places`: the first members of the new groups, which are a random sample of them."""
     rows = np.flatnonzero(is_new[labels])
     rows = rows[np.argsort(labels[rows], kind="stable")]
     bounds = run_bounds(labels[rows])
     rows = rows[np.arange(rows.size) - np.repeat(bounds[:-1], np.diff(bounds)) < VOTERS]
     bounds = run_bounds(labels[rows])
-    cuts = even_cuts(bounds.size - 1, _GROUPS)
-    for start, members in zip(cuts, pieces(reads, rows, bounds[cuts], workers), strict=False):
-        yield members, bounds[start : start + _GROUPS + 1] - bounds[start]
+    wanted = [own.start for own in workers.slices(rows.size, *_MEMBERS)]
+    for first, last in pairwise(np.unique(np.searchsorted(bounds, [*wanted, rows.size]))):
+        yield places[rows[bounds[first] : bounds[last]]], bounds[first : last + 1] - bounds[first]
+
+
+def pool_places(voters: tuple[Ints, Ints], take: Take, index: Index) -> Records:
+    return pool((take_any(take, voters[0]), voters[1]), index)
 
 
 def pool(groups: tuple[Records, Ints], index: Index) -> Records:

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from clonaire.clonality.grouping.likelihood.background import Background, Priors
-from clonaire.clonality.grouping.likelihood.candidates import candidate_pairs, sketch_profiles
-from clonaire.clonality.grouping.likelihood.pairs import TRUNKS, odds_of_others, terms_in_tasks
+from clonaire.clonality.grouping.likelihood.candidates import best_partners, candidate_pairs, sketch_profiles
+from clonaire.clonality.grouping.likelihood.pairs import TRUNKS, odds_of_others, pair_terms
 from clonaire.clonality.grouping.likelihood.profiles import DEPTHS
 from clonaire.kernels.arrays import Floats, Ints
 from clonaire.kernels.components import connected_components
@@ -22,12 +22,13 @@ _ALLOWED = 0.001  # Look-alike pairs for each lineage that the usual margin allo
 _MOST_CAUTION = 3.0  # In nats.
 
 
-def learn_priors(profiles: Records, background: Background, ceiling: float, workers: Workers) -> Priors:
+def learn_priors(profiles: Records, background: Background, ceiling: float) -> Priors:
     """Share the promising pairs of some reads out among their explanations, and count the look-alikes."""
     size = profiles.size
     sketches = sketch_profiles(profiles, background)
-    pairs = np.hstack(list(candidate_pairs(sketches, np.ones(size), np.ones(size, np.bool_), 0, workers)))
-    terms = terms_in_tasks(pairs, profiles, background, workers)
+    partners = best_partners(sketches, np.ones(size), np.ones(size, np.bool_), 0, Workers(1))
+    pairs = np.hstack(list(candidate_pairs(partners, partners >= 0)))
+    terms = pair_terms((pairs[0], pairs[1]), profiles, background, with_alike=True)
     odds = np.hstack([terms.related, terms.alike]) / odds_of_others(terms, ceiling)[:, None]
     related, alike = np.hsplit(_share_out(odds, size), [TRUNKS.size])
     related = related.sum(axis=1)

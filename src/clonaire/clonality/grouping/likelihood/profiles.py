@@ -2,16 +2,14 @@
 
 import numpy as np
 
-from clonaire.annotation.layout import ANCHOR, FOUND, FRAME_WIDTH
+from clonaire.annotation.layout import ANCHOR, FOUND, FRAME_WIDTH, NAIVE_WIDTH, TAIL
 from clonaire.kernels.alphabet import N
 from clonaire.kernels.arrays import Words
 from clonaire.kernels.bits import HIGH, KNOWN, LOW, ONE, ZERO, fill_planes
 from clonaire.kernels.jit import Record, Records, kernel, record_type, records
 
 V_WORDS, WORDS = ANCHOR // 64, FRAME_WIDTH // 64
-TAIL = 15  # Bases of J kept after the junction: they tell the genes apart, and primers lie beyond them.
 SHORTEST_JUNCTION = 6
-NAIVE_WIDTH = 128
 DEPTHS = np.array([0.01, 0.025, 0.05, 0.08, 0.12, 0.18])
 
 PROFILE = record_type(
@@ -21,11 +19,12 @@ PROFILE = record_type(
     v=np.int16,
     depth=np.int16,  # How mutated the read is, or a group's reads are, as a class between DEPTHS.
     doubt=np.float32,  # The share of junction bases that a consensus may have wrong.
-    # `weighing` sets the rest, and makes `v` the most probable allele.
-    v_rarity=np.float32,  # log P(V bases | v) - log P(V bases)
-    mutated=np.float32,  # The share of V that is mutated.
-    odds=np.float32,  # The log odds of junction and tail against random bases, for an unrelated read.
-    naive=(np.uint8, NAIVE_WIDTH),  # See `weighing.naive_site`.
+    # `weighing` sets the rest, and `v` again, as `junction_summary` describes them.
+    v_rarity=np.float32,
+    mutated=np.float32,
+    odds=np.float32,
+    naive=(np.uint8, NAIVE_WIDTH),
+    is_weighed=np.bool_,
 )
 
 
@@ -79,8 +78,11 @@ def has_v(profile: Record) -> bool:
 
 
 def hash_profiles(profiles: Records) -> Words:
-    """Equal for reads that the model cannot tell apart."""
-    hashes = np.empty(profiles.size, np.uint64)
+    """As [kind, profile]. The first is equal for reads that the model cannot tell apart.
+
+    Bases beyond the tail may yet have swayed their weighing a little, which the second shows.
+    """
+    hashes = np.empty((2, profiles.size), np.uint64)
     _hash_profiles(profiles, hashes)
     return hashes
 
@@ -89,11 +91,15 @@ def hash_profiles(profiles: Records) -> Words:
 def _hash_profiles(profiles: Records, hashes: Words) -> None:
     for row in range(profiles.size):
         profile = profiles[row]
-        state = mix(np.uint64(profile.length + (profile.v << 16) + (int(1000 * profile.v_rarity) << 32)))
+        call = mix(np.uint64(profile.v + (int(1e6 * profile.v_rarity) << 16)))
+        state = mix(np.uint64(profile.length) ^ (ZERO if has_v(profile) else call))
         for plane in range(3):
             for word in range(WORDS):
                 state = mix(state ^ profile.planes[plane, word])
-        hashes[row] = state
+        weighing = np.uint64(int(1e6 * profile.odds) + (int(1e6 * profile.mutated) << 32)) ^ call
+        for at in range(min(profile.length, NAIVE_WIDTH)):
+            weighing = weighing * np.uint64(257) + np.uint64(profile.naive[at])
+        hashes[0, row], hashes[1, row] = state, mix(weighing)
 
 
 @kernel
