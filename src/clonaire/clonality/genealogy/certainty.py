@@ -11,7 +11,7 @@ from clonaire.clonality.genealogy.ancestors import CODONS, Ancestors, gene_bases
 from clonaire.clonality.genealogy.common import SITE_SHAPE
 from clonaire.clonality.genealogy.members import SITES, between
 from clonaire.kernels.alphabet import RESIDUES, N
-from clonaire.kernels.arrays import Floats
+from clonaire.kernels.arrays import Bytes, Floats, Ints
 from clonaire.kernels.jit import take_records
 from clonaire.model.parameters import FWR4_PLACE, JUNCTION_PLACE, contexts
 from clonaire.phylo.likelihood import TIP_VECTORS
@@ -45,13 +45,24 @@ def base_probabilities(ancestors: Ancestors, lineage: int, annotator: Annotator)
     genes = gene_bases(paths, frames.j_anchor, annotator.index)
     sites = Sites(_trunk_rates(ancestors, lineage, annotator))
     evidence = sites.up(ancestors.common.likelihoods[lineage], paths.rate[0])
-    priors = TIP_VECTORS[genes].swapaxes(1, 2)
-    priors = np.where((genes == N)[:, None], _inserted(ancestors, lineage, annotator.index), priors)
-    weights = np.log((priors * evidence).sum(1)[:, frames.bases[0] == N]).sum(1)
-    chances = scaled(priors * evidence + 1e-9 * evidence)
-    if ancestors.is_productive[lineage]:
-        weights += _forbid_stops(chances[:, :, CODONS])
-    return np.asarray(np.average(chances, 0, np.exp(weights - weights.max())))
+    inserted = _inserted(ancestors, lineage, annotator.index)
+
+    def joint(draws: Bytes, columns: Ints) -> Floats:
+        bases = draws[:, columns]
+        priors = np.where((bases == N)[:, None], inserted[:, columns], TIP_VECTORS[bases].swapaxes(1, 2))
+        return np.asarray((priors + 1e-9) * evidence[:, columns])
+
+    mean, codons = scaled(joint(genes[:1], SITES))[0], SITES[CODONS].reshape(-1, 3)
+    is_varied = (genes != genes[0]).any(axis=0)[codons].any(axis=1)
+    # Most codons are the same in all draws, and one draw does for those.
+    for draws, columns in ((genes, codons[is_varied].ravel()), (genes[:1], codons[~is_varied].ravel())):
+        chances = joint(draws, columns)
+        weights, chances = np.log(chances.sum(1)[:, frames.bases[0, columns] == N]).sum(1), scaled(chances)
+        if ancestors.is_productive[lineage]:
+            weights += _forbid_stops(chances)
+        weights = np.exp(weights - weights.max())
+        mean[:, columns] = np.einsum("d,dbi->bi", weights / weights.sum(), chances)
+    return np.asarray(mean)
 
 
 def _trunk_rates(ancestors: Ancestors, lineage: int, annotator: Annotator) -> Floats:

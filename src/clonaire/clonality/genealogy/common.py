@@ -14,6 +14,7 @@ from clonaire.annotation.layout import ANCHOR, FRAME_WIDTH
 from clonaire.kernels.alphabet import A, C, G, N, T
 from clonaire.kernels.arrays import Bytes, Floats, Ints
 from clonaire.kernels.jit import Record, Records, kernel, record_type, records
+from clonaire.kernels.vectors import WIDTH, Vector, load, spread, store
 
 _SHORTEST = 0.5 / ANCHOR  # A branch with no mutation in V may still have one elsewhere.
 _ANY_BASE = 15  # One bit for each base.
@@ -35,6 +36,7 @@ _JOIN = record_type(kept=np.int64, gone=np.int64, lengths=(np.float64, 2))
 class _Scratch(NamedTuple):
     shared: Floats  # [a, b < a] is how far from the germline two groups part, and [a, a] how far one lies.
     sizes: Floats
+    nearest: Ints
     joins: Records
     sets: Bytes
     speeds: Floats
@@ -47,6 +49,7 @@ def common_ancestors(members: Bytes, bounds: Ints, germlines: Bytes, j_anchors: 
     scratch = _Scratch(
         np.empty((most, most)),
         np.empty(most),
+        np.empty(most, np.int64),
         records(_JOIN, most),
         np.empty((most, FRAME_WIDTH), np.uint8),
         np.empty(FRAME_WIDTH, np.float32),
@@ -63,7 +66,7 @@ def _common_ancestors(
     for group in range(found.size):
         own, common = members[bounds[group] : bounds[group + 1]], found[group]
         joins = scratch.joins[: len(own) - 1]
-        _grow_tree(own, germlines[group], scratch.shared, scratch.sizes, joins)
+        _grow_tree(own, germlines[group], scratch, joins)
         _count_changes(own, joins, scratch.sets, common.changes[:])
         _fit_speeds(scratch.sets[0], j_anchors[group], common, scratch.speeds)
         _prune(own, joins, scratch.speeds, scratch.vectors)
@@ -72,10 +75,9 @@ def _common_ancestors(
 
 @kernel
 def _take_root(root: Floats, common: Record) -> None:
-    for at in range(FRAME_WIDTH):
-        scale = np.float32(1) / (root[A, at] + root[C, at] + root[G, at] + root[T, at])
+    for at in range(0, FRAME_WIDTH, WIDTH):
         for base in range(N):
-            common.likelihoods[base, at] = root[base, at] * scale
+            store(common.likelihoods[base], at, load(root[base], at) * _scale(root, at))
     for at in range(FRAME_WIDTH):
         best, chance = np.uint8(T), common.likelihoods[T, at]
         for base in (A, C, G):  # Ties go to G and C, which N regions favour.
@@ -85,20 +87,20 @@ def _take_root(root: Floats, common: Record) -> None:
 
 
 @kernel
-def _grow_tree(members: Bytes, germline: Bytes, shared: Floats, sizes: Floats, joins: Records) -> None:
+def _grow_tree(members: Bytes, germline: Bytes, scratch: _Scratch, joins: Records) -> None:
     """Each join puts a group into an earlier one, so the first ends up as the root."""
-    count = len(members)
+    count, shared, sizes, nearest = len(members), scratch.shared, scratch.sizes, scratch.nearest
     for one in range(count):
         sizes[one], shared[one, one] = 1, _distance(members[one], germline)
         for other in range(one):
             apart = _distance(members[one], members[other])
             shared[one, other] = (shared[one, one] + shared[other, other] - apart) / 2
+        nearest[one] = _nearest(shared[one, :one], sizes)
     for turn in range(joins.size):
         depth, kept, gone = -np.inf, 0, 0
-        for one in range(count):
-            for other in range(one if sizes[one] else 0):
-                if shared[one, other] > depth and sizes[other]:
-                    depth, kept, gone = shared[one, other], other, one
+        for one in range(1, count):
+            if sizes[one] and shared[one, nearest[one]] > depth:
+                depth, kept, gone = shared[one, nearest[one]], nearest[one], one
         join = joins[turn]
         join.kept, join.gone = kept, gone
         join.lengths[0], join.lengths[1] = shared[kept, kept] - depth, shared[gone, gone] - depth
@@ -107,6 +109,19 @@ def _grow_tree(members: Bytes, germline: Bytes, shared: Floats, sizes: Floats, j
             row, column = max(kept, other), min(kept, other)
             shared[row, column] += share * (shared[max(gone, other), min(gone, other)] - shared[row, column])
         shared[kept, kept], sizes[kept], sizes[gone] = depth, sizes[kept] + sizes[gone], 0
+        for one in range(kept, count):
+            is_stale = one == kept or nearest[one] == gone or shared[one, kept] >= shared[one, nearest[one]]
+            if sizes[one] and (is_stale or nearest[one] == kept):
+                nearest[one] = _nearest(shared[one, :one], sizes)
+
+
+@kernel
+def _nearest(shared: Floats, sizes: Floats) -> int:
+    """The first of the earlier groups that share most with a group. The very first is never gone."""
+    best = 0
+    for other in range(shared.size):
+        best = other if sizes[other] and shared[other] > shared[best] else best
+    return best
 
 
 @kernel
@@ -152,16 +167,20 @@ def _prune(members: Bytes, joins: Records, speeds: Floats, vectors: Floats) -> N
     """Felsenstein's pruning. It leaves the root's vector in the first place."""
     for one in range(len(members)):
         for base in range(N):
+            bases, vector = members[one], vectors[one, base]
             for at in range(FRAME_WIDTH):
-                vectors[one, base, at] = (members[one, at] == base) | (members[one, at] >= N)
+                vector[at] = np.float32(1) if (bases[at] == base) | (bases[at] >= N) else np.float32(0)
     for turn in range(joins.size):
         one, other, lengths = vectors[joins[turn].kept], vectors[joins[turn].gone], joins[turn].lengths
-        first = np.float32((max(lengths[0], 0.0) + _SHORTEST) / 3)
-        second = np.float32((max(lengths[1], 0.0) + _SHORTEST) / 3)
-        for at in range(FRAME_WIDTH):
-            one_scale = np.float32(1) / (one[0, at] + one[1, at] + one[2, at] + one[3, at])
-            other_scale = np.float32(1) / (other[0, at] + other[1, at] + other[2, at] + other[3, at])
+        first = spread((max(lengths[0], 0.0) + _SHORTEST) / 3)
+        second = spread((max(lengths[1], 0.0) + _SHORTEST) / 3)
+        for at in range(0, FRAME_WIDTH, WIDTH):
+            one_scale, other_scale, speed = _scale(one, at), _scale(other, at), load(speeds, at)
             for base in range(N):
-                one[base, at] = (one[base, at] * one_scale + first * speeds[at]) * (
-                    other[base, at] * other_scale + second * speeds[at]
-                )
+                ours, theirs = load(one[base], at) * one_scale, load(other[base], at) * other_scale
+                store(one[base], at, (ours + first * speed) * (theirs + second * speed))
+
+
+@kernel
+def _scale(vector: Floats, at: int) -> Vector:
+    return spread(1) / (load(vector[A], at) + load(vector[C], at) + load(vector[G], at) + load(vector[T], at))

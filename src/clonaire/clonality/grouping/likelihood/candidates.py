@@ -6,6 +6,7 @@ neighbours in each order. The more crowded a place, the more bases neighbours th
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,8 +22,6 @@ from clonaire.runtime.executors import Workers
 # Sort by gene, length and random junction bases; the same without the gene; by gene and the junction from
 # either end, which an indel leaves in order; by gene and random mutations.
 _GENE_AND_BASES, _BASES, _FROM_V, _FROM_J, _MUTATIONS = range(5)
-_ORDERS = (_GENE_AND_BASES,) * 6 + (_BASES,) * 3 + (_FROM_V, _FROM_J) + (_MUTATIONS,) * 2
-_NEIGHBOURS = 20  # In each order, a profile meets this many on either side.
 _KEPT = 4  # Each profile keeps this many of its most promising partners, to be weighed in full.
 _SLICE = 1 << 10
 _LOT = 1 << 21  # An order of more groups is made in several lots, to spare memory.
@@ -31,8 +30,24 @@ _STRIDES = np.array([67, 71, 73, 79, 83, 89, 97])  # Primes above any span, so t
 _SKIPPED = 6  # Bases at each end of the junction, which nearly all reads share.
 _MUTATION_WORDS = 4
 # A pair with unlike junctions is still weighed if its gene, sizes and shared mutations give this many nats.
-_BAR_WITHOUT_JUNCTION = 7.0
+_BAR_WITHOUT_JUNCTION = 7
+_MANY_SHARED = np.float32(20)  # Junctions of one length need so many nats of shared mutations for that.
+_LEAST_WITHOUT_GAP = np.float32(4)  # The guess is so generous that pairs below this all but never join.
+_NATS_A_PERCENT, _HALF = np.float32(0.025), np.float32(0.5)  # A shared mutation gives 2.5 nats, up to 25.
+_MIDDLE = 16  # Of the sketched bases of a usual junction.
 _MISMATCH_BY_GAP = np.float32(3.3)  # The best of many places for a gap flatters strangers.
+
+
+class Look(NamedTuple):
+    """How hard partners are sought."""
+
+    orders: tuple[int, ...]
+    neighbours: int  # In each order, a profile meets this many on either side.
+    least: float  # The guess that a partner must beat.
+
+
+GLANCE = Look((_GENE_AND_BASES,) * 5, 3, 16)
+SEARCH = Look((_GENE_AND_BASES,) * 6 + (_BASES,) * 3 + (_FROM_V, _FROM_J) + (_MUTATIONS,) * 2, 20, 0)
 
 SKETCH = record_type(
     junction=(np.uint64, 3),
@@ -54,7 +69,9 @@ def sketch_profiles(profiles: Records, background: Background) -> Records:
     return sketches
 
 
-def best_partners(sketches: Records, sizes: Ints, is_new: Flags, seed: int, workers: Workers) -> Ints:
+def best_partners(
+    sketches: Records, sizes: Ints, is_new: Flags, seed: int, workers: Workers, look: Look = SEARCH
+) -> Ints:
     """For each group the few that look most like relatives, best first, and then -1. One of two is new."""
     sketches.is_new, sketches.log_size = is_new, np.log(sizes)
     against = math.log(np.count_nonzero(sizes == 1) + 1)  # The prior odds against a join.
@@ -62,10 +79,10 @@ def best_partners(sketches: Records, sizes: Ints, is_new: Flags, seed: int, work
     scores, lots = np.zeros(partners.shape, np.float32), sketches.size // _LOT + 1
     tasks = (
         (kind, number, lot, lots)
-        for number, kind in enumerate(_ORDERS, seed * len(_ORDERS))
+        for number, kind in enumerate(look.orders, seed * len(SEARCH.orders))
         for lot in range(lots)
     )
-    for found in workers.map(_meet_in_order, tasks, sketches, is_new, against):
+    for found in workers.map(_meet_in_order, tasks, sketches, is_new, against, look):
         _keep_best(*found, partners, scores)
     return partners
 
@@ -81,7 +98,7 @@ def candidate_pairs(partners: Ints, is_wanted: Flags) -> Iterator[Ints]:
 
 
 def _meet_in_order(
-    order: tuple[int, int, int, int], sketches: Records, is_new: Flags, against: float
+    order: tuple[int, int, int, int], sketches: Records, is_new: Flags, against: float, look: Look
 ) -> tuple[Ints, Ints, Floats]:
     """The rows of one lot of an order that have a good neighbour, their two best, and the scores of those."""
     keys = np.empty(sketches.size, np.uint64)
@@ -89,23 +106,22 @@ def _meet_in_order(
     row_bits = (ONE << np.uint64(sketches.size.bit_length())) - ONE
     keys = keys[: _fill_keys(sketches, *order, row_bits, keys)]
     keys.sort()
-    rows = keys[: _keep_near_new(keys, row_bits, is_new)].astype(np.int32)
+    rows = keys[: _keep_near_new(keys, row_bits, is_new, look.neighbours)].astype(np.int32)
     places, scores = np.full((rows.size, 2), -1, np.int32), np.zeros((rows.size, 2), np.float32)
-    _meet_neighbours(
-        sketches, rows, np.float32(against), records(SKETCH, _SLICE + _NEIGHBOURS), places, scores
-    )
+    near, bars = records(SKETCH, _SLICE + look.neighbours), (np.float32(against), np.float32(look.least))
+    _meet_neighbours(sketches, rows, bars, look.neighbours, near, places, scores)
     met = np.flatnonzero(scores[:, 0])
     return rows[met], places.take(met, axis=0), scores.take(met, axis=0)
 
 
 @kernel
-def _keep_near_new(keys: Words, row_bits: np.uint64, is_new: Flags) -> int:
+def _keep_near_new(keys: Words, row_bits: np.uint64, is_new: Flags, neighbours: int) -> int:
     """Move the rows of the new groups and of their neighbours to the front, and count them."""
     count = following = reach = 0
     for at in range(keys.size):
-        reach = at + _NEIGHBOURS if is_new[keys[at] & row_bits] else reach
+        reach = at + neighbours if is_new[keys[at] & row_bits] else reach
         if at <= reach and reach:
-            for near in range(max(following, reach - 2 * _NEIGHBOURS), at + 1):
+            for near in range(max(following, reach - 2 * neighbours), at + 1):
                 keys[count], count = keys[near] & row_bits, count + 1
             following = at + 1
     return count
@@ -176,18 +192,24 @@ def _first_mutations(sketch: Record, salt: np.uint64) -> np.uint64:
 
 @kernel
 def _meet_neighbours(
-    sketches: Records, rows: Ints, against: np.float32, near: Records, partners: Ints, scores: Floats
+    sketches: Records,
+    rows: Ints,
+    bars: tuple[np.float32, np.float32],
+    neighbours: int,
+    near: Records,
+    partners: Ints,
+    scores: Floats,
 ) -> None:
     """`near` is scratch for a slice of the order. Fetching it in one go hides the wait for memory."""
-    for start in range(0, rows.size, near.size - _NEIGHBOURS):
+    for start in range(0, rows.size, near.size - neighbours):
         count = min(near.size, rows.size - start)
         for at in range(count):
             near[at] = sketches[rows[start + at]]
-        for first in range(min(near.size - _NEIGHBOURS, count)):
-            for second in range(first + 1, min(first + 1 + _NEIGHBOURS, count)):
+        for first in range(min(near.size - neighbours, count)):
+            for second in range(first + 1, min(first + 1 + neighbours, count)):
                 if near[first].is_new or near[second].is_new:
                     score, one, other = (
-                        _guess(near[first], near[second], against),
+                        _guess(near[first], near[second], bars[0], bars[1]),
                         start + first,
                         start + second,
                     )
@@ -198,27 +220,45 @@ def _meet_neighbours(
 
 
 @kernel
-def _guess(first: Record, second: Record, against: np.float32) -> np.float32:
-    """A rough and generous figure for the log odds of a join. Only pairs above zero are kept."""
+def _guess(first: Record, second: Record, against: np.float32, least: np.float32) -> np.float32:
+    """A rough and generous figure for the log odds of a join, or 0 if it is not worth keeping."""
     shared = 0
     for word in range(_MUTATION_WORDS):
         shared += popcount(first.mutations[word] & second.mutations[word])
-    beyond_chance = min(2.5 * max(shared - first.load * second.load / 100, 0.0), 25.0)
-    kinship = abs(first.log_size - second.log_size) + (3.0 if first.gene == second.gene else -4.0)
-    score = (first.surprise + second.surprise) / 2 - against + beyond_chance + kinship
-    differing = _differing(first, second, np.uint64(0))
-    mismatches, gap = popcount(differing), abs(first.length - second.length)
-    cost = min(first.mismatch, second.mismatch)
+    beyond_chance = np.float32(min(max(100 * shared - first.load * second.load, 0), 1000)) * _NATS_A_PERCENT
+    kinship = abs(first.log_size - second.log_size) + np.float32(3 if first.gene == second.gene else -4)
+    score, gap = beyond_chance + kinship - against, abs(first.length - second.length)
     if gap:
-        cost = max(cost, _MISMATCH_BY_GAP)
-        long, short = (first, second) if first.length > second.length else (second, first)
-        shifted, score = _differing(long, short, np.uint64(min(gap, 63))), score - 8 - gap / 2
-        score -= max(long.surprise - short.surprise, 0) / 2  # What only one of them has is no evidence.
+        score = _less_gapped(score - np.float32(16 + gap) * _HALF, first, second, gap)
+    else:
+        mismatches = np.float32(popcount(_differing(first, second, np.uint64(0))))
+        score += (first.surprise + second.surprise) * _HALF - mismatches * min(
+            first.mismatch, second.mismatch
+        )
+        score = score if score > _LEAST_WITHOUT_GAP else np.float32(0)
+    if gap or beyond_chance > _MANY_SHARED:
+        # Several indels hide a likeness of the junctions, so the other evidence can earn a pair a look.
+        other = beyond_chance * np.float32(1 / 3) + kinship - np.float32(_BAR_WITHOUT_JUNCTION + gap)
+        score = max(score, other * np.float32(0.1))
+    return np.float32(score if score > least else 0)
+
+
+@kernel
+def _less_gapped(score: np.float32, first: Record, second: Record, gap: int) -> np.float32:
+    """Add what two junctions of unequal length say. What only one of them has is no evidence."""
+    long, short = (first, second) if first.length > second.length else (second, first)
+    score += min(short.surprise, (long.surprise + short.surprise) * _HALF)
+    differing, shifted = (
+        _differing(long, short, np.uint64(0)),
+        _differing(long, short, np.uint64(min(gap, 63))),
+    )
+    cost, middle = max(min(first.mismatch, second.mismatch), _MISMATCH_BY_GAP), low_bits(_MIDDLE)
+    fewest = min(popcount(differing & middle), popcount(shifted & ~middle))  # Wherever the gap is.
+    if score > np.float32(fewest) * cost:
+        fewest = popcount(differing)
         for place in range(0, 64, 6):
-            mismatches = min(mismatches, popcount(differing & low_bits(place) | shifted & ~low_bits(place)))
-    score -= mismatches * cost
-    # Several indels hide a likeness of the junctions, so the other evidence can earn a pair a look.
-    return np.float32(max(score, (beyond_chance / 3 + kinship - _BAR_WITHOUT_JUNCTION - gap) / 10))
+            fewest = min(fewest, popcount(differing & low_bits(place) | shifted & ~low_bits(place)))
+    return np.float32(score - np.float32(fewest) * cost)
 
 
 @kernel

@@ -6,7 +6,7 @@ import numpy as np
 
 from clonaire.annotation.frames import count_differences, paired_range
 from clonaire.annotation.layout import ANCHOR, FRAME_WIDTH
-from clonaire.clonality.grouping.likelihood.profiles import base_at
+from clonaire.clonality.grouping.likelihood.profiles import V_WORDS, unpack
 from clonaire.kernels.align import UNPAIRED, Scoring, align_in_band
 from clonaire.kernels.alphabet import N
 from clonaire.kernels.arrays import Bytes, Ints
@@ -31,8 +31,9 @@ def align_junctions(first: Record, second: Record, distance: float, alignment: R
     """Set `bases` and `facing`. Return the log chance of the gaps, for relatives that far apart."""
     for side in range(2):
         profile = second if side else first
+        unpack(profile, V_WORDS, profile.length, alignment.bases[side])
         for at in range(profile.length):
-            alignment.bases[side, at], alignment.facing[side, at] = base_at(profile, ANCHOR + at), N
+            alignment.facing[side, at] = N
     ours, theirs = alignment.bases[0][: first.length], alignment.bases[1][: second.length]
     pair_junctions(ours, theirs, distance, alignment)
     pairs, excess = alignment.pairs[: ours.size], theirs.size - ours.size

@@ -16,6 +16,7 @@ from clonaire.annotation.annotator import Annotator
 from clonaire.annotation.index import Index
 from clonaire.clonality.grouping.likelihood.background import Background, fit_background
 from clonaire.clonality.grouping.likelihood.candidates import (
+    GLANCE,
     SKETCH,
     best_partners,
     candidate_pairs,
@@ -128,8 +129,12 @@ def merge(
 ) -> Ints:
     """A label for the weighed profile at each place in `reads`, whose order must be that of a hash."""
     groups = _Groups(shelf, reads, lights, annotator, work, workers)
-    is_new, lone_at_full_look = np.ones(reads.size, np.bool_), reads.size
-    for turn in count():
+    is_new = np.ones(reads.size, np.bool_)
+    # Plain relatives are pooled first, so that the search is among far fewer groups.
+    plain = best_partners(groups.sketches, groups.sizes, is_new, 0, workers, GLANCE)
+    is_new = np.ones_like(groups.join(_best_joins(groups, plain[:, :1], _DECISIVE)))
+    lone_at_full_look = int(np.count_nonzero(groups.sizes == 1))
+    for turn in count(1):
         # As lone reads grow rare the prior odds rise, and pairs that fell short deserve another look.
         lone = int(np.count_nonzero(groups.sizes == 1))
         if lone < lone_at_full_look * (0.5 if is_new.any() else 0.8):
@@ -137,7 +142,7 @@ def merge(
         if not is_new.any():
             break
         candidates = best_partners(groups.sketches, groups.sizes, is_new, turn, workers)
-        is_new = groups.join(_best_joins(groups, candidates))
+        is_new = groups.join(_best_joins(groups, candidates, MARGIN))
     return groups.labels
 
 
@@ -163,19 +168,19 @@ def log_prior_odds(ours: Ints, theirs: Ints, no_larger: Ints) -> Floats:
     return np.asarray(np.log(larger / smaller / no_larger[smaller]))
 
 
-def _best_joins(groups: _Groups, candidates: Ints) -> Ints:
+def _best_joins(groups: _Groups, candidates: Ints, margin: float) -> Ints:
     """The components that arise when each group joins its best partner, if it has one that is good enough.
 
     A group that is a stranger to its partner's own choice waits for the next round: the partner is a bridge.
     """
     own = np.arange(groups.sizes.size)
-    partners, best = own.copy(), np.full(own.size, MARGIN)
+    partners, best = own.copy(), np.full(own.size, margin)
     for ranks in (slice(1), slice(1, None)):
         is_wanted = np.zeros(candidates.shape, np.bool_)
-        is_wanted[:, ranks] = (candidates[:, ranks] >= 0) & (best < _DECISIVE)[:, None]
+        is_wanted[:, ranks] = (candidates[:, ranks] >= 0) & (best <= _DECISIVE)[:, None]
         for pairs in candidate_pairs(candidates, is_wanted):
             pairs = pairs[:, (candidates[pairs, 0] != pairs[::-1]).all(axis=0)] if ranks.start else pairs
-            odds = groups.log_odds(pairs, MARGIN)
+            odds = groups.log_odds(pairs, margin)
             _prefer(pairs[0], pairs[1], odds, partners, best)
             _prefer(pairs[1], pairs[0], odds, partners, best)
     followers = np.flatnonzero(partners[partners] != own)

@@ -9,20 +9,22 @@ from clonaire.annotation.index import Index
 from clonaire.annotation.junction_summary import naive_site
 from clonaire.annotation.layout import ANCHOR, FRAME_WIDTH
 from clonaire.clonality.grouping.likelihood.gaps import ALIGNMENT, align_junctions
-from clonaire.clonality.grouping.likelihood.profiles import DEPTHS, PROFILE, base_at
+from clonaire.clonality.grouping.likelihood.profiles import DEPTHS, PROFILE, unpack
 from clonaire.clonality.grouping.likelihood.weighing import weigh
 from clonaire.kernels.align import UNPAIRED
 from clonaire.kernels.alphabet import N
-from clonaire.kernels.arrays import Bytes, Flags, Floats, Ints
+from clonaire.kernels.arrays import Flags, Ints
 from clonaire.kernels.bits import fill_planes
 from clonaire.kernels.components import run_bounds
-from clonaire.kernels.jit import Record, Records, kernel, records
+from clonaire.kernels.jit import Record, Records, kernel, record_type, records
 from clonaire.runtime.executors import Workers
 from clonaire.runtime.shelf import Take, take_any
 
 VOTERS = 32  # More members would hardly change a consensus.
-_CLEAR_LEAD = 0.8  # A base is left unknown if a rival has this share of its votes.
+_CLEAR_LEAD = np.float32(0.8)  # A base is left unknown if a rival has this share of its votes.
 _MEMBERS = (1 << 12, 1 << 16)  # The fewest and the most in one task.
+
+_POLL = record_type(votes=(np.float32, (N + 1, FRAME_WIDTH)), bases=(np.uint8, FRAME_WIDTH))
 
 
 def voters_of(places: Ints, labels: Ints, is_new: Flags, workers: Workers) -> Iterator[tuple[Ints, Ints]]:
@@ -45,8 +47,7 @@ def pool(groups: tuple[Records, Ints], index: Index) -> Records:
     """A weighed profile for each group, from the members of all groups in a row and their bounds."""
     members, bounds = groups
     ancestors = records(PROFILE, bounds.size - 1)
-    votes, bases = np.empty((FRAME_WIDTH, N + 1), np.float32), np.empty(FRAME_WIDTH, np.uint8)
-    _pool(members, bounds, index.v, records(ALIGNMENT, 1), votes, bases, ancestors)
+    _pool(members, bounds, index.v, records(ALIGNMENT, 1), records(_POLL, 1), ancestors)
     weigh(ancestors, index)
     # A few members that lie far from their consensus may agree by chance, which is partly why they joined.
     sizes = np.diff(bounds)
@@ -62,8 +63,7 @@ def _pool(
     bounds: Ints,
     genes: Records,
     scratch: Records,
-    votes: Floats,
-    bases: Bytes,
+    polls: Records,
     ancestors: Records,
 ) -> None:
     for group in range(ancestors.size):
@@ -71,15 +71,14 @@ def _pool(
         typical = voters[_most_typical(voters)]
         ancestor.length, ancestor.locus = typical.length, typical.locus
         ancestor.v, ancestor.v_rarity = typical.v, typical.v_rarity
-        end = ANCHOR + typical.length
-        for site in range(end):
-            for base in range(N + 1):
-                votes[site, base] = 0
+        end, poll = ANCHOR + typical.length, polls[0]
+        for base in range(N):
+            for site in range(end):
+                poll.votes[base, site] = 0
         for voter in range(voters.size):
-            _vote(voters[voter], typical, genes[typical.v], scratch[0], votes)
-        for site in range(end):
-            bases[site] = _winner(votes[site])
-        fill_planes(bases[:end], ancestor.planes, 0)
+            _vote(voters[voter], typical, genes[typical.v], scratch[0], poll)
+        _find_winners(poll, end)
+        fill_planes(poll.bases[:end], ancestor.planes, 0)
 
 
 @kernel
@@ -96,23 +95,29 @@ def _most_typical(voters: Records) -> int:
 
 
 @kernel
-def _vote(voter: Record, typical: Record, gene: Record, alignment: Record, votes: Floats) -> None:
+def _vote(voter: Record, typical: Record, gene: Record, alignment: Record, poll: Record) -> None:
     """A mutation counts for less than a germline base, since it may have come after the ancestor."""
-    for site in range(ANCHOR):
-        base = base_at(voter, site)
-        votes[site, base] += 1.0 if base == gene.bases[site] else 0.6
+    unpack(voter, 0, ANCHOR, poll.bases[:])
+    for base in range(N):
+        for site in range(ANCHOR):
+            weight = np.float32(1) if gene.bases[site] == base else np.float32(0.6)
+            poll.votes[base, site] += weight if poll.bases[site] == base else np.float32(0)
     align_junctions(typical, voter, float(typical.mutated + voter.mutated), alignment)
     for at in range(typical.length):
         if alignment.pairs[at] != UNPAIRED:
-            votes[ANCHOR + at, alignment.facing[0, at]] += 1 - 0.4 * naive_site(voter, alignment.pairs[at])[1]
+            poll.votes[alignment.facing[0, at], ANCHOR + at] += (
+                1 - 0.4 * naive_site(voter, alignment.pairs[at])[1]
+            )
 
 
 @kernel
-def _winner(votes: Floats) -> int:
-    best = 0
-    for base in range(N):
-        best = base if votes[base] > votes[best] else best
-    for base in range(N):
-        if base != best and votes[base] >= _CLEAR_LEAD * votes[best]:
-            return N
-    return best
+def _find_winners(poll: Record, end: int) -> None:
+    for site in range(np.uint64(end)):
+        most = max(
+            max(poll.votes[0, site], poll.votes[1, site]), max(poll.votes[2, site], poll.votes[3, site])
+        )
+        rivals = winner = np.uint8(0)
+        for base in range(N):
+            is_close = poll.votes[base, site] >= _CLEAR_LEAD * most
+            rivals, winner = np.uint8(rivals + is_close), np.uint8(base) if is_close else winner
+        poll.bases[site] = winner if rivals == 1 else np.uint8(N)

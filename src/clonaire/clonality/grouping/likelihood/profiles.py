@@ -4,12 +4,13 @@ import numpy as np
 
 from clonaire.annotation.layout import ANCHOR, FOUND, FRAME_WIDTH, NAIVE_WIDTH, TAIL
 from clonaire.kernels.alphabet import N
-from clonaire.kernels.arrays import Words
+from clonaire.kernels.arrays import Bytes, Words
 from clonaire.kernels.bits import HIGH, KNOWN, LOW, ONE, ZERO, fill_planes
 from clonaire.kernels.jit import Record, Records, kernel, record_type, records
 
 V_WORDS, WORDS = ANCHOR // 64, FRAME_WIDTH // 64
 SHORTEST_JUNCTION = 6
+_EACH_BYTE = np.uint64(0x0101010101010101)
 DEPTHS = np.array([0.01, 0.025, 0.05, 0.08, 0.12, 0.18])
 
 PROFILE = record_type(
@@ -58,6 +59,25 @@ def base_at(profile: Record, site: int) -> int:
     word, bit = np.uint64(site >> 6), np.uint64(site & 63)
     high, low = profile.planes[HIGH, word] >> bit & ONE, profile.planes[LOW, word] >> bit & ONE
     return np.int64(high + high + low) if profile.planes[KNOWN, word] >> bit & ONE else N  # type: ignore[return-value]
+
+
+@kernel
+def unpack(profile: Record, first_word: int, count: int, bases: Bytes) -> None:
+    """`base_at` for many sites, eight at a time. `bases` needs room for a multiple of eight."""
+    for byte in range((count + 7) // 8):
+        word, shift = np.uint64(first_word + (byte >> 3)), np.uint64(8 * (byte & 7))
+        high, low = _spread(profile.planes[HIGH, word] >> shift), _spread(profile.planes[LOW, word] >> shift)
+        known = _spread(profile.planes[KNOWN, word] >> shift)
+        codes = (high << ONE | low) & known * np.uint64(3) | (known ^ _EACH_BYTE) << np.uint64(2)
+        for at in range(8):
+            bases[np.uint64(8 * byte + at)] = codes >> np.uint64(8 * at)
+
+
+@kernel
+def _spread(bits: np.uint64) -> np.uint64:
+    """Each of the lowest eight bits becomes the lowest bit of a byte."""
+    alone = (bits & np.uint64(255)) * _EACH_BYTE & np.uint64(0x8040201008040201)
+    return np.uint64((alone + np.uint64(127) * _EACH_BYTE) >> np.uint64(7) & _EACH_BYTE)
 
 
 @kernel

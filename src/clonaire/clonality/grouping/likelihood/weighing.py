@@ -6,7 +6,7 @@ from clonaire.annotation.calls import call_reads
 from clonaire.annotation.index import Index
 from clonaire.annotation.junction_summary import SUMMARY
 from clonaire.annotation.layout import ANCHOR, FRAME, FRAME_WIDTH, NAIVE_WIDTH, TAIL
-from clonaire.clonality.grouping.likelihood.profiles import DEPTHS, base_at, has_v
+from clonaire.clonality.grouping.likelihood.profiles import DEPTHS, has_v, unpack
 from clonaire.kernels.alphabet import N
 from clonaire.kernels.arrays import Ints
 from clonaire.kernels.jit import Record, Records, kernel, records
@@ -56,8 +56,7 @@ def _lay(profile: Record, gene: Record, frame: Record) -> None:
     end = ANCHOR + profile.length
     for site in range(FRAME_WIDTH):
         frame.bases[site] = N
-    for site in range(end):
-        frame.bases[site] = base_at(profile, site)
+    unpack(profile, 0, end, frame.bases[:])
     if not has_v(profile):
         for site in range(ANCHOR - _STAND_IN, ANCHOR):
             frame.bases[site] = gene.bases[site]
