@@ -50,7 +50,10 @@ class Placed(NamedTuple):
 def rearrangements(
     reads: pl.DataFrame, sequences: Packed, frames: Records, placed: Placed, annotator: Annotator
 ) -> pl.DataFrame:
-    """One row for each read. `sequences` is its `sequence` column, packed; other columns pass through."""
+    """One row for each read. `sequences` is its `sequence` column, packed; other columns pass through.
+
+    `with_excerpts` fills in the columns that repeat parts of others.
+    """
     new = (*placed.columns, *_columns(Batch(sequences, frames, placed.calls, annotator)))
     columns = over_earlier(reads, {column.name: column for column in new})
     if has_qualities(reads):

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from clonaire.annotation.batch import Batch, written
+from clonaire.annotation.excerpts import placeholder
 from clonaire.annotation.layout import ANCHOR, FRAME_WIDTH
 from clonaire.annotation.text_kernels import (
     compare_alignments,
@@ -25,9 +26,9 @@ class Alignments:
         self._batch, paths = batch, batch.paths
         self._v_width = (batch.index.v.column[paths.v, paths.v_end - 1] + np.int64(1)) * batch.has_v
         width = self._column_of(paths.j_end)
-        self._aligned, self._germlines, self._masked = texts = [allocate(width) for _ in range(3)]
+        self._aligned, self._germlines = texts = [allocate(width) for _ in range(2)]
         write_alignments(batch.reads, batch.frames, paths, batch.index, *texts)
-        read_aa, germline_aa = (translate(bases, np.zeros_like(width), width) for bases in texts[:2])
+        read_aa, germline_aa = (translate(bases, np.zeros_like(width), width) for bases in texts)
         self._doubt_stops(germline_aa, is_productive)
         self._texts = [
             ("sequence_alignment", self._aligned, read_aa),
@@ -38,7 +39,7 @@ class Alignments:
         batch = self._batch
         for name, bases, residues in self._texts:
             yield from (to_series(bases, name), to_series(residues, f"{name}_aa"))
-        yield to_series(self._masked, "germline_alignment_d_mask")
+        yield placeholder("germline_alignment_d_mask", batch.frames.size)
         rows, capacity = batch.frames.size, 6 * batch.reads.data.size
         yield written("insertions", rows, capacity, write_insertions, batch.reads, batch.frames, batch.paths)
         yield from self._segments()
@@ -54,7 +55,7 @@ class Alignments:
         differs = (self._aligned.data[at] != self._germlines.data[at]).reshape(-1, 3)
         # Between two indels the read's own codons lie elsewhere, and it may have all three bases.
         at = at[(differs | ~differs.any(axis=1, keepdims=True)).ravel()]
-        self._germlines.data[at] = self._masked.data[at] = _UNCLEAR_BASE
+        self._germlines.data[at] = _UNCLEAR_BASE
 
     def _column_of(self, positions: Ints) -> Ints:
         """Return the alignment's columns for positions that lie at or after the end of V."""
@@ -109,6 +110,5 @@ class Alignments:
             yield masked_series("v_mutations", mismatches, compared > 0)
         ranges = (batch.frames, start, end, skipped, np.diff(batch.reads.offsets))
         yield written(f"{name}_cigar", start.size, start.size * _LONGEST_CIGAR, write_cigars, *ranges)
-        for text, bases, residues in self._texts:
-            yield to_series(cut(bases, first, last), f"{name}_{text}")
-            yield to_series(cut(residues, (first + 2) // 3, last // 3), f"{name}_{text}_aa")
+        for text, *_ in self._texts:
+            yield from (placeholder(f"{name}_{text}{ending}", start.size) for ending in ("", "_aa"))

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from clonaire.annotation.batch import Batch
+from clonaire.annotation.excerpts import placeholder
 from clonaire.annotation.layout import ANCHOR, FAILURES, NO_J_ANCHOR, NO_V_ANCHOR
 from clonaire.kernels.arrays import Flags, Ints
 from clonaire.kernels.packed import cut, masked_series, to_series, translate
@@ -122,7 +123,7 @@ class Domain:
     def _region(self, name: str, first: Ints, last: Ints, codon: Ints) -> Iterator[pl.Series]:
         """`codon` is any position at which a codon of the region's reading frame starts."""
         reads = self._batch.reads
-        yield to_series(cut(reads, first, last), name)
+        yield placeholder(name, first.size)
         yield to_series(translate(reads, first + (codon - first) % 3, last), f"{name}_aa")
         yield masked_series(f"{name}_start", first + 1, first < last)
         yield masked_series(f"{name}_end", last, first < last)

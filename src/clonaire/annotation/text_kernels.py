@@ -44,25 +44,20 @@ def write_alignments(
     index: Index,
     aligned: Packed,
     germlines: Packed,
-    masked: Packed,
 ) -> None:
-    """Write each read and its germline on IMGT's columns, and the germline again with D masked."""
+    """Write each read and its germline on IMGT's columns."""
     for row in range(frames.size):
         frame, path = frames[row], paths[row]
         if path.v < 0:
             continue
         start, end = aligned.offsets[row], aligned.offsets[row + 1]
-        read, germline, mask = aligned.data[start:end], germlines.data[start:end], masked.data[start:end]
+        read, germline = aligned.data[start:end], germlines.data[start:end]
         letters, v_width = reads.data[reads.offsets[row] :], read.size - (path.j_end - path.v_end)
         _write_v(letters, frame, path, index.v[path.v], read[:v_width], germline[:v_width])
         _write_after_v(letters, frame, path, index, read[v_width:], germline[v_width:])
         for at in range(path.v_start, path.j_end if frame.has_doubts else 0):
             if frame.doubts[at]:
                 read[index.v[path.v].column[at] if at < path.v_end else v_width + at - path.v_end] = _UNKNOWN
-        for at in range(mask.size):
-            mask[at] = germline[at]
-        for at in range(path.d_start, path.d_end):
-            mask[v_width + at - path.v_end] = _UNKNOWN
 
 
 @kernel

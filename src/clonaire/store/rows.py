@@ -7,12 +7,15 @@ from itertools import groupby
 from typing import NamedTuple, Self, TypeAlias
 
 import polars as pl
+import polars.selectors as cs
 
+from clonaire.annotation.excerpts import EXCERPTS
 from clonaire.formats.row import as_text
 from clonaire.runtime.parts import Parts, write_whole
 
 ROW = "\trow"  # A row's place in the whole study. No name in a user's table can hold a tab.
 REDONE = "\tredone"  # Among the changes of a part: whether a row was annotated again.
+_LEAN = "\tlean"  # A part with this column has nulls in place of the EXCERPTS.
 _LEAST_BLOCK = 4096  # Rows. Many small samples share the fixed cost of a block.
 
 
@@ -68,6 +71,22 @@ def stacked(frames: Sequence[pl.DataFrame], schema: pl.Schema) -> pl.DataFrame:
     return (rows if rows[ROW].is_sorted() else rows.sort(ROW))[schema.names()]
 
 
+def lean(table: pl.DataFrame) -> pl.DataFrame:
+    """A table of our own annotation, as it is best stored. `scan_rows` makes it whole again."""
+    return table.with_columns(pl.lit(None, pl.String).alias(name) for name in (*EXCERPTS, _LEAN))
+
+
+def scan_rows(folder: Parts, name: str, columns: Iterable[str] | None = None) -> pl.LazyFrame:
+    """A whole part of rows, or those of the columns that it has."""
+    rows = folder.scan(name)
+    present = rows.collect_schema()
+    names = [one for one in (present if columns is None else dict.fromkeys(columns)) if one in present]
+    if _LEAN not in present:
+        return rows.select(cs.by_name(names))
+    excerpts = {one: EXCERPTS[one] for one in names if one in EXCERPTS}
+    return rows.with_columns(**excerpts).select(cs.by_name([one for one in names if one != _LEAN]))
+
+
 @dataclass(frozen=True)
 class Rows:
     """The parts `rows/N` as they were annotated, and `changes/N`, which grouping adds to them later."""
@@ -82,7 +101,7 @@ class Rows:
         return stacked([self._changed(part, [ROW, *names]) for part in block], schema)
 
     def _changed(self, part: Part, columns: list[str]) -> pl.DataFrame:
-        rows, name = self.store.read(f"rows/{part.number}", columns), f"changes/{part.number}"
+        rows, name = scan_rows(self.store, f"rows/{part.number}", columns).collect(), f"changes/{part.number}"
         return with_changes(rows, self.store.read(name, [*columns, REDONE])) if self.store.has(name) else rows
 
 

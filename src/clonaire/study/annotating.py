@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeVar
 
 import polars as pl
 
+from clonaire.annotation.excerpts import with_excerpts
 from clonaire.annotation.fates import UNUSABLE
 from clonaire.annotation.genotype.table import count_alleles, genotype_table
 from clonaire.annotation.index import Index
@@ -31,7 +32,7 @@ from clonaire.runtime.parts import Parts
 from clonaire.runtime.progress import Advance
 from clonaire.runtime.shelf import Box, write_box
 from clonaire.store.fits import Fits
-from clonaire.store.rows import ROW, Block, Part, Rows, blocks, common_schema, stacked
+from clonaire.store.rows import ROW, Block, Part, Rows, blocks, common_schema, lean, stacked
 from clonaire.study.digest import digest_annotated, digest_given, given_junctions
 from clonaire.study.intake import IS_BARE, Study
 from clonaire.study.learning import Learner, log_warnings, subsample_parts
@@ -87,14 +88,14 @@ def _annotate(
     reads: pl.DataFrame, caller: Caller
 ) -> tuple[pl.DataFrame, pl.DataFrame, Records, pl.DataFrame]:
     summaries = records(SUMMARY, reads.height)
-    table, frames = annotate_batch(reads.drop(IS_BARE), caller, summaries)
+    table, frames = annotate_batch(reads.drop(IS_BARE), caller, summaries, is_lean=True)
     profiles, landmarks = evidence_of(frames, summaries, table, caller.annotator.index), landmarks_of(frames)
     by_calls, has_calls = rows_by_calls(reads, profiles, caller.annotator.reference)
     is_aligned = pl.Series(profiles.length > 0)
     if not by_calls.any():
-        return table, digest_annotated(table, is_aligned, landmarks), profiles, count_alleles(table)
+        return lean(table), digest_annotated(table, is_aligned, landmarks), profiles, count_alleles(table)
     profiles[by_calls.to_numpy()] = records(PROFILE, 1)
-    table, is_usable = table.filter(~by_calls), has_calls.filter(by_calls)
+    table, is_usable = with_excerpts(table.filter(~by_calls)), has_calls.filter(by_calls)
     given = (
         reads.drop(IS_BARE).filter(by_calls).with_columns(failure=pl.when(~is_usable).then(pl.lit(UNUSABLE)))
     )
@@ -182,7 +183,7 @@ def _annotate_and_finish(part: Part, work: Parts, caller: Caller, finish: Finish
 
 
 def _annotate_and_keep(part: Part, work: Parts, caller: Caller) -> pl.Schema:
-    work.write(f"rows/{part.number}", table := _table(part, work, caller))
+    work.write(f"rows/{part.number}", lean(table := _table(part, work, caller)))
     return table.drop(ROW).schema
 
 

@@ -13,7 +13,7 @@ from clonaire.repertoire.tally import Tally, in_piles, merge, tally
 from clonaire.runtime.executors import Workers
 from clonaire.runtime.parts import Parts
 from clonaire.runtime.progress import Advance
-from clonaire.store.rows import ROW, Block, Rows, blocks, common_schema, save_parts
+from clonaire.store.rows import ROW, Block, Rows, blocks, common_schema, save_parts, scan_rows
 from clonaire.study.intake import Study
 from clonaire.study.numbering import Numbering
 from clonaire.study.shards import Shard
@@ -69,7 +69,7 @@ def write_rearrangements(
 
 def _schema(study: Study, last: Sequence[str]) -> pl.Schema:
     """Return the columns of the whole table, in an order that does not depend on the order of the inputs."""
-    schemas = [study.annotated.scan(f"rows/{part.number}").collect_schema() for part in study.parts]
+    schemas = [scan_rows(study.annotated, f"rows/{part.number}").collect_schema() for part in study.parts]
     schema = common_schema(sorted(schemas, key=lambda own: "v_placement" not in own))
     added = study.work.scan("changes/0").collect_schema()
     types = {**schema, "clone_id": added["clone_id"]} | {

@@ -11,7 +11,7 @@ import polars as pl
 from clonaire.runtime.executors import Workers
 from clonaire.runtime.parts import Parts
 from clonaire.runtime.progress import Advance
-from clonaire.store.rows import ROW, Part
+from clonaire.store.rows import ROW, Part, scan_rows
 from clonaire.study.intake import Study
 
 Result = TypeVar("Result")
@@ -50,13 +50,11 @@ class Shard:
 
     def rows(self, part: Part, columns: list[str]) -> pl.DataFrame:
         """Some columns of the annotated rows, or else of the table as it came."""
-        folder, name = self._home(part)
-        return folder.read(name, [ROW, *columns])
+        return scan_rows(*self._home(part), [ROW, *columns]).collect()
 
     def schema(self, part: Part) -> pl.Schema:
         """Return the types of all the columns that `rows` can give."""
-        folder, name = self._home(part)
-        return folder.scan(name).collect_schema()
+        return scan_rows(*self._home(part)).collect_schema()
 
     def _home(self, part: Part) -> tuple[Parts, str]:
         name = f"rows/{part.number}"

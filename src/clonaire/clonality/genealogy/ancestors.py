@@ -13,6 +13,7 @@ import polars as pl
 from clonaire.annotation.airr_columns import Placed, rearrangements
 from clonaire.annotation.annotator import Annotator
 from clonaire.annotation.calls import Calls, call_reads
+from clonaire.annotation.excerpts import with_excerpts
 from clonaire.annotation.index import Index
 from clonaire.annotation.layout import ANCHOR, FRAME_WIDTH, GENE_WIDTH
 from clonaire.clonality.genealogy.common import USUAL_PACE, common_ancestors
@@ -97,7 +98,7 @@ def describe(ancestors: Ancestors, annotator: Annotator) -> pl.DataFrame:
     letters = Packed(LETTERS[ancestors.bases].ravel(), np.arange(count + 1) * FRAME_WIDTH)
     reads = pl.DataFrame({"sequence_id": np.arange(count), "sequence": to_series(letters)})
     table = rearrangements(reads, letters, ancestors.frames, Placed(ancestors.calls, ()), annotator)
-    return table.with_columns(pl.col("sequence").str.strip_chars("N"))
+    return with_excerpts(table).with_columns(pl.col("sequence").str.strip_chars("N"))
 
 
 def gene_bases(paths: Records, j_anchors: Ints, index: Index) -> Bytes:

@@ -10,6 +10,7 @@ import polars.selectors as cs
 from clonaire.annotation.airr_columns import Placed, rearrangements
 from clonaire.annotation.annotator import Annotator
 from clonaire.annotation.calls import call_reads
+from clonaire.annotation.excerpts import with_excerpts
 from clonaire.annotation.layout import ANCHOR
 from clonaire.clonality.genealogy.chains import MASK, locate_whole
 from clonaire.clonality.genealogy.indels import take_out_indels
@@ -60,7 +61,7 @@ def realigned(rows: pl.DataFrame, annotator: Annotator) -> pl.DataFrame:
     frames.j_end = np.minimum(frames.j_end, last)
     rows, frames = rows.filter(is_changed), take_records(frames, is_changed)
     reads, placed = rows.select("sequence", sequence_id="row"), Placed(call_reads(frames, index), ())
-    table = rearrangements(reads, pack(rows["sequence"]), frames, placed, annotator)
+    table = with_excerpts(rearrangements(reads, pack(rows["sequence"]), frames, placed, annotator))
     # Change-O rebuilds a germline from these lengths, so they count the columns of the alignment.
     after_v = pl.coalesce("d_alignment_start", "j_alignment_start") - pl.col("v_alignment_end") - 1
     after_d = pl.col("j_alignment_start") - pl.col("d_alignment_end") - 1
