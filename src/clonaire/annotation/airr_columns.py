@@ -13,6 +13,7 @@ from clonaire.annotation.calls import Calls
 from clonaire.annotation.chimeras import find_chimeras
 from clonaire.annotation.domain_columns import Domain
 from clonaire.annotation.earlier import over_earlier
+from clonaire.annotation.excerpts import placeholder
 from clonaire.annotation.incomplete import name_incomplete_joins
 from clonaire.annotation.index import constant_genes
 from clonaire.annotation.species.strays import find_strays
@@ -27,7 +28,8 @@ from clonaire.formats.flags import (
     flags_where,
 )
 from clonaire.formats.qualities import has_qualities
-from clonaire.germlines.reference import Allele
+from clonaire.germlines.reference import Reference
+from clonaire.germlines.sharing import once_for_each_reference
 from clonaire.kernels.arrays import Ints
 from clonaire.kernels.jit import Records
 from clonaire.kernels.packed import Packed, masked_series, pack, pack_list, to_series
@@ -48,13 +50,19 @@ class Placed(NamedTuple):
 
 
 def rearrangements(
-    reads: pl.DataFrame, sequences: Packed, frames: Records, placed: Placed, annotator: Annotator
+    reads: pl.DataFrame,
+    sequences: Packed,
+    frames: Records,
+    placed: Placed,
+    annotator: Annotator,
+    *,
+    flags: bool = True,
 ) -> pl.DataFrame:
     """One row for each read. `sequences` is its `sequence` column, packed; other columns pass through.
 
-    `with_excerpts` fills in the columns that repeat parts of others.
+    `with_excerpts` fills in the columns that repeat parts of others. Without `flags` that column is null.
     """
-    new = (*placed.columns, *_columns(Batch(sequences, frames, placed.calls, annotator)))
+    new = (*placed.columns, *_columns(Batch(sequences, frames, placed.calls, annotator), flags=flags))
     columns = over_earlier(reads, {column.name: column for column in new})
     if has_qualities(reads):
         columns["quality"] = _oriented_qualities(reads["quality"], sequences, frames)
@@ -80,15 +88,15 @@ def _oriented_qualities(cells: pl.Series, sequences: Packed, frames: Records) ->
     return to_series(oriented(given, is_turned, np.arange(256, dtype=np.uint8)), cells.name)
 
 
-def _columns(batch: Batch) -> Iterator[pl.Series]:
+def _columns(batch: Batch, *, flags: bool) -> Iterator[pl.Series]:
     frames, paths, reference, domain = batch.frames, batch.paths, batch.reference, Domain(batch)
     yield to_series(batch.reads, "sequence")
     yield masked_series("rev_comp", frames.reversed, batch.has_v)
     yield pl.Series("locus", [*LOCI, None]).gather(np.where(batch.has_v, frames.locus, len(LOCI)))
-    yield _flags(batch, domain)
-    yield from _calls("v", reference.v, batch.calls.v, paths.v)
-    yield from _calls("d", reference.d, batch.calls.d, paths.d)
-    yield from _calls("j", reference.j, batch.calls.j, paths.j)
+    yield _flags(batch, domain) if flags else placeholder(FLAGS, frames.size)
+    yield from _calls("v", reference, batch.calls.v, paths.v)
+    yield from _calls("d", reference, batch.calls.d, paths.d)
+    yield from _calls("j", reference, batch.calls.j, paths.j)
     yield masked_series("d_inverted", paths.d_inverted, batch.has_d)
     yield from domain.columns()
     yield from Alignments(batch, domain.is_productive).columns()
@@ -109,9 +117,14 @@ def _flags(batch: Batch, domain: Domain) -> pl.Series:
     return pl.DataFrame(raised).select(flags_where({flag: pl.col(flag) for flag in raised})).to_series()
 
 
-def _calls(segment: str, alleles: Sequence[Allele], rankings: Records, chosen: Ints) -> Iterator[pl.Series]:
-    names = pack_list([allele.name for allele in alleles])
-    calls = pack_list([allele.call for allele in alleles])
+@once_for_each_reference
+def _names_and_calls(reference: Reference, segment: str) -> tuple[Packed, Packed]:
+    alleles = getattr(reference, segment)
+    return pack_list([allele.name for allele in alleles]), pack_list([allele.call for allele in alleles])
+
+
+def _calls(segment: str, reference: Reference, rankings: Records, chosen: Ints) -> Iterator[pl.Series]:
+    names, calls = _names_and_calls(reference, segment)
     probabilities, capacity = rankings.probabilities[:, 0].astype(float), _room_for(rankings, calls)
     yield written(f"{segment}_call", chosen.size, capacity, write_calls, rankings, chosen.copy(), calls)
     yield masked_series(f"{segment}_probability", probabilities.round(4).clip(0, 1), chosen >= 0)

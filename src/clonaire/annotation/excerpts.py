@@ -40,5 +40,5 @@ def with_excerpts(table: pl.DataFrame) -> pl.DataFrame:
 
 
 def placeholder(name: str, height: int) -> pl.Series:
-    """It holds the place of one of the EXCERPTS among the columns."""
-    return pl.Series(name, dtype=pl.String).extend_constant(None, height)
+    """It holds the place of a column, such as one of the EXCERPTS."""
+    return pl.Series(name, dtype=pl.String).clear(height)

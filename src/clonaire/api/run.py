@@ -29,9 +29,8 @@ from clonaire.reporting.study import write_report
 from clonaire.runtime.compiling import compile_ahead
 from clonaire.runtime.executors import open_workers, thread_count
 from clonaire.runtime.progress import progress_bar, say
-from clonaire.store.finished import REPORT, SUBJECT_GERMLINES, RunFolder
+from clonaire.store.finished import REPORT, SUBJECT_GERMLINES, RunFolder, stored_rows
 from clonaire.store.record import RECORD, write_record
-from clonaire.store.rows import StoredTable
 from clonaire.study.arrivals import arrivals, prepare_samples
 from clonaire.study.checks import check_cells
 from clonaire.study.folder import check_run_folder, locked, result_files, staged
@@ -140,7 +139,7 @@ def run(
             found = run_stages(study, plan, store, results, workers, progress=progress)
             cases = None
             if cll:
-                rows = StoredTable.of_parts(str(folder), annotated)
+                rows = stored_rows(results)
                 cases = work_up(rows.batches, found.samples, results, found.reference, cll)
             keep_tables(store, {"cll": cases})
             write_record(

@@ -42,7 +42,7 @@ def kernel(function: Function) -> Function:
     def call(*arguments: Any) -> Any:
         return dispatcher_of(function)(*arguments)
 
-    inlined = _OPTIONS | {"forceinline": True, "pipeline_class": ForKernels}
+    inlined: Any = _OPTIONS | {"forceinline": True, "pipeline_class": ForKernels}
     overload(call, jit_options=inlined, strict=False)(lambda *arguments: function)
     return cast(Function, call)
 

@@ -37,7 +37,7 @@ class Sites:
         """`carry_up` for any number of columns."""
         vectors = padded(below.astype(np.float32), 1)
         carry_up(self.for_kernels, vectors, np.float32(length), carried := np.empty_like(vectors))
-        return carried[:, : below.shape[1]]
+        return np.asarray(carried[:, : below.shape[1]])
 
 
 def padded(columns: Any, value: float) -> Any:
@@ -97,7 +97,7 @@ def refit(rates: Rates, above: Floats, below: Floats, length: np.float32) -> np.
             changed, either = changed + moved, either + both
             exposed = exposed + both * staying * load(rates.leaving[base], at)
         changes, room = changes + changed / either, room + exposed / either
-    return np.float32(min(max(total(changes) / total(room), SHORTEST), LONGEST) if length else 0.0)
+    return np.float32(min(max(float(total(changes) / total(room)), SHORTEST), LONGEST) if length else 0.0)
 
 
 @kernel

@@ -39,8 +39,8 @@ def count_mutations(reads: pl.Series, germlines: pl.Series) -> Bytes:
     counts = np.zeros((len(KINDS), len(REGIONS), reads.len()), np.uint8)
     rows = (germlines.str.contains(".", literal=True) & reads.is_not_null()).arg_true()
     if rows.len():
-        letters = (v_letters(column.gather(rows)) for column in (reads, germlines))
-        _count_rows(*letters, rows.to_numpy().astype(np.int64), _EFFECTS, counts)
+        ours, theirs = (v_letters(column.gather(rows)) for column in (reads, germlines))
+        _count_rows(ours, theirs, rows.to_numpy().astype(np.int64), _EFFECTS, counts)
     return counts
 
 

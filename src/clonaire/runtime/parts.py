@@ -13,29 +13,29 @@ from typing import Literal, TypeAlias
 import polars as pl
 import polars.selectors as cs
 
-# Compressing takes twice as long as the rest of writing, so rows that are soon read back are spared it.
-Compression: TypeAlias = Literal["zstd", "lz4", "uncompressed"]
+Compression: TypeAlias = Literal["zstd", "lz4"]
 
 
 @dataclass(frozen=True)
 class Parts:
-    """A folder of Parquet files, known by names such as `rows/7`. A part is there whole, or not at all."""
+    """A folder of frames, known by names such as `rows/7`. A part is there whole, or not at all."""
 
     folder: Path
-    compression: Compression = "zstd"
+    compression: Compression | None = "zstd"  # None for Arrow files, which take a fifth of the time.
 
-    def path(self, name: str, ending: str = ".parquet") -> Path:
-        return self.folder / f"{name}{ending}"
+    def path(self, name: str, ending: str | None = None) -> Path:
+        return self.folder / f"{name}{ending or ('.parquet' if self.compression else '.arrow')}"
 
     def has(self, name: str) -> bool:
         return self.path(name).is_file()
 
     def write(self, name: str, frame: pl.DataFrame) -> None:
-        # Polars would hide a full disk in its own error.
-        write_whole(self.path(name), parquet_bytes(frame, self.compression))
+        content = parquet_bytes(frame, self.compression) if self.compression else _arrow_bytes(frame)
+        write_whole(self.path(name), content)  # Polars would hide a full disk in its own error.
 
     def scan(self, *names: str) -> pl.LazyFrame:
-        return pl.scan_parquet(list(map(self.path, names)), glob=False, hive_partitioning=False)
+        scan = pl.scan_parquet if self.compression else pl.scan_ipc
+        return scan(list(map(self.path, names)), glob=False, hive_partitioning=False)
 
     def read(self, name: str, columns: Iterable[str] | None = None) -> pl.DataFrame:
         """The whole part, or those of the columns that it has."""
@@ -52,7 +52,7 @@ class Parts:
 
     def pile(self, name: str) -> list[pl.DataFrame]:
         """The frames of a pile, in the order of their turns."""
-        turns = sorted(int(path.stem) for path in (self.folder / name).glob("*.parquet"))
+        turns = sorted(int(path.stem) for path in (self.folder / name).glob("[0-9]*"))
         return [self.read(f"{name}/{turn}") for turn in turns]
 
     def clear(self, name: str) -> None:
@@ -65,6 +65,12 @@ def parquet_bytes(frame: pl.DataFrame, compression: Compression = "zstd") -> byt
     level = 1 if compression == "zstd" else None
     frame.write_parquet(content, compression=compression, compression_level=level, statistics=False)
     return content.getvalue()
+
+
+def _arrow_bytes(frame: pl.DataFrame) -> memoryview:
+    content = io.BytesIO()
+    frame.write_ipc(content, compat_level=pl.CompatLevel.oldest())  # Its text is the quickest to write.
+    return content.getbuffer()
 
 
 def write_whole(path: Path, content: bytes | memoryview) -> None:
@@ -82,4 +88,4 @@ def write_whole(path: Path, content: bytes | memoryview) -> None:
 def temporary_parts(inside: Path | None = None) -> Iterator[Parts]:
     """Keep parts in a hidden folder that only this user can read, by default among the system's own."""
     with TemporaryDirectory(prefix=".clonaire-", dir=inside, ignore_cleanup_errors=True) as folder:
-        yield Parts(Path(folder).absolute(), "uncompressed")
+        yield Parts(Path(folder).absolute(), None)

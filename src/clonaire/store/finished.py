@@ -61,12 +61,11 @@ class RunFolder:
         return [loaded.get(names.get(subject), self.reference) for subject in subjects]
 
     def rows(self) -> StoredTable | Scanner:
-        if self.store.has("columns"):
-            return StoredTable.of_parts(str(self.folder), self.store)
-        path = self._needed("rearrangements")
-        if self._has_store and path.suffix == ".parquet":
-            return StoredTable(str(self.folder), partial(_exported, path, None))
-        return Scanner(path)
+        if self.store.has("columns") or (
+            self._has_store and self._needed("rearrangements").suffix == ".parquet"
+        ):
+            return stored_rows(self.folder)
+        return Scanner(self._needed("rearrangements"))
 
     def table(self, name: str) -> pl.DataFrame:
         """A small table such as `samples` or `stats/usage`. One that the run did not make is empty."""
@@ -94,6 +93,13 @@ class RunFolder:
         raise InputError(
             f"{self.folder} has no {name}.tsv or .parquet. Give the folder of a finished run, or a table."
         )
+
+
+def stored_rows(folder: Path) -> StoredTable:
+    """Those of a run that has a store."""
+    if (store := Parts((folder / STORE).absolute())).has("columns"):
+        return StoredTable.of_parts(str(folder), store)
+    return StoredTable(str(folder), partial(_exported, folder / "rearrangements.parquet", None))
 
 
 def _exported(path: Path, quote: str | None, wanted: Sequence[str] | None = None) -> Iterator[pl.DataFrame]:

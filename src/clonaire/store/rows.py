@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, zip_longest
 from typing import NamedTuple, Self, TypeAlias
 
 import polars as pl
@@ -94,15 +94,19 @@ class Rows:
     store: Parts
     schema: pl.Schema
 
-    def read(self, block: Block, wanted: Collection[str] | None = None) -> pl.DataFrame:
-        """All columns, or those of the wanted that there are."""
+    def read(
+        self, block: Block, wanted: Collection[str] | None = None, changes: Sequence[pl.DataFrame] = ()
+    ) -> pl.DataFrame:
+        """All columns, or those of the wanted that there are. `changes` stand in for the stored ones."""
         names = [name for name in self.schema if wanted is None or name in wanted]
-        schema = pl.Schema({name: self.schema[name] for name in names})
-        return stacked([self._changed(part, [ROW, *names]) for part in block], schema)
+        frames = [self._changed(part, [ROW, *names], own) for part, own in zip_longest(block, changes)]
+        return stacked(frames, pl.Schema({name: self.schema[name] for name in names}))
 
-    def _changed(self, part: Part, columns: list[str]) -> pl.DataFrame:
-        rows, name = scan_rows(self.store, f"rows/{part.number}", columns).collect(), f"changes/{part.number}"
-        return with_changes(rows, self.store.read(name, [*columns, REDONE])) if self.store.has(name) else rows
+    def _changed(self, part: Part, columns: list[str], changes: pl.DataFrame | None) -> pl.DataFrame:
+        rows = scan_rows(self.store, f"rows/{part.number}", columns).collect(engine="in-memory")
+        if changes is None and self.store.has(name := f"changes/{part.number}"):
+            changes = self.store.read(name, [*columns, REDONE])
+        return rows if changes is None else with_changes(rows, changes)
 
 
 def with_changes(rows: pl.DataFrame, changes: pl.DataFrame) -> pl.DataFrame:

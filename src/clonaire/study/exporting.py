@@ -47,14 +47,15 @@ def write_rearrangements(
     workers: Workers,
     advance: Advance,
 ) -> Tally:
-    """Finish the annotated parts, write the table, and on the way count it for the statistics.
+    """Write the table, count it for the statistics, and finish the annotated parts if they are to last.
 
     The columns named in `last` come last.
     """
     rows, all_blocks = Rows(study.annotated, _schema(study, last)), blocks(study.parts)
+    kind, is_stored = table_format(path), not study.annotated.folder.is_relative_to(study.work.folder)
 
     def tallies() -> Iterator[Tally]:
-        finished = workers.map(_finish_rows, all_blocks, rows, renumbering, table_format(path))
+        finished = workers.map(_finish_rows, all_blocks, rows, renumbering, kind, is_stored)
         for block, (text, counted) in zip(all_blocks, finished, strict=True):
             write(text)
             advance(sum(part.height for part in block))
@@ -62,8 +63,9 @@ def write_rearrangements(
 
     with table_writer(path) as write:
         counted = merge(workers.map(merge, in_piles(tallies())))
-    save_parts(study.parts, study.annotated)
-    study.annotated.write("columns", rows.schema.to_frame())
+    if is_stored:
+        save_parts(study.parts, study.annotated)
+        study.annotated.write("columns", rows.schema.to_frame())
     return counted
 
 
@@ -80,12 +82,12 @@ def _schema(study: Study, last: Sequence[str]) -> pl.Schema:
 
 
 def _finish_rows(
-    block: Block, rows: Rows, renumbering: Renumbering, kind: TableFormat
+    block: Block, rows: Rows, renumbering: Renumbering, kind: TableFormat, keeps_changes: bool
 ) -> tuple[Encoded, Tally]:
     changes = renumbering.changes(block)
-    for part, own in zip(block, changes, strict=True):
+    for part, own in zip(block, changes, strict=True) if keeps_changes else ():
         rows.store.write(f"changes/{part.number}", own)
-    table = rows.read(block)
+    table = rows.read(block, changes=changes)
     return encode_part(table, kind, header=block[0].number == 0), tally(table.drop("timepoint", strict=False))
 
 

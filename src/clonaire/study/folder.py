@@ -84,9 +84,7 @@ def locked(out: Path) -> Iterator[None]:
 def staged(out: Path, job: str) -> Iterator[Stage]:
     """A hidden folder to work in. The parts of a stopped run stay there, for the same `job` to reuse."""
     hidden = (out / _WORK).absolute()
-    stage = Stage(
-        hidden / "results", Parts(hidden / "work", "uncompressed"), Parts(hidden / "results" / STORE)
-    )
+    stage = Stage(hidden / "results", Parts(hidden / "work", None), Parts(hidden / "results" / STORE))
     if not ((hidden / _JOB).exists() and (hidden / _JOB).read_bytes() == job.encode()):
         (hidden / _JOB).unlink(missing_ok=True)
         for folder in (stage.results, stage.work.folder):

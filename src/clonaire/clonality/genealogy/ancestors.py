@@ -17,11 +17,11 @@ from clonaire.annotation.excerpts import with_excerpts
 from clonaire.annotation.index import Index
 from clonaire.annotation.layout import ANCHOR, FRAME_WIDTH, GENE_WIDTH
 from clonaire.clonality.genealogy.common import USUAL_PACE, common_ancestors
-from clonaire.clonality.genealogy.members import SITES, between, lay_members, typical_members
-from clonaire.kernels.alphabet import LETTERS, RESIDUES, N
+from clonaire.clonality.genealogy.members import between, lay_members, typical_members
+from clonaire.kernels.alphabet import LETTERS, RESIDUES, A, G, N, T
 from clonaire.kernels.arrays import Bytes, Flags, Floats, Ints
 from clonaire.kernels.components import run_bounds
-from clonaire.kernels.jit import Records, take_records
+from clonaire.kernels.jit import Records, kernel, take_records
 from clonaire.kernels.packed import Packed, to_series
 
 CODONS = slice(ANCHOR % 3, FRAME_WIDTH - (FRAME_WIDTH - ANCHOR) % 3)  # The positions, in V's reading frame.
@@ -97,19 +97,29 @@ def describe(ancestors: Ancestors, annotator: Annotator) -> pl.DataFrame:
     count = ancestors.frames.size
     letters = Packed(LETTERS[ancestors.bases].ravel(), np.arange(count + 1) * FRAME_WIDTH)
     reads = pl.DataFrame({"sequence_id": np.arange(count), "sequence": to_series(letters)})
-    table = rearrangements(reads, letters, ancestors.frames, Placed(ancestors.calls, ()), annotator)
+    table = rearrangements(
+        reads, letters, ancestors.frames, Placed(ancestors.calls, ()), annotator, flags=False
+    )
     return with_excerpts(table).with_columns(pl.col("sequence").str.strip_chars("N"))
 
 
 def gene_bases(paths: Records, j_anchors: Ints, index: Index) -> Bytes:
     """What the genes of each path put at each position; N in the N regions."""
     bases = np.full((paths.size, FRAME_WIDTH), N, np.uint8)
-    bases[:, :GENE_WIDTH] = np.where(SITES[:GENE_WIDTH] < paths.v_end[:, None], index.v.bases[paths.v], N)
-    rows, at = np.nonzero(between(paths.d_start, paths.d_end))
-    bases[rows, at] = index.d.bases[0][(paths.d_lane - paths.d_start)[rows] + at]
-    rows, at = np.nonzero(between(paths.j_start, extents(paths, j_anchors, index)[1]))
-    bases[rows, at] = index.j.bases[paths.j[rows], j_anchors[rows] + ANCHOR - 1 - at]
+    _lay_genes(paths, np.array(j_anchors), index.v, index.d, index.j, bases)
     return bases
+
+
+@kernel
+def _lay_genes(paths: Records, j_anchors: Ints, v: Records, d: Records, j: Records, bases: Bytes) -> None:
+    for row in range(paths.size):
+        path, own, mirror = paths[row], bases[row], j_anchors[row] + ANCHOR - 1
+        for at in range(min(path.v_end, GENE_WIDTH)):
+            own[at] = v[path.v].bases[at]
+        for at in range(path.d_start, path.d_end):
+            own[at] = d[0].bases[path.d_lane - path.d_start + at]
+        for at in range(path.j_start, min(mirror + 1 - j[path.j].start, FRAME_WIDTH)):
+            own[at] = j[path.j].bases[mirror - at]
 
 
 def extents(paths: Records, j_anchors: Ints, index: Index) -> tuple[Ints, Ints]:
@@ -119,5 +129,7 @@ def extents(paths: Records, j_anchors: Ints, index: Index) -> tuple[Ints, Ints]:
 
 def find_stops(bases: Bytes) -> Flags:
     """Tell which codons are stops. The result is indexed by [row, codon]."""
-    first, second, third = (bases[:, CODONS][:, place::3] for place in range(3))
-    return np.asarray(RESIDUES.take(first * 25 + second * 5 + third) == ord("*"))
+    first, second, third = (np.ascontiguousarray(bases[:, CODONS][:, place::3]) for place in range(3))
+    return np.asarray(
+        (first == T) & ((second == A) & ((third == A) | (third == G)) | (second == G) & (third == A))
+    )

@@ -90,7 +90,7 @@ def locate_whole(rows: pl.DataFrame, annotator: Annotator) -> tuple[pl.DataFrame
     """The rows whose `sequence` reaches from V into J, and their frames."""
     frames = locate_again(rows, annotator.index)
     is_whole = (frames.failure == FOUND) & (frames.j_anchor >= ANCHOR + 3)
-    return rows.filter(is_whole), take_records(frames, is_whole)
+    return (rows, frames) if is_whole.all() else (rows.filter(is_whole), take_records(frames, is_whole))
 
 
 def _batches(chosen: pl.DataFrame) -> Iterator[pl.DataFrame]:

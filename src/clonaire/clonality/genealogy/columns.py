@@ -61,7 +61,9 @@ def realigned(rows: pl.DataFrame, annotator: Annotator) -> pl.DataFrame:
     frames.j_end = np.minimum(frames.j_end, last)
     rows, frames = rows.filter(is_changed), take_records(frames, is_changed)
     reads, placed = rows.select("sequence", sequence_id="row"), Placed(call_reads(frames, index), ())
-    table = with_excerpts(rearrangements(reads, pack(rows["sequence"]), frames, placed, annotator))
+    table = with_excerpts(
+        rearrangements(reads, pack(rows["sequence"]), frames, placed, annotator, flags=False)
+    )
     # Change-O rebuilds a germline from these lengths, so they count the columns of the alignment.
     after_v = pl.coalesce("d_alignment_start", "j_alignment_start") - pl.col("v_alignment_end") - 1
     after_d = pl.col("j_alignment_start") - pl.col("d_alignment_end") - 1

@@ -7,7 +7,7 @@ from clonaire.annotation.layout import ANCHOR, FRAME_WIDTH
 from clonaire.clonality.genealogy.indels import take_out_indels
 from clonaire.kernels.alphabet import N
 from clonaire.kernels.arrays import Bytes, Flags, Ints
-from clonaire.kernels.jit import Records
+from clonaire.kernels.jit import Records, kernel
 from clonaire.kernels.packed import Packed
 from clonaire.nomenclature.loci import LOCI
 
@@ -38,8 +38,7 @@ def lay_members(frames: Records, models: Records, groups: Ints, index: Index) ->
     take_out_indels(
         frames, Packed(np.asarray(models.bases)[in_junction], np.append(0, np.cumsum(ends))), groups
     )
-    laid = np.where(frames.origin[:, 1:] == frames.origin[:, :-1], np.uint8(DELETED), frames.bases)
-    laid[~between(frames.v_start, frames.j_end)] = N
+    _lay_frames(frames, laid := np.full((frames.size, FRAME_WIDTH), N, np.uint8))
     templates = models.template[groups]
     columns = np.asarray(index.v.column[:, :ANCHOR])
     others = np.flatnonzero(frames.template != templates)
@@ -48,6 +47,14 @@ def lay_members(frames: Records, models: Records, groups: Ints, index: Index) ->
         places = np.searchsorted(own, wanted).clip(max=ANCHOR - 1)
         laid[row, :ANCHOR] = np.where(own[places] == wanted, laid[row, places], N)
     return laid
+
+
+@kernel
+def _lay_frames(frames: Records, laid: Bytes) -> None:
+    for row in range(frames.size):
+        frame, own = frames[row], laid[row]
+        for at in range(np.uint64(frame.v_start), np.uint64(frame.j_end)):
+            own[at] = DELETED if frame.origin[at] == frame.origin[at + np.uint64(1)] else frame.bases[at]
 
 
 def between(starts: Ints, ends: Ints) -> Flags:
