@@ -46,7 +46,7 @@ def test_tables_are_those_of_a_local_run_though_a_worker_is_killed(cluster, tmp_
     clonaire.run(sheet, tmp_path / "local", **options)
     with ThreadPoolExecutor() as background:
         running = background.submit(clonaire.run, sheet, tmp_path / "remote", scheduler=address, **options)
-        while not running.done() and not (tmp_path / "remote/.partial/work/alleles/0.parquet").exists():
+        while not running.done() and not (tmp_path / "remote/.partial/work/alleles/0.arrow").exists():
             time.sleep(0.01)
         processes[1].kill()
         assert not running.done()

@@ -7,11 +7,13 @@ import pytest
 from reads import HUMAN
 
 import clonaire
+from clonaire.annotation.d_sweeps import sweep_from
 from clonaire.annotation.index import index_reference
+from clonaire.annotation.junction import _close
 from clonaire.annotation.layout import FOUND
 from clonaire.annotation.locate import locate
 from clonaire.annotation.sides import site_odds
-from clonaire.annotation.weigh import new_posterior, weigh_read
+from clonaire.annotation.weigh import _leeway, _shortlist, new_posterior, weigh_read
 from clonaire.annotation.weights import INVERTED_SHARE, apply_model, extend
 from clonaire.germlines.reference import MAX_D_LENGTH
 from clonaire.kernels.packed import pack
@@ -57,10 +59,27 @@ def test_each_d_weighs_what_it_would_alone(count):
 
 def test_a_settled_v_has_the_probabilities_that_both_sweeps_give():
     index, frames = located(HUMAN, reads=1500)
-    quick, whole, skipped = new_posterior(index), new_posterior(index, keeps_states=True), 0
+    posterior, skipped = new_posterior(index), 0
     for frame in frames:
-        assert weigh_read(frame, index, quick) == pytest.approx(weigh_read(frame, index, whole), rel=1e-5)
-        found, expected = (one.sides[0].posterior[: one.sides[0].count] for one in (quick, whole))
-        assert found == pytest.approx(expected, abs=1e-4)
-        skipped += not quick.sides[0].crossed[: quick.sides[0].width].any()
+        total, side, locus = (
+            weigh_read(frame, index, posterior)[1],
+            posterior.sides[0],
+            index.loci[frame.locus],
+        )
+        found, skipped = side.posterior[: side.count].copy(), skipped + (not side.crossed[: side.width].any())
+        sweep_from(1, posterior.sides, index.d_grid[0], posterior.sweeps)
+        assert _close(side, locus.inserts[0], locus.direct)[0] == pytest.approx(total, rel=1e-4)
+        assert found == pytest.approx(side.posterior[: side.count], abs=1e-4)
     assert 0.5 < skipped / frames.size < 1
+
+
+def test_the_shortlist_is_that_of_counting_every_allele():
+    index, frames = located(HUMAN, reads=200)
+    posterior, own = new_posterior(index), np.flatnonzero(index.v.locus == 0)
+    for frame in frames:
+        weigh_read(frame, index, posterior)
+        side = posterior.sides[0]
+        closest, read = _shortlist(side, index, frame.template, posterior), side.bases[: side.start]
+        distances = ((index.v.bases[own, : side.start] != read) & (read < 4)).sum(axis=1)
+        is_near = (distances <= distances.min() + _leeway(distances.min())) | (own == frame.template)
+        assert (closest, side.alleles[: side.count].tolist()) == (distances.argmin(), own[is_near].tolist())

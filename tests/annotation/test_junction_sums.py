@@ -106,7 +106,7 @@ def test_sums_match_brute_force(seed, middle):
     for at in rng.choice(280, 25, replace=False):
         letters[at] = rng.choice(list("ACGT"))
     read, index = "".join(letters), apply_model(index_reference(REFERENCE), REFERENCE, model)
-    frame, posterior = locate(pack(pl.Series([read])), index)[0], new_posterior(index, keeps_states=True)
+    frame, posterior = locate(pack(pl.Series([read])), index)[0], new_posterior(index)
     rate, total, entries = weigh_read(frame, index, posterior)
     v_side, j_side = posterior.sides
     first = v_side.start - ANCHOR + V[0].anchor
@@ -132,6 +132,6 @@ def test_sums_match_brute_force(seed, middle):
         d.name: posterior.sweeps.weights[0].entries[at : entries : len(D)].sum() for at, d in enumerate(D)
     }
     assert found == pytest.approx({name: chances[name] / chances["all"] for name in found}, abs=1e-3)
-    computed = np.empty_like(profile)
-    naive_profile(posterior, index, total, entries, computed)
+    naive_profile(posterior, index, index.loci[frame.locus], total, entries, 0.0)
+    computed = posterior.naive[0].chances[: v_side.width]
     np.testing.assert_allclose(computed, profile / chances["all"], atol=1e-3)

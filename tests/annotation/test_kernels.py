@@ -66,26 +66,33 @@ def test_votes(seed):
     assert {at: strand.votes[at] for at in np.flatnonzero(strand.votes)} == expected
 
 
+def all_totals(strand, diagonal):
+    scores, totals = records(SCORES, 1)[0], []
+    for locus in INDEX.loci:
+        score_diagonal(strand, diagonal, INDEX.v_planes, locus, True, scores)
+        totals += scores.totals[: locus.v_range[1] - locus.v_range[0]].tolist()
+    return np.array(totals)
+
+
 @pytest.mark.parametrize("offset", [-35, -30, 20])
 def test_scores_on_a_diagonal(offset):
-    read, scores = mutate(HEAVY, 0.1), records(SCORES, 1)[0]
-    score_diagonal(strand_of(read), MARGIN + offset, INDEX.v_planes, True, scores)
+    read = mutate(HEAVY, 0.1)
+    totals = all_totals(strand_of(read), MARGIN + offset)
     for number, allele in enumerate(HUMAN.v):
         words = Counter()
         for site, base in enumerate(allele.sequence, ANCHOR - allele.anchor + len(allele.borrowed_start)):
             if 0 <= site + offset < len(read) and base != "N":
                 words[site // 64] += 1 if read[site + offset] == base else -1
-        assert scores.totals[number] == (+words).total()
+        assert totals[number] == (+words).total()
 
 
 @pytest.mark.parametrize("rate", [0, 0.1, 0.25])
-def test_sparing_other_loci_keeps_the_best_allele(rate):
+def test_sparing_other_loci_and_kin_keeps_the_best_allele(rate):
     scores = records(SCORES, 1)[0]
     for allele in HUMAN.v[::23]:
         strand, diagonal = strand_of(mutate(allele.completed, rate)), MARGIN + allele.anchor - ANCHOR
         found = best_on_diagonal(strand, diagonal, INDEX, scores)
-        score_diagonal(strand, diagonal, INDEX.v_planes, True, scores)
-        totals = scores.totals[: len(HUMAN.v)]
+        totals = all_totals(strand, diagonal)
         assert found == (totals.max(), totals.argmax())
 
 

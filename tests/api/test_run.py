@@ -45,7 +45,7 @@ def test_the_tables_agree(demo):
 
 def test_the_folder_records_its_making(demo):
     record = json.loads((demo.folder / "run.json").read_text())
-    assert (record["format_version"], len(record["inputs"])) == (2, 5)
+    assert (record["format_version"], len(record["inputs"])) == (3, 5)
     written = {path.relative_to(demo.folder).as_posix() for path in demo.folder.rglob("*") if path.is_file()}
     assert {name for name in written if not name.startswith(("store/", "input/"))} == set(record["files"]) - {
         "store"

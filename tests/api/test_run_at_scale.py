@@ -9,8 +9,7 @@ from reads import HEAVY, mutate
 import clonaire
 from clonaire.formats.tables import read_table
 from clonaire.kernels.jit import record_type, records
-from clonaire.runtime.executors import Workers
-from clonaire.runtime.shelf import Shelf, even_cuts, pieces
+from clonaire.runtime.shelf import Shelf, take_any, write_box
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +31,8 @@ def test_small_slices_change_nothing(sheet, tmp_path, monkeypatch):
         "clonality.grouping.likelihood.merging._CHUNK": 50,
         "clonality.grouping.likelihood.candidates._SLICE": 70,
         "clonality.grouping.likelihood.candidates._PAIRED": 90,
-        "runtime.shelf._FETCH": 100,
+        "clonality.grouping.likelihood.pairs._PAIRS": (20, 60),
+        "clonality.grouping.likelihood.pooling._MEMBERS": (20, 60),
         "api.run._LINEAGES_HELD": 0,
     }.items():
         monkeypatch.setattr(f"clonaire.{name}", size)
@@ -128,11 +128,9 @@ def test_rows_carry_what_the_sheet_says_of_their_sample(sheet):
     assert rows[columns].unique(maintain_order=True).equals(samples[columns])
 
 
-def test_a_shelf_gives_back_what_it_got(monkeypatch):
-    monkeypatch.setattr("clonaire.runtime.shelf._WINDOW", 1 << 13)
+def test_a_shelf_gives_back_what_it_got(tmp_path):
     rng, kept = np.random.default_rng(1), records(record_type(value=np.int64), 30_000)
     kept.value, rows = rng.integers(1 << 60, size=kept.size), rng.integers(kept.size, size=5000)
-    with Shelf(kept.dtype) as shelf:
-        assert [shelf.add(part)[0] for part in (kept[:777], kept[777:])] == [0, 777]
-        taken = [piece.value for piece in pieces(shelf.take, rows, even_cuts(rows.size, 300), Workers(2))]
-    assert np.array_equal(np.concatenate(taken), kept.value[rows])
+    boxes = [write_box(tmp_path / str(at), own) for at, own in enumerate(np.split(kept, [777, 777, 20_000]))]
+    shelf = Shelf(kept.dtype, tuple(boxes[:2])).plus(boxes[2:])
+    assert np.array_equal(take_any(shelf.take, rows).value, kept.value[rows])

@@ -47,7 +47,7 @@ def test_a_stopped_run_resumes(reads, tmp_path, monkeypatch, stop, code):
     with subprocess.Popen(
         command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     ) as process:
-        while process.poll() is None and not (tmp_path / ".partial/work/alleles/1.parquet").exists():
+        while process.poll() is None and not (tmp_path / ".partial/work/alleles/1.arrow").exists():
             time.sleep(0.01)
         process.send_signal(stop)
     assert (process.returncode, visible(tmp_path)) == (code, [])
@@ -65,6 +65,21 @@ def test_a_run_resumes_when_there_is_room_again(reads, tmp_path, monkeypatch):
     assert (ended.returncode, visible(tmp_path)) == (1, [])
     assert ended.stderr.endswith("free space.\n")
     resume(reads, tmp_path, monkeypatch)
+
+
+def test_a_run_with_parquet_tables_resumes_when_there_is_room_again(reads, tmp_path, monkeypatch):
+    whole = clonaire.run(reads, tmp_path / "whole", tables="parquet").folder
+    room = (whole / "rearrangements.parquet").stat().st_size - 1000
+    ended = subprocess.run(
+        [*CLONAIRE, "run", reads, "-o", tmp_path / "out", "--tables", "parquet"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+        capture_output=True,
+        text=True,
+    )
+    assert (ended.returncode, visible(tmp_path / "out")) == (1, [])
+    assert ended.stderr.endswith("free space.\n")
+    monkeypatch.delattr(annotating, "_annotate")
+    assert results(clonaire.run(reads, tmp_path / "out", tables="parquet").folder) == results(whole)
 
 
 def test_subjects_that_were_finished_are_kept(reads, tmp_path, monkeypatch):

@@ -8,8 +8,8 @@ import clonaire
 from clonaire.annotation.annotator import fit_annotator
 from clonaire.annotation.locate import locate
 from clonaire.clonality.grouping.likelihood.lights import MOST, WRONG, Lights
-from clonaire.clonality.grouping.likelihood.method import evidence
 from clonaire.clonality.grouping.likelihood.pairs import pair_evidence
+from clonaire.clonality.grouping.likelihood.profiles import from_frames
 from clonaire.clonality.grouping.likelihood.weighing import weigh
 from clonaire.germlines.store import load_reference
 from clonaire.kernels.packed import pack
@@ -23,7 +23,7 @@ def chains():
     """Weighed light chains, their annotator, and the rows of each true lineage, largest first."""
     drawn = clonaire.simulate(reads=300, locus="IGK,IGL", mutation_rate=0.05, seed=5)
     annotator = fit_annotator(drawn.reads["sequence"], load_reference("human"), load_model(), Workers(1))
-    found = evidence(locate(pack(drawn.reads["sequence"]), annotator.index))
+    found = from_frames(locate(pack(drawn.reads["sequence"]), annotator.index))
     members = drawn.truth.with_row_index().group_by("clone_id", maintain_order=True).agg("index")["index"]
     return weigh(found, annotator.index), annotator, sorted(members.to_list(), key=len, reverse=True)
 

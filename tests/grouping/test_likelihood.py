@@ -10,12 +10,15 @@ from clonaire import InputError, annotate, compare, lineages, simulate
 from clonaire.annotation.annotator import fit_annotator
 from clonaire.annotation.locate import locate
 from clonaire.annotation.sampling import Subsample
-from clonaire.clonality.grouping.likelihood.method import evidence, group
+from clonaire.clonality.grouping.likelihood.method import group
+from clonaire.clonality.grouping.likelihood.profiles import PROFILE, from_frames
+from clonaire.clonality.grouping.likelihood.weighing import weigh
 from clonaire.germlines.store import load_reference
 from clonaire.kernels.hashing import hash_sequences
 from clonaire.kernels.packed import pack
 from clonaire.model.store import load_model
 from clonaire.runtime.executors import Workers
+from clonaire.runtime.shelf import Shelf, write_box
 
 BARE = ["sequence_id", "v_call", "j_call", "junction"]
 
@@ -92,12 +95,15 @@ def test_order_strand_case_copies_and_threads_do_not_matter(table, found):
     assert partition(again["clone_id"]) == partition(found["clone_id"])
 
 
-def test_batches_of_reads_give_the_partition_of_the_table(simulation, found):
+def test_batches_of_reads_give_the_partition_of_the_table(simulation, found, tmp_path):
     sequences, sample, workers = simulation.reads["sequence"], Subsample(), Workers(1)
     sample.add(sequences, hash_sequences(pack(sequences)))
     annotator = fit_annotator(sample.sequences(), load_reference("human"), load_model("default"), workers)
-    parts = [evidence(locate(pack(sequences[at : at + 400]), annotator.index)) for at in range(0, 1601, 400)]
-    told = []
+    boxes, told = [], []
+    for at in range(0, 1601, 400):
+        profiles = from_frames(locate(pack(sequences[at : at + 400]), annotator.index))
+        boxes.append(write_box(tmp_path / str(at), weigh(profiles, annotator.index)))
+    parts = Shelf(PROFILE, tuple(boxes))
     assert partition(group(parts, annotator, workers, advance=told.append)) == partition(found["clone_id"])
     assert sum(told) == sequences.len()
 

@@ -11,16 +11,22 @@ import pytest
 
 from clonaire import simulate
 from clonaire.annotation.annotator import fit_annotator
-from clonaire.annotation.junction_summary import naive_site
-from clonaire.annotation.layout import ANCHOR, TAIL
+from clonaire.annotation.calls import call_reads
+from clonaire.annotation.junction_summary import SUMMARY, naive_site
+from clonaire.annotation.layout import ANCHOR, FRAME_WIDTH, TAIL
 from clonaire.annotation.locate import locate
 from clonaire.clonality.grouping.likelihood import pairs
 from clonaire.clonality.grouping.likelihood.background import fit_background
-from clonaire.clonality.grouping.likelihood.candidates import _keep_near_new, candidate_pairs, sketch_profiles
+from clonaire.clonality.grouping.likelihood.candidates import (
+    _keep_near_new,
+    best_partners,
+    candidate_pairs,
+    sketch_profiles,
+)
 from clonaire.clonality.grouping.likelihood.gaps import ALIGNMENT, align_junctions
 from clonaire.clonality.grouping.likelihood.merging import log_prior_odds
 from clonaire.clonality.grouping.likelihood.pooling import pool
-from clonaire.clonality.grouping.likelihood.profiles import PROFILE, from_frames, hash_profiles
+from clonaire.clonality.grouping.likelihood.profiles import PROFILE, from_frames, hash_profiles, unpack
 from clonaire.clonality.grouping.likelihood.weighing import weigh
 from clonaire.germlines.store import load_reference
 from clonaire.kernels.alphabet import N, decode, encode
@@ -79,9 +85,24 @@ def test_a_profile_has_the_bases_of_its_frame_from_v_to_the_tail(sample):
 
 def test_hashes_are_equal_just_for_equal_profiles(sample):
     profiles = from_frames(join_records([sample.frames, sample.frames[:50]]))
-    contents = [(int(profile.v), int(profile.length), profile.planes.tobytes()) for profile in profiles]
-    hashes = hash_profiles(profiles).tolist()
+    contents = [(int(profile.length), profile.planes.tobytes()) for profile in profiles]
+    hashes = hash_profiles(profiles)[0].tolist()
     assert len(set(hashes)) == len(set(contents)) == len(set(zip(hashes, contents, strict=True)))
+
+
+def test_eight_bases_at_a_time_are_the_single_ones(sample):
+    for profile in sample.profiles[:50]:
+        unpack(profile, 0, FRAME_WIDTH, found := np.empty(FRAME_WIDTH, np.uint8))
+        assert found.tolist() == bases(profile).tolist()
+
+
+def test_a_read_weighed_while_it_is_called_weighs_as_its_profile_does(sample):
+    frames, index, summaries = sample.frames, sample.annotator.index, records(SUMMARY, sample.frames.size)
+    call_reads(frames, index, summaries=summaries)
+    in_passing, apart = weigh(from_frames(frames), index, summaries), weigh(from_frames(frames), index)
+    assert summaries.is_weighed.mean() > 0.9
+    assert np.quantile(abs(in_passing.odds - apart.odds), 0.99) < 0.2
+    assert np.mean(in_passing.naive >> 2 != apart.naive >> 2) < 0.005
 
 
 def test_a_mutated_anchor_is_seen_as_a_mutation(sample):
@@ -216,7 +237,8 @@ def test_an_alignment_keeps_the_order_of_the_bases_and_pays_for_its_gaps():
 
 def candidates(sample, is_new):
     sketches = sketch_profiles(sample.profiles, sample.background)
-    return np.hstack(list(candidate_pairs(sketches, np.ones(is_new.size), is_new, 0, Workers(1))))
+    partners = best_partners(sketches, np.ones(is_new.size), is_new, 0, Workers(1))
+    return np.hstack(list(candidate_pairs(partners, partners >= 0)))
 
 
 def test_candidates_do_not_depend_on_the_slices(sample, monkeypatch):
@@ -225,6 +247,13 @@ def test_candidates_do_not_depend_on_the_slices(sample, monkeypatch):
     monkeypatch.setattr("clonaire.clonality.grouping.likelihood.candidates._SLICE", 37)
     monkeypatch.setattr("clonaire.clonality.grouping.likelihood.candidates._PAIRED", 53)
     assert np.array_equal(candidates(sample, is_new), whole)
+
+
+def test_an_order_in_lots_finds_the_same_partners(sample, monkeypatch):
+    is_new = np.ones(sample.profiles.size, bool)
+    whole = set(map(tuple, candidates(sample, is_new).T))
+    monkeypatch.setattr("clonaire.clonality.grouping.likelihood.candidates._LOT", is_new.size // 3)
+    assert len(whole ^ set(map(tuple, candidates(sample, is_new).T))) < 0.03 * len(whole)
 
 
 def test_candidates_are_few_and_give_nearly_every_read_a_relative(sample):
@@ -248,7 +277,7 @@ def test_just_the_rows_near_new_ones_are_met(seed):
     rows, is_new = rng.permutation(200), rng.random(200) < rng.choice([0, 0.01, 0.05, 1])
     keys = (np.arange(200) << 8 | rows).astype(np.uint64)
     near = [row for at, row in enumerate(rows) if is_new[rows[max(at - 20, 0) : at + 21]].any()]
-    assert keys[: _keep_near_new(keys, np.uint64(255), is_new)].tolist() == near
+    assert keys[: _keep_near_new(keys, np.uint64(255), is_new, 20)].tolist() == near
 
 
 def test_strangers_of_very_different_lengths_are_not_weighed(sample):

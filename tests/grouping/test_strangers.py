@@ -66,7 +66,7 @@ def test_look_alikes_are_learned_where_they_are_and_only_there(annotator):
     def learned(middles, rng):
         reads = [mutate(TO_CDR3 + middle + J.sequence[5:], 8, rng) for middle in middles]
         profiles = weighed(reads, annotator)
-        return learn_priors(profiles, fit_background(profiles, annotator), 7, Workers(1))
+        return learn_priors(profiles, fit_background(profiles, annotator), 7)
 
     rng, fourfold = random.Random(1), ["CC", "AC", "GC", "GT", "GG", "CT", "TC", "CG"]
     proteins = [rng.choices(fourfold, k=9) for _ in range(100)]

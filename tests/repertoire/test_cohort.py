@@ -324,7 +324,7 @@ def test_order_and_batch_size_change_nothing(monkeypatch):
     assert all(
         getattr(whole, name).height for name in ("selection", "switching", "public", "haplotype", "groups")
     )
-    monkeypatch.setattr(tallies, "_LEAST_PILE", 100)
+    monkeypatch.setattr(tallies, "LEAST_PILE", 100)
     parts = merge(map(tally, rows.sample(fraction=1, shuffle=True, seed=0).iter_slices(130)))
     again = summarise(parts, by=read_labels(rows, "arm", "the table"))
     for name in TABLES:

@@ -68,7 +68,7 @@ def test_order_and_batch_size_change_nothing(monkeypatch, seed, size):
         if name not in ("public", "haplotype", "groups", "group_values")
     )
     assert whole.totals["sequences"].sum() == rows.height
-    monkeypatch.setattr(tallies, "_LEAST_PILE", 40)
+    monkeypatch.setattr(tallies, "LEAST_PILE", 40)
     batches = [rows.clear(), *rows.sample(fraction=1, shuffle=True, seed=seed).iter_slices(size)]
     assert_same(whole, summarise(merge(pickle.loads(pickle.dumps(tally(batch))) for batch in batches)))
 

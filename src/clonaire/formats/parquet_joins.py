@@ -4,58 +4,89 @@ Their pages are copied as they are. Only the footer is made anew, in Thrift's co
 its fields are those of parquet.thrift in apache/parquet-format.
 """
 
+from collections.abc import Iterable, Iterator
 from io import BytesIO
-from typing import IO, Any, TypeAlias
+from itertools import groupby, pairwise
+from typing import IO, Any, NamedTuple, Self, TypeAlias
 
 Struct: TypeAlias = dict[int, tuple[int, Any]]  # The type and the value of each field, by its number.
+Pieces: TypeAlias = list[bytes | int]  # A part of a footer. The numbers are places in the file.
 
 _MAGIC = b"PAR1"
 _TRUE, _FALSE, _BYTE, _I16, _I32, _I64, _DOUBLE, _BINARY, _LIST, _SET, _MAP, _STRUCT = range(1, 13)
-_SCHEMA, _ROWS, _ROW_GROUPS = 2, 3, 4  # Of the file.
+_ROWS, _ROW_GROUPS = 3, 4  # Of the file.
 _COLUMNS, _GROUP_START, _ORDINAL = 1, 5, 7  # Of a row group.
 _CHUNK_START, _METADATA = 2, 3  # Of a column chunk. Its later fields are page indexes, which are left out.
 _PAGE_STARTS = (9, 10, 11, 14)  # Of a chunk's metadata.
+
+
+class ParquetPart(NamedTuple):
+    """A file that was taken apart, which is the slow half of joining."""
+
+    pages: bytes
+    rows: int
+    footer: bytes  # Without rows.
+    groups: list[Pieces]
+
+    @classmethod
+    def of(cls, content: bytes) -> Self:
+        end = len(content) - 8 - int.from_bytes(content[-8:-4], "little")
+        footer = _read(BytesIO(content[end:-8]), _STRUCT)
+        groups = [_merged(_encoded(_STRUCT, _movable(group))) for group in footer[_ROW_GROUPS][1][1]]
+        return cls(content[len(_MAGIC) : end], footer[_ROWS][1], _with_rows(footer, 0, []), groups)
 
 
 class ParquetJoiner:
     """Writes one file to a stream: `add` each part, and then `finish`."""
 
     def __init__(self, stream: IO[bytes]) -> None:
-        self._stream, self._size, self._rows = stream, len(_MAGIC), 0
-        self._footer: Struct = {}
-        self._groups: list[bytes] = []
+        self._stream, self._size, self._rows = stream, 0, 0
+        self._footer, self._groups = b"", list[bytes]()
         stream.write(_MAGIC)
 
-    def add(self, part: bytes) -> None:
-        end = len(part) - 8 - int.from_bytes(part[-8:-4], "little")
-        footer = _read(BytesIO(part[end:-8]), _STRUCT)
-        self._footer = self._footer or footer
-        if footer[_SCHEMA] != self._footer[_SCHEMA]:
+    def add(self, part: ParquetPart) -> None:
+        self._footer = self._footer or part.footer
+        if part.footer != self._footer:
             raise ValueError("The parts of a Parquet file differ in their columns.")
-        for group in footer[_ROW_GROUPS][1][1]:
-            _move(group, self._size - len(_MAGIC))
-            self._groups.append(_encoded(_STRUCT, group))
-        self._stream.write(memoryview(part)[len(_MAGIC) : end])
-        self._size, self._rows = self._size + end - len(_MAGIC), self._rows + footer[_ROWS][1]
+        self._groups += (_joined(group, self._size) for group in part.groups)
+        self._stream.write(part.pages)
+        self._size, self._rows = self._size + len(part.pages), self._rows + part.rows
 
     def finish(self) -> None:
-        whole = {_ROWS: (_I64, self._rows), _ROW_GROUPS: (_LIST, (_STRUCT, self._groups))}
-        footer = _encoded(_STRUCT, self._footer | whole)
+        footer = _with_rows(_read(BytesIO(self._footer), _STRUCT), self._rows, self._groups)
         self._stream.write(footer + len(footer).to_bytes(4, "little") + _MAGIC)
 
 
-def _move(group: Struct, distance: int) -> None:
-    def shift(fields: Struct, *numbers: int) -> None:
-        for number in fields.keys() & numbers:
-            fields[number] = _I64, fields[number][1] + distance
+class _Place(int):
+    """A place in the file, which moves with its part."""
 
+
+def _movable(group: Struct) -> Struct:
+    def marked(fields: Struct, *numbers: int) -> Struct:
+        return fields | {number: (_I64, _Place(fields[number][1])) for number in fields.keys() & numbers}
+
+    chunks = [
+        marked({number: field for number, field in chunk.items() if number < _METADATA}, _CHUNK_START)
+        | {_METADATA: (_STRUCT, marked(chunk[_METADATA][1], *_PAGE_STARTS))}
+        for chunk in group[_COLUMNS][1][1]
+    ]
     group.pop(_ORDINAL, None)
-    shift(group, _GROUP_START)
-    for chunk in group[_COLUMNS][1][1]:
-        shift(chunk, _CHUNK_START)
-        shift(chunk[_METADATA][1], *_PAGE_STARTS)
-        for number in [number for number in chunk if number > _METADATA]:
-            del chunk[number]
+    return marked(group, _GROUP_START) | {_COLUMNS: (_LIST, (_STRUCT, chunks))}
+
+
+def _with_rows(footer: Struct, rows: int, groups: list[bytes]) -> bytes:
+    return _joined(
+        _encoded(_STRUCT, footer | {_ROWS: (_I64, rows), _ROW_GROUPS: (_LIST, (_STRUCT, groups))}), 0
+    )
+
+
+def _merged(pieces: Iterable[bytes | int]) -> Pieces:
+    runs = groupby(pieces, lambda piece: isinstance(piece, bytes))
+    return [piece for is_text, run in runs for piece in ([_joined(run, 0)] if is_text else run)]
+
+
+def _joined(pieces: Iterable[bytes | int], distance: int) -> bytes:
+    return b"".join(piece if isinstance(piece, bytes) else _signed(piece + distance) for piece in pieces)
 
 
 def _read(source: BytesIO, kind: int) -> Any:
@@ -82,27 +113,27 @@ def _read_size(source: BytesIO) -> int:
     return size | byte << shift
 
 
-def _encoded(kind: int, value: Any) -> bytes:
-    """The reverse of `_read`. A struct may be given as its bytes."""
+def _encoded(kind: int, value: Any) -> Iterator[bytes | int]:
+    """The reverse of `_read`, in pieces. A struct may be given as its bytes."""
     if _I16 <= kind <= _I64:
-        return _size(value << 1 ^ value >> 63)
-    if kind == _LIST:
+        yield int(value) if isinstance(value, _Place) else _signed(value)
+    elif kind == _LIST:
         kind, items = value
-        head = (
-            bytes([len(items) << 4 | kind]) if len(items) < 15 else bytes([0xF0 | kind]) + _size(len(items))
-        )
-        return head + b"".join(_encoded(kind, item) for item in items)
-    if not isinstance(value, dict):
-        return bytes(_size(len(value)) + value if kind == _BINARY else value)
-    pieces, before = [], 0
-    for number, (kind, field) in value.items():
-        is_near = 0 < number - before <= 15
-        pieces.append(
-            bytes([number - before << 4 | kind]) if is_near else bytes([kind]) + _encoded(_I16, number)
-        )
-        pieces.append(_encoded(kind, field))
-        before = number
-    return b"".join(pieces) + b"\0"
+        yield bytes([min(len(items), 15) << 4 | kind]) + (_size(len(items)) if len(items) >= 15 else b"")
+        for item in items:
+            yield from _encoded(kind, item)
+    elif isinstance(value, dict):
+        for before, number in pairwise([0, *value]):
+            step, (kind, field) = number - before, value[number]
+            yield bytes([step << 4 | kind]) if 0 < step <= 15 else bytes([kind]) + _signed(number)
+            yield from _encoded(kind, field)
+        yield b"\0"
+    else:
+        yield _size(len(value)) + value if kind == _BINARY else value
+
+
+def _signed(number: int) -> bytes:
+    return _size(number << 1 ^ number >> 63)
 
 
 def _size(size: int) -> bytes:

@@ -15,14 +15,15 @@ from clonaire.errors import InputError, UsageError
 from clonaire.formats.files import PathLike, Source, finished_file
 from clonaire.formats.grids import Grid, on_one_line
 from clonaire.formats.headers import is_plain
-from clonaire.formats.parquet_joins import ParquetJoiner
+from clonaire.formats.parquet_joins import ParquetJoiner, ParquetPart
 from clonaire.formats.scanning import Scanner
 from clonaire.runtime.parts import parquet_bytes
 
 TableFormat: TypeAlias = Literal["tsv", "tsv.gz", "parquet"]
 ENDINGS: tuple[TableFormat, ...] = ("tsv", "tsv.gz", "parquet")
 TableLike: TypeAlias = PathLike | pl.DataFrame
-Encoded: TypeAlias = list[bytes]  # In pieces, since joining them takes a third as long as making them.
+# Text is in pieces, since joining them takes a third as long as making them.
+Encoded: TypeAlias = list[bytes] | ParquetPart
 
 _IN_CACHE = 1 << 17  # Text is scanned this many bytes at a time, so that it stays in the processor's cache.
 
@@ -71,7 +72,7 @@ def write_table(frame: pl.DataFrame, path: PathLike) -> None:
 def encode_part(frame: pl.DataFrame, kind: TableFormat, *, header: bool) -> Encoded:
     """Some rows, ready for `write_parts`. This is the slow half of writing, and threads can share it."""
     if kind == "parquet":
-        return [parquet_bytes(frame)]
+        return ParquetPart.of(parquet_bytes(frame))
     if flags := [name for name, dtype in frame.schema.items() if dtype == pl.Boolean]:
         frame = frame.with_columns(pl.col(flags).cast(pl.UInt8).cast(pl.UInt32).cat.to(pl.Enum(["F", "T"])))
     check_plain(frame)
@@ -102,7 +103,7 @@ class _Pieces(list[bytes]):
         pass
 
 
-def _tsv(frame: pl.DataFrame, *, header: bool) -> Encoded:
+def _tsv(frame: pl.DataFrame, *, header: bool) -> list[bytes]:
     """A cell that holds a quote mark, as qualities may, is quoted as AIRR's readers expect."""
     pieces: Any = _Pieces()
     frame.write_csv(pieces, separator="\t", quote_style="never", include_header=header)
@@ -138,12 +139,12 @@ def write_parts(parts: Iterable[Encoded], path: PathLike) -> None:
 
 
 @contextmanager
-def table_writer(path: PathLike) -> Iterator[Callable[[Encoded], None]]:
-    """A function that takes each part in turn. The file appears when the block ends without an error."""
+def table_writer(path: PathLike) -> Iterator[Callable[[Any], None]]:
+    """A function that takes each `Encoded` part in turn. The file appears if the block ends well."""
     with finished_file(path) as stream:
         if table_format(path) != "parquet":
             yield stream.writelines
             return
         joiner = ParquetJoiner(stream)
-        yield lambda part: joiner.add(b"".join(part))
+        yield joiner.add
         joiner.finish()

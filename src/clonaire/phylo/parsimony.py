@@ -30,9 +30,8 @@ def regraft_by_parsimony(children: Ints, alignment: Bytes, costs: Floats) -> Non
     counts = (alignment[:, :, None] == np.arange(4)).sum(0)
     telling = np.flatnonzero((counts > 1).sum(1) > 1)
     width = telling.size + -telling.size % _BLOCK
-    sets = _Sets(
-        *np.full((2, len(children), width), _SETS[-1]), children[:, 0] >= 0, np.ones(len(children), bool)
-    )
+    below, above = np.full((2, len(children), width), _SETS[-1])
+    sets = _Sets(below, above, children[:, 0] >= 0, np.ones(len(children), bool))
     sets.below[: len(alignment), : telling.size] = _SETS[alignment[:, telling]]
     weights = np.zeros(width, np.uint8)
     weights[: telling.size] = np.rint(costs[telling] * 255 / costs.max())

@@ -23,7 +23,7 @@ Stratum: TypeAlias = tuple[str | None, str, str]
 Reduce: TypeAlias = Callable[[Sequence[pl.DataFrame]], pl.DataFrame]
 _SUMMED = (*ROW_UNITS, *KINDS, "support", "lineages")
 _MUTATIONS = [name for names in MUTATION_COLUMNS.values() for name in names]
-_LEAST_PILE = 50_000
+LEAST_PILE = 50_000  # Summing has a fixed cost, so it waits for this many rows.
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Tally:
 
     `clone` is the `clone_id` if that is a number. Any other id has a negative code, which `names` spells out.
     `cohort` has the tables of `cohort_facts`, which also grow with the lineages alone.
-    Summing has a fixed cost, so the facts of a small batch are `waiting` until `merge` has enough of them.
+    The facts of a small batch are `waiting` until `merge` has enough of them.
     """
 
     sums: dict[str, pl.DataFrame] = field(default_factory=dict)
@@ -54,11 +54,24 @@ def tally(
 
     Selection is measured against `neutral`, or else against the model of silent mutations.
     """
+    facts = facts_of(batch, productive=productive, neutral=neutral, name=name, first_row=first_row)
+    return Tally(waiting=facts) if facts.height < LEAST_PILE else sum_facts(facts)
+
+
+def facts_of(
+    batch: pl.DataFrame,
+    *,
+    productive: bool = False,
+    neutral: Mutation | None = None,
+    name: str = "the table",
+    first_row: int = 0,
+) -> pl.DataFrame:
+    """What `tally` sums: a row for each row that counts."""
     facts = row_facts(batch, productive=productive, name=name, first_row=first_row)
     facts = facts.hstack(cohort_facts(batch, neutral or silent_model()))
     if (is_stray := flagged(batch, CONTAMINATION)).any():  # Such a read is of another subject.
         facts = facts.filter(~is_stray)
-    return Tally(waiting=facts) if facts.height < _LEAST_PILE else _summed(facts)
+    return facts
 
 
 def merge(tallies: Iterable[Tally]) -> Tally:
@@ -83,37 +96,28 @@ def merge(tallies: Iterable[Tally]) -> Tally:
     )
 
 
-def in_piles(tallies: Iterable[Tally]) -> Iterator[list[Tally]]:
-    """Yield the tallies in lists, each with enough waiting rows to be worth summing."""
-    held: list[Tally] = []
-    for one in tallies:
-        held.append(one)
-        if (
-            one.waiting is None
-            or sum(own.waiting.height for own in held if own.waiting is not None) >= _LEAST_PILE
-        ):
-            yield held
-            held = []
-    if held:
-        yield held
-
-
 def _all_summed(tallies: Iterable[Tally]) -> Iterator[Tally]:
     """Yield the tallies with their waiting rows summed.
 
     There is always at least one, so that a table without rows has its columns.
     """
-    is_empty = True
-    for pile in in_piles(tallies):
-        is_empty = False
-        yield from (one for one in pile if one.waiting is None)
-        if waiting := [one.waiting for one in pile if one.waiting is not None]:
-            yield _summed(pl.concat(waiting, rechunk=True))
-    if is_empty:
+    held: list[pl.DataFrame] = []
+    is_first = True
+    for one in tallies:
+        if one.waiting is not None:
+            held.append(one.waiting)
+            if sum(facts.height for facts in held) < LEAST_PILE:
+                continue
+            one, held = sum_facts(pl.concat(held, rechunk=True)), []
+        is_first = False
+        yield one
+    if held:
+        yield sum_facts(pl.concat(held, rechunk=True))
+    elif is_first:
         yield merge([tally(pl.DataFrame())])
 
 
-def _summed(facts: pl.DataFrame) -> Tally:
+def sum_facts(facts: pl.DataFrame) -> Tally:
     rows = facts.drop_nulls("locus")
     sums = {
         "totals": add_up([facts.select(*STRATUM, "timepoint", *ROW_UNITS)]),
@@ -225,5 +229,5 @@ def _reduced(pile: list[pl.DataFrame], reduce: Reduce) -> pl.DataFrame:
 def _heap(pile: list[pl.DataFrame], frame: pl.DataFrame, reduce: Reduce) -> None:
     """Add a frame to a pile, and reduce that to one frame whenever it has doubled."""
     pile.append(frame)
-    if sum(part.height for part in pile[1:]) > max(pile[0].height, _LEAST_PILE):
+    if sum(part.height for part in pile[1:]) > max(pile[0].height, LEAST_PILE):
         pile[:] = [reduce(pile)]

@@ -29,6 +29,7 @@ SUBJECT_GERMLINES = "subject_germlines"  # A setting in `run.json`, where subjec
 TREES = "trees"
 STATS = "stats"
 REPORT = "report.html"
+_PARQUET_ROWS = "rearrangements.parquet"
 
 
 class RunFolder:
@@ -61,9 +62,7 @@ class RunFolder:
         return [loaded.get(names.get(subject), self.reference) for subject in subjects]
 
     def rows(self) -> StoredTable | Scanner:
-        if self.store.has("columns") or (
-            self._has_store and self._needed("rearrangements").suffix == ".parquet"
-        ):
+        if self.store.has("columns") or (self._has_store and (self.folder / _PARQUET_ROWS).is_file()):
             return stored_rows(self.folder)
         return Scanner(self._needed("rearrangements"))
 
@@ -99,7 +98,7 @@ def stored_rows(folder: Path) -> StoredTable:
     """Those of a run that has a store."""
     if (store := Parts((folder / STORE).absolute())).has("columns"):
         return StoredTable.of_parts(str(folder), store)
-    return StoredTable(str(folder), partial(_exported, folder / "rearrangements.parquet", None))
+    return StoredTable(str(folder), partial(_exported, folder / _PARQUET_ROWS, None))
 
 
 def _exported(path: Path, quote: str | None, wanted: Sequence[str] | None = None) -> Iterator[pl.DataFrame]:

@@ -9,7 +9,7 @@ import polars as pl
 from clonaire.formats.row import REQUIRED
 from clonaire.formats.tables import Encoded, TableFormat, encode_part, table_format, table_writer, write_parts
 from clonaire.repertoire.lineages import with_samples
-from clonaire.repertoire.tally import Tally, in_piles, merge, tally
+from clonaire.repertoire.tally import LEAST_PILE, Tally, facts_of, merge, sum_facts
 from clonaire.runtime.executors import Workers
 from clonaire.runtime.parts import Parts
 from clonaire.runtime.progress import Advance
@@ -54,15 +54,20 @@ def write_rearrangements(
     rows, all_blocks = Rows(study.annotated, _schema(study, last)), blocks(study.parts)
     kind, is_stored = table_format(path), not study.annotated.folder.is_relative_to(study.work.folder)
 
-    def tallies() -> Iterator[Tally]:
+    def piles() -> Iterator[list[str]]:
+        """Write the blocks, and yield the names of their facts whenever there are enough to sum."""
+        names, height = list[str](), 0
         finished = workers.map(_finish_rows, all_blocks, rows, renumbering, kind, is_stored)
-        for block, (text, counted) in zip(all_blocks, finished, strict=True):
+        for block, text in zip(all_blocks, finished, strict=True):
             write(text)
-            advance(sum(part.height for part in block))
-            yield counted
+            advance(size := sum(part.height for part in block))
+            names, height = [*names, _facts_name(block)], height + size
+            if height >= LEAST_PILE or block is all_blocks[-1]:
+                yield names
+                names, height = [], 0
 
     with table_writer(path) as write:
-        counted = merge(workers.map(merge, in_piles(tallies())))
+        counted = merge(workers.map(_sum_pile, piles(), study.work))
     if is_stored:
         save_parts(study.parts, study.annotated)
         study.annotated.write("columns", rows.schema.to_frame())
@@ -83,12 +88,21 @@ def _schema(study: Study, last: Sequence[str]) -> pl.Schema:
 
 def _finish_rows(
     block: Block, rows: Rows, renumbering: Renumbering, kind: TableFormat, keeps_changes: bool
-) -> tuple[Encoded, Tally]:
+) -> Encoded:
     changes = renumbering.changes(block)
     for part, own in zip(block, changes, strict=True) if keeps_changes else ():
         rows.store.write(f"changes/{part.number}", own)
     table = rows.read(block, changes=changes)
-    return encode_part(table, kind, header=block[0].number == 0), tally(table.drop("timepoint", strict=False))
+    renumbering.work.write(_facts_name(block), facts_of(table.drop("timepoint", strict=False)))
+    return encode_part(table, kind, header=block[0].number == 0)
+
+
+def _facts_name(block: Block) -> str:
+    return f"facts/{block[0].number}"
+
+
+def _sum_pile(names: list[str], work: Parts) -> Tally:
+    return sum_facts(pl.concat(map(work.read, names), rechunk=True))
 
 
 class _Bucket(NamedTuple):
