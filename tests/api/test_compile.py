@@ -12,7 +12,7 @@ from clonaire.kernels.signatures import listed_signatures, restored, spelled
 
 COMMANDS = (
     "simulate -o s --protocol study --layout umi-pairs --reads 1500",
-    "simulate -o c --layout cells --reads 300",
+    "simulate -o c --protocol study --layout cells --reads 300",
     "simulate -o b --reads 1000",
     "run s.samples.tsv -o raw",
     "run c.samples.tsv -o cells --tables parquet",

@@ -88,6 +88,17 @@ def test_subjects_that_were_finished_are_kept(reads, tmp_path, monkeypatch):
     assert resume(reads, tmp_path, monkeypatch) == 0
 
 
+@pytest.mark.parametrize(("before", "after"), [("tsv", "parquet"), ("parquet", "tsv")])
+def test_a_stopped_run_goes_on_with_other_tables(one, tmp_path, monkeypatch, before, after):
+    whole = clonaire.run(one, tmp_path / "whole", tables=after).folder
+    interrupt(monkeypatch, stages, "write_stats", one, tmp_path / "out", tables=before)
+    monkeypatch.delattr(annotating, "_annotate")
+    out = clonaire.run(one, tmp_path / "out", tables=after).folder
+    assert results(out) == results(whole)
+    assert clonaire.select(out).equals(clonaire.select(whole))
+    assert (out / "store/rows").is_dir() == (after == "tsv")
+
+
 def interrupt(monkeypatch, owner, name, *arguments, after=0, **options):
     original, calls = getattr(owner, name), iter(range(after))
 

@@ -85,7 +85,7 @@ def test_a_profile_has_the_bases_of_its_frame_from_v_to_the_tail(sample):
 
 def test_hashes_are_equal_just_for_equal_profiles(sample):
     profiles = from_frames(join_records([sample.frames, sample.frames[:50]]))
-    contents = [(int(profile.length), profile.planes.tobytes()) for profile in profiles]
+    contents = [(int(profile.v), int(profile.length), profile.planes.tobytes()) for profile in profiles]
     hashes = hash_profiles(profiles)[0].tolist()
     assert len(set(hashes)) == len(set(contents)) == len(set(zip(hashes, contents, strict=True)))
 
@@ -111,6 +111,7 @@ def test_a_mutated_anchor_is_seen_as_a_mutation(sample):
     assert decode(codes[ANCHOR : ANCHOR + 2]) == "TG"
     codes[ANCHOR + 1] = 0
     set_bases(profiles[0], codes)
+    profiles.is_weighed = False
     weigh(profiles, sample.annotator.index)
     assert naive_site(profiles[0], 1) == (2, 1, 0)
     assert naive_site(profiles[0], 0)[1:] == (0, 0)

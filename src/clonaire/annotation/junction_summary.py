@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from clonaire.annotation.frames import is_gapless
 from clonaire.annotation.index import Index
 from clonaire.annotation.layout import ANCHOR, J_SIDE, NAIVE_WIDTH, TAIL, V_SIDE
 from clonaire.annotation.naive import naive_profile
@@ -33,7 +34,16 @@ def is_plain(frame: Record) -> bool:
     """Whether the frame's window is the junction and a few sure bases of V and J, with no doubtful base."""
     end = frame.j_anchor + 3
     has_v = frame.v_start < ANCHOR and frame.v_gap_end <= ANCHOR <= frame.v_fit_end
-    return bool(has_v and frame.j_fit_start <= end <= frame.j_gap_start and not frame.has_doubts)
+    return bool(
+        has_v and frame.j_fit_start <= end <= frame.j_gap_start and has_tail(frame) and not frame.has_doubts
+    )
+
+
+@kernel
+def has_tail(frame: Record) -> bool:
+    """One with a gap is left out: where a sequencer slipped once, it may have again, unseen."""
+    start = frame.j_anchor + 3
+    return is_gapless(frame.origin[start : min(start + TAIL, frame.j_end)])
 
 
 @kernel

@@ -126,8 +126,7 @@ def run(
             **({"cll": asdict(cll)} if cll else {}),
         }
         names = [(one.sample_id, one.subject_id, len(one.paths), len(one.raw)) for one in samples]
-        job = job_id(sums, names, choices, method, recipes, cll, tables == "parquet")
-        with staged(folder, job) as stage:
+        with staged(folder, job_id(sums, names, choices, method, recipes, cll)) as stage:
             (results, work, store), annotated = stage, stage.for_rows(tables)
             workers.share(work.folder)
             raw = prepare_samples(samples, recipes, work, workers, progress=progress)

@@ -36,8 +36,18 @@ class Stage(NamedTuple):
     store: Parts
 
     def for_rows(self, tables: TableFormat) -> Parts:
-        """A Parquet table is as quick to read as the store, which then keeps no second copy of the rows."""
-        return Parts(self.work.folder / "annotated", "lz4") if tables == "parquet" else self.store
+        """A Parquet table is as quick to read as the store, which then keeps no second copy of the rows.
+
+        Those that a stopped run annotated are taken over, even if it was to write other tables.
+        """
+        passing = Parts(self.work.folder / "annotated", "lz4")
+        home, other = (passing, self.store) if tables == "parquet" else (self.store, passing)
+        other.remove("columns")
+        other.clear("changes")
+        if (other.folder / "rows").is_dir():
+            home.folder.mkdir(exist_ok=True)
+            (other.folder / "rows").rename(home.folder / "rows")
+        return home
 
 
 def check_run_folder(out: Path, *, force: bool, inputs: Sequence[object]) -> None:

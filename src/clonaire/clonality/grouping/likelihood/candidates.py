@@ -30,8 +30,8 @@ _STRIDES = np.array([67, 71, 73, 79, 83, 89, 97])  # Primes above any span, so t
 _SKIPPED = 6  # Bases at each end of the junction, which nearly all reads share.
 _MUTATION_WORDS = 4
 # A pair with unlike junctions is still weighed if its gene, sizes and shared mutations give this many nats.
-_BAR_WITHOUT_JUNCTION = 7
-_MANY_SHARED = np.float32(20)  # Junctions of one length need so many nats of shared mutations for that.
+_BAR_WITHOUT_JUNCTION = np.float32(7)
+_AS_RARE = 3  # Indels that cancel are as rare as a gap of this length.
 _LEAST_WITHOUT_GAP = np.float32(4)  # The guess is so generous that pairs below this all but never join.
 _NATS_A_PERCENT, _HALF = np.float32(0.025), np.float32(0.5)  # A shared mutation gives 2.5 nats, up to 25.
 _MIDDLE = 16  # Of the sketched bases of a usual junction.
@@ -236,10 +236,9 @@ def _guess(first: Record, second: Record, against: np.float32, least: np.float32
             first.mismatch, second.mismatch
         )
         score = score if score > _LEAST_WITHOUT_GAP else np.float32(0)
-    if gap or beyond_chance > _MANY_SHARED:
-        # Several indels hide a likeness of the junctions, so the other evidence can earn a pair a look.
-        other = beyond_chance * np.float32(1 / 3) + kinship - np.float32(_BAR_WITHOUT_JUNCTION + gap)
-        score = max(score, other * np.float32(0.1))
+    # Several indels hide a likeness of the junctions, so the other evidence can earn a pair a look.
+    bar = _BAR_WITHOUT_JUNCTION + np.float32(gap or _AS_RARE) * _HALF
+    score = max(score, (beyond_chance * np.float32(1 / 3) + kinship - bar) * np.float32(0.1))
     return np.float32(score if score > least else 0)
 
 

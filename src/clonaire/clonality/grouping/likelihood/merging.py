@@ -181,8 +181,7 @@ def _best_joins(groups: _Groups, candidates: Ints, margin: float) -> Ints:
         for pairs in candidate_pairs(candidates, is_wanted):
             pairs = pairs[:, (candidates[pairs, 0] != pairs[::-1]).all(axis=0)] if ranks.start else pairs
             odds = groups.log_odds(pairs, margin)
-            _prefer(pairs[0], pairs[1], odds, partners, best)
-            _prefer(pairs[1], pairs[0], odds, partners, best)
+            _prefer(np.ascontiguousarray(pairs), odds, partners, best)
     followers = np.flatnonzero(partners[partners] != own)
     waiting = followers[groups.log_odds(np.array([followers, partners[partners[followers]]]), 0) < 0]
     partners[waiting] = waiting
@@ -190,8 +189,9 @@ def _best_joins(groups: _Groups, candidates: Ints, margin: float) -> Ints:
 
 
 @kernel
-def _prefer(choosers: Ints, offers: Ints, odds: Floats, partners: Ints, best: Floats) -> None:
-    for pair in range(choosers.size):
-        chooser, offer = choosers[pair], offers[pair]
-        if odds[pair] > best[chooser] or (odds[pair] == best[chooser] and offer < partners[chooser]):
-            partners[chooser], best[chooser] = offer, odds[pair]
+def _prefer(pairs: Ints, odds: Floats, partners: Ints, best: Floats) -> None:
+    for pair in range(odds.size):
+        for side in range(2):
+            chooser, offer = pairs[side, pair], pairs[1 - side, pair]
+            if odds[pair] > best[chooser] or (odds[pair] == best[chooser] and offer < partners[chooser]):
+                partners[chooser], best[chooser] = offer, odds[pair]

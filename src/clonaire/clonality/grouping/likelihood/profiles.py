@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from clonaire.annotation.junction_summary import has_tail
 from clonaire.annotation.layout import ANCHOR, FOUND, FRAME_WIDTH, NAIVE_WIDTH, TAIL
 from clonaire.kernels.alphabet import N
 from clonaire.kernels.arrays import Bytes, Words
@@ -18,6 +19,7 @@ PROFILE = record_type(
     length=np.int16,  # Of the junction and the tail; 0 for a read that cannot be grouped.
     locus=np.int16,
     v=np.int16,
+    template=np.int16,  # The allele that the read was aligned to.
     depth=np.int16,  # How mutated the read is, or a group's reads are, as a class between DEPTHS.
     doubt=np.float32,  # The share of junction bases that a consensus may have wrong.
     # `weighing` sets the rest, and `v` again, as `junction_summary` describes them.
@@ -41,8 +43,10 @@ def _copy_frames(frames: Records, profiles: Records) -> None:
         frame, profile = frames[row], profiles[row]
         junction = frame.j_anchor + 3 - ANCHOR
         if frame.failure == FOUND and junction >= SHORTEST_JUNCTION:
-            profile.length, profile.locus, profile.v = junction + TAIL, frame.locus, frame.template
-            fill_planes(frame.bases[: min(ANCHOR + junction + TAIL, frame.j_end)], profile.planes, 0)
+            profile.length, profile.locus = junction + TAIL, frame.locus
+            profile.v = profile.template = frame.template
+            end = min(ANCHOR + junction + TAIL * has_tail(frame), frame.j_end)
+            fill_planes(frame.bases[:end], profile.planes, 0)
             for word in range(V_WORDS):
                 before = min(max(frame.v_start - 64 * word, 0), 64)
                 for plane in range(3):
@@ -111,12 +115,14 @@ def hash_profiles(profiles: Records) -> Words:
 def _hash_profiles(profiles: Records, hashes: Words) -> None:
     for row in range(profiles.size):
         profile = profiles[row]
-        call = mix(np.uint64(profile.v + (int(1e6 * profile.v_rarity) << 16)))
-        state = mix(np.uint64(profile.length) ^ (ZERO if has_v(profile) else call))
+        call = (profile.v << 16) + (int(1000 * profile.v_rarity) << 32)
+        state = mix(np.uint64(profile.length + (profile.template << 16 if has_v(profile) else call)))
         for plane in range(3):
             for word in range(WORDS):
                 state = mix(state ^ profile.planes[plane, word])
-        weighing = np.uint64(int(1e6 * profile.odds) + (int(1e6 * profile.mutated) << 32)) ^ call
+        weighing = np.uint64(profile.v)
+        for figure in (profile.v_rarity, profile.odds, profile.mutated):
+            weighing = mix(weighing + np.uint64(int(1e7 * figure)))
         for at in range(min(profile.length, NAIVE_WIDTH)):
             weighing = weighing * np.uint64(257) + np.uint64(profile.naive[at])
         hashes[0, row], hashes[1, row] = state, mix(weighing)

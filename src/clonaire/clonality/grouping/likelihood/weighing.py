@@ -55,7 +55,7 @@ def _lay(profile: Record, gene: Record, frame: Record) -> None:
     """A frame whose window is just the junction."""
     end = ANCHOR + profile.length
     for site in range(FRAME_WIDTH):
-        frame.bases[site] = N
+        frame.bases[site], frame.origin[site] = N, site
     unpack(profile, 0, end, frame.bases[:])
     if not has_v(profile):
         for site in range(ANCHOR - _STAND_IN, ANCHOR):
