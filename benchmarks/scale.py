@@ -1,6 +1,6 @@
-"""`run` from 10,000 reads upwards: python benchmarks/scale.py repertoire|lineage [MOST_READS]
+"""`run` from 10,000 reads upwards: python benchmarks/scale.py repertoire|lineage [MOST [FEWEST]]
 
-Ten million reads need 65 GB in the temporary folder.
+Ten million reads need 40 GB in the temporary folder.
 """
 
 import shutil
@@ -33,8 +33,19 @@ def measure(folder, protocol, reads):
     truth = folder / "s.truth.tsv"
     lineages(truth).write_parquet(folder / "truth.parquet")
     truth.unlink()
-    cost = timed(*CLONAIRE, "run", folder / "s.fasta", "-o", folder / "out", "--threads", 2, "--quiet")
-    found = lineages(folder / "out/rearrangements.tsv")
+    cost = timed(
+        *CLONAIRE,
+        "run",
+        folder / "s.fasta",
+        "-o",
+        folder / "out",
+        "--threads",
+        2,
+        "--tables",
+        "parquet",
+        "--quiet",
+    )
+    found = pl.read_parquet(folder / "out/rearrangements.parquet", columns=["sequence_id", "clone_id"])
     shutil.rmtree(folder / "out")
     return cost, clonaire.compare(found, folder / "truth.parquet").figures
 
@@ -44,9 +55,9 @@ def lineages(path):
     return rows.select("sequence_id", "clone_id").collect(engine="streaming")
 
 
-def rows(folder, protocol, most):
+def rows(folder, protocol, most=10**7, reads=10_000):
     measure(folder, protocol, 1000)  # Compiles, if need be.
-    reads, before = 10_000, None
+    before = None
     while reads <= most:
         cost, figures = measure(folder, protocol, reads)
         step = f"{cost.wall / before:.1f}" if before else ""
@@ -69,4 +80,4 @@ def rows(folder, protocol, most):
 if __name__ == "__main__":
     header = ["Reads", "Wall s", "Step", "CPU s", "MB", "True lineages", "Found", "Precision", "Recall"]
     with tempfile.TemporaryDirectory() as scratch:
-        print_table(header, rows(Path(scratch), sys.argv[1], int(sys.argv[2]) if sys.argv[2:] else 10**7))
+        print_table(header, rows(Path(scratch), sys.argv[1], *map(int, sys.argv[2:])))

@@ -1,4 +1,4 @@
-"""Whole commands beside the fastest peer: python benchmarks/speed.py annotate|kinds|lineages|start"""
+"""Whole commands beside the fastest peer: python benchmarks/speed.py annotate|kinds|lineages"""
 
 import sys
 import tempfile
@@ -132,22 +132,6 @@ def lineages(folder):
     print_table(["30,000 reads", "CPU s", "MB", "Of HILARy's"], rows)
 
 
-def start(folder):
-    ten, rows = fasta(folder, simulated(10)), []
-    for name, first in (("annotate", ten), ("run", DATA / "human/bulk454.fasta.gz")):
-        env = {"NUMBA_CACHE_DIR": str(folder / f"cache-{name}")}
-        costs = (
-            command(name, reads, "-o", folder / name, threads=2, env=env) for reads in (first, ten, first)
-        )
-        rows.append(
-            (
-                f"`{name}` on {'ten reads' if first == ten else '`human/bulk454`'}",
-                *(f"{cost.wall:.1f}" for cost in costs),
-            )
-        )
-    print_table(["Wall s", "First run", "Then ten reads", "The first again"], rows)
-
-
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        {table.__name__: table for table in (annotate, kinds, lineages, start)}[sys.argv[1]](Path(scratch))
+        {table.__name__: table for table in (annotate, kinds, lineages)}[sys.argv[1]](Path(scratch))

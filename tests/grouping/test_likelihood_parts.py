@@ -105,6 +105,17 @@ def test_a_read_weighed_while_it_is_called_weighs_as_its_profile_does(sample):
     assert np.mean(in_passing.naive >> 2 != apart.naive >> 2) < 0.005
 
 
+def test_a_read_that_lacks_its_tail_is_as_much_a_relative(sample):
+    profiles = take_records(sample.profiles, [np.argmin(sample.profiles.mutated)] * 3)
+    codes = bases(profiles[2])
+    codes[ANCHOR + profiles.length[2] - TAIL :] = N
+    set_bases(profiles[2], codes)
+    profiles.is_weighed = False
+    weigh(profiles, sample.annotator.index)
+    whole, cut = pairs.pair_evidence((np.array([0, 0]), np.array([1, 2])), profiles, sample.background, 9.0)
+    assert cut == pytest.approx(whole, abs=1.5)
+
+
 def test_a_mutated_anchor_is_seen_as_a_mutation(sample):
     profiles = take_records(sample.profiles, [np.argmin(sample.profiles.mutated)])
     codes = bases(profiles[0])

@@ -10,7 +10,12 @@ import numpy as np
 
 from clonaire.annotation.junction_summary import naive_site
 from clonaire.annotation.layout import TAIL
-from clonaire.clonality.grouping.likelihood.junctions import changed_share, junction_context, trust_in
+from clonaire.clonality.grouping.likelihood.junctions import (
+    changed_share,
+    junction_context,
+    odds_to_beat,
+    trust_in,
+)
 from clonaire.kernels.alphabet import RESIDUES, N
 from clonaire.kernels.arrays import Floats
 from clonaire.kernels.jit import Record, kernel, record_type
@@ -43,7 +48,7 @@ def weigh_look_alikes(
         source, target = (second, first) if side else (first, second)
         _predict(source, side, _FASTER * sides.branches[1 - side, 0], mutability, alignment, found)
         for kind in range(KINDS):
-            log_odds = math.log(found.running[kind] + 1e-300) - target.odds
+            log_odds = math.log(found.running[kind] + 1e-300) - odds_to_beat(source, target)
             found.log_odds[kind] += trust_in(source, target) * log_odds
 
 

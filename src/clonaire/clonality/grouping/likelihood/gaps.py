@@ -51,7 +51,7 @@ def pair_junctions(ours: Bytes, theirs: Bytes, distance: float, alignment: Recor
     """Set `pairs`: for each of our bases, the place of theirs that faces it, or UNPAIRED."""
     pairs, excess = alignment.pairs[: ours.size], theirs.size - ours.size
     scoring = Scoring(2, max(int(-2 * math.log(2 * distance + 0.02)), 2), 13, 1, 30)  # In half nats.
-    is_odd = not excess and count_differences(ours, theirs)[0] > 4 + ours.size * distance
+    is_odd = not excess and count_differences(ours, theirs)[0] > 3 + ours.size * distance
     if excess or (is_odd and _may_have_slipped(ours, theirs, scoring)):
         width = abs(excess) + 2 * _SLACK + 1
         align_in_band(ours, theirs, min(excess, 0) - _SLACK, width, scoring, alignment.cells[:], pairs)

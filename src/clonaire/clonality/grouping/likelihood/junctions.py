@@ -5,9 +5,11 @@ import math
 import numpy as np
 
 from clonaire.annotation.junction_summary import naive_site
-from clonaire.annotation.layout import ANCHOR
+from clonaire.annotation.layout import ANCHOR, FRAME_WIDTH, TAIL
+from clonaire.clonality.grouping.likelihood.profiles import low_bits
 from clonaire.kernels.alphabet import N
 from clonaire.kernels.arrays import Bytes, Floats
+from clonaire.kernels.bits import KNOWN, popcount, window
 from clonaire.kernels.jit import Record, kernel, record_type
 from clonaire.kernels.vectors import SAFE_FACTORS, WIDTH, Vector, carry, lesser, load, spread
 from clonaire.model.parameters import CONTEXTS
@@ -17,6 +19,7 @@ GRID = WIDTH // 2
 # that are so much longer.
 _LANES, _FAST, _FAST_SHARE = 2 * GRID, 2.5, 0.1
 _LONGEST_BRANCH = 0.6
+_MUTATION_NATS = 3  # A mutation in the tail costs about so many nats.
 
 # Scratch space for one pair. A leading 2 is for its two profiles, and GRID for the lengths of the trunk.
 SIDES = record_type(
@@ -49,9 +52,9 @@ def add_junction_odds(
     for side in range(2):
         source, target = (second, first) if side else (first, second)
         _predict(source, side, mutability, alignment, sides)
-        weight = trust_in(source, target)
+        weight, odds = trust_in(source, target), odds_to_beat(source, target)
         for lane in range(_LANES):
-            sides.log_odds[lane] += weight * (math.log(sides.running[lane] + 1e-300) - target.odds)
+            sides.log_odds[lane] += weight * (math.log(sides.running[lane] + 1e-300) - odds)
     for grid in range(GRID):
         usual, fast = math.exp(sides.log_odds[grid]), math.exp(sides.log_odds[GRID + grid])
         sides.junction_odds[grid] = usual + _FAST_SHARE * (fast - usual)
@@ -66,6 +69,20 @@ def trust_in(source: Record, target: Record) -> float:
     """
     noises = (source.mutated + source.doubt) ** 2, (target.mutated + target.doubt) ** 2
     return float(noises[1] / (noises[0] + noises[1]))
+
+
+@kernel
+def odds_to_beat(source: Record, target: Record) -> float:
+    """The target's log odds as a stranger, less what it has from bases of the tail that the source lacks."""
+    lacking = popcount(_known_in_tail(target) & ~_known_in_tail(source))
+    return float(target.odds - lacking * (math.log(4) - _MUTATION_NATS * target.mutated))
+
+
+@kernel
+def _known_in_tail(profile: Record) -> np.uint64:
+    start = ANCHOR + profile.length - TAIL
+    before = min(start, FRAME_WIDTH - 65)  # A window needs a word after its first.
+    return np.uint64(window(profile.planes[KNOWN], before) >> np.uint64(start - before) & low_bits(TAIL))
 
 
 @kernel
