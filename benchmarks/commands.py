@@ -1,4 +1,4 @@
-"""Every command and its function, on a small and a large study and on real reads: python benchmarks/commands.py [SEED]"""
+"""Every command and its function, on small, large and real input: python benchmarks/commands.py [SEED]"""
 
 import sys
 import tempfile
