@@ -4,10 +4,12 @@
 the same moment, each on one thread. Only `first`, which times the compiling, takes them in turn on two.
 """
 
+import os
 import shutil
+import subprocess
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from pathlib import Path
 
 from harness import CLONAIRE, DATA, print_table, timed
@@ -23,17 +25,25 @@ def size_of(folder):
 
 
 def side_by_side(other, theirs, ours):
-    """Ours run one after another while theirs does. Each gives its cost and the size of its output."""
+    """Ours run one after another while theirs does. Each gives its cost and the size of its output.
+
+    A busy core slows its neighbour, so whichever side ends first runs the earlier code until the other does.
+    """
 
     def measure(source, words):
         cost, size = command(source, *words, "--threads", 1), size_of(out := words[words.index("-o") + 1])
         shutil.rmtree(out)
         return cost, size
 
-    with ThreadPoolExecutor(1) as beside:
-        before = beside.submit(measure, other, theirs)
-        found = {name: measure(None, words) for name, words in ours.items()}
-    return {"Earlier": before.result()} | found
+    with ThreadPoolExecutor(2) as cores:
+        before = cores.submit(measure, other, theirs)
+        after = cores.submit(lambda: {name: measure(None, words) for name, words in ours.items()})
+        wait([before, after], return_when=FIRST_COMPLETED)
+        words = [*CLONAIRE, *theirs[:-1], f"{theirs[-1]}-again", "--threads", "1", "--quiet"]
+        with subprocess.Popen(words, env=os.environ | {"PYTHONPATH": other}) as filler:
+            wait([before, after])
+            filler.kill()
+    return {"Earlier": before.result()} | after.result()
 
 
 def print_costs(found, reads):

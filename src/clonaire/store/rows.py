@@ -76,15 +76,17 @@ def lean(table: pl.DataFrame) -> pl.DataFrame:
     return table.with_columns(pl.lit(None, pl.String).alias(name) for name in (*EXCERPTS, _LEAN))
 
 
-def scan_rows(folder: Parts, name: str, columns: Iterable[str] | None = None) -> pl.LazyFrame:
-    """A whole part of rows, or those of the columns that it has."""
+def schema_of_rows(folder: Parts, name: str) -> pl.Schema:
+    return pl.Schema({one: kind for one, kind in folder.scan(name).collect_schema().items() if one != _LEAN})
+
+
+def scan_rows(folder: Parts, name: str, columns: Iterable[str]) -> pl.LazyFrame:
+    """Those of the columns that a part of rows has."""
     rows = folder.scan(name)
     present = rows.collect_schema()
-    names = [one for one in (present if columns is None else dict.fromkeys(columns)) if one in present]
-    if _LEAN not in present:
-        return rows.select(cs.by_name(names))
-    excerpts = {one: EXCERPTS[one] for one in names if one in EXCERPTS}
-    return rows.with_columns(**excerpts).select(cs.by_name([one for one in names if one != _LEAN]))
+    names = [one for one in dict.fromkeys(columns) if one in present]
+    excerpts = {one: EXCERPTS[one] for one in names if one in EXCERPTS and _LEAN in present}
+    return rows.with_columns(**excerpts).select(cs.by_name(names))
 
 
 @dataclass(frozen=True)

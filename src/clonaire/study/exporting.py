@@ -13,7 +13,7 @@ from clonaire.repertoire.tally import LEAST_PILE, Tally, facts_of, merge, sum_fa
 from clonaire.runtime.executors import Workers
 from clonaire.runtime.parts import Parts
 from clonaire.runtime.progress import Advance
-from clonaire.store.rows import ROW, Block, Rows, blocks, common_schema, save_parts, scan_rows
+from clonaire.store.rows import ROW, Block, Rows, blocks, common_schema, save_parts, schema_of_rows
 from clonaire.study.intake import Study
 from clonaire.study.numbering import Numbering
 from clonaire.study.shards import Shard
@@ -26,16 +26,22 @@ class Renumbering(NamedTuple):
     """Moves the `changes` of parts from the work to the store, with the study's numbers."""
 
     work: Parts
+    waiting: Parts
     by_subject: Mapping[str, Numbering]
 
     @classmethod
     def of(cls, shards: Sequence[Shard], numberings: Sequence[Numbering]) -> "Renumbering":
         pairs = zip(shards, numberings, strict=True)
-        return cls(shards[0].work, {subject: one for shard, one in pairs for subject in shard.subjects})
+        return cls(
+            shards[0].work,
+            shards[0].changes,
+            {subject: one for shard, one in pairs for subject in shard.subjects},
+        )
 
     def changes(self, block: Block) -> list[pl.DataFrame]:
         return [
-            self.by_subject[part.subject].applied(self.work.read(f"changes/{part.number}")) for part in block
+            self.by_subject[part.subject].applied(self.waiting.read(f"changes/{part.number}"))
+            for part in block
         ]
 
 
@@ -51,7 +57,7 @@ def write_rearrangements(
 
     The columns named in `last` come last.
     """
-    rows, all_blocks = Rows(study.annotated, _schema(study, last)), blocks(study.parts)
+    rows, all_blocks = Rows(study.annotated, _schema(study, renumbering, last)), blocks(study.parts)
     kind, is_stored = table_format(path), not study.annotated.folder.is_relative_to(study.work.folder)
 
     def piles() -> Iterator[list[str]]:
@@ -74,11 +80,11 @@ def write_rearrangements(
     return counted
 
 
-def _schema(study: Study, last: Sequence[str]) -> pl.Schema:
+def _schema(study: Study, renumbering: Renumbering, last: Sequence[str]) -> pl.Schema:
     """Return the columns of the whole table, in an order that does not depend on the order of the inputs."""
-    schemas = [scan_rows(study.annotated, f"rows/{part.number}").collect_schema() for part in study.parts]
+    schemas = [schema_of_rows(study.annotated, f"rows/{part.number}") for part in study.parts]
     schema = common_schema(sorted(schemas, key=lambda own: "v_placement" not in own))
-    added = study.work.scan("changes/0").collect_schema()
+    added = renumbering.waiting.scan("changes/0").collect_schema()
     types = {**schema, "clone_id": added["clone_id"]} | {
         name: added[name] for name in added if "placement" in name
     }

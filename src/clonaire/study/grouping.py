@@ -143,7 +143,7 @@ def _change_stretch(
         else:
             changes = alignment_changes(part, rows, shard, annotators.get(part.subject))
         more = [*rows.select("^clone_._placement$"), *stray_flags(part, rows["is_stray"], shard)]
-        shard.work.write(f"changes/{part.number}", changes.hstack(more))
+        shard.changes.write(f"changes/{part.number}", changes.hstack(more))
 
 
 def _mean_placements(shard: Shard, clones: pl.DataFrame) -> pl.DataFrame:

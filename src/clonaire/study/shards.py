@@ -11,7 +11,7 @@ import polars as pl
 from clonaire.runtime.executors import Workers
 from clonaire.runtime.parts import Parts
 from clonaire.runtime.progress import Advance
-from clonaire.store.rows import ROW, Part, scan_rows
+from clonaire.store.rows import ROW, Part, scan_rows, schema_of_rows
 from clonaire.study.intake import Study
 
 Result = TypeVar("Result")
@@ -44,6 +44,11 @@ class Shard:
     def height(self) -> int:
         return sum(part.height for part in self.parts)
 
+    @property
+    def changes(self) -> Parts:
+        """Where `changes/N` wait. They are mostly null, which costs nothing in Parquet alone."""
+        return Parts(self.work.folder, "lz4")
+
     def name(self, result: str) -> str:
         """The name in `work` of one of its results."""
         return f"shards/{self.number}/{result}"
@@ -54,7 +59,7 @@ class Shard:
 
     def schema(self, part: Part) -> pl.Schema:
         """Return the types of all the columns that `rows` can give."""
-        return scan_rows(*self._home(part)).collect_schema()
+        return schema_of_rows(*self._home(part))
 
     def _home(self, part: Part) -> tuple[Parts, str]:
         name = f"rows/{part.number}"
