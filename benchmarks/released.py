@@ -1,15 +1,12 @@
 """Today's code beside an earlier one: python benchmarks/released.py run|trees|first OTHER_SRC [READS]
 
-`OTHER_SRC` is the folder `src` of another checkout. The speed of a shared machine drifts, so the two run at
+`OTHER_SRC` is the folder `src` of another checkout. The speed of a shared machine drifts, so all run at
 the same moment, each on one thread. Only `first`, which times the compiling, takes them in turn on two.
 """
 
-import os
-import shutil
-import subprocess
 import sys
 import tempfile
-from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from harness import CLONAIRE, DATA, print_table, timed
@@ -25,25 +22,14 @@ def size_of(folder):
 
 
 def side_by_side(other, theirs, ours):
-    """Ours run one after another while theirs does. Each gives its cost and the size of its output.
-
-    A busy core slows its neighbour, so whichever side ends first runs the earlier code until the other does.
-    """
+    """The cost and the size of the output of each. A core is faster alone, which favours the last to end."""
 
     def measure(source, words):
-        cost, size = command(source, *words, "--threads", 1), size_of(out := words[words.index("-o") + 1])
-        shutil.rmtree(out)
-        return cost, size
+        return command(source, *words, "--threads", 1), size_of(words[words.index("-o") + 1])
 
-    with ThreadPoolExecutor(2) as cores:
-        before = cores.submit(measure, other, theirs)
-        after = cores.submit(lambda: {name: measure(None, words) for name, words in ours.items()})
-        wait([before, after], return_when=FIRST_COMPLETED)
-        words = [*CLONAIRE, *theirs[:-1], f"{theirs[-1]}-again", "--threads", "1", "--quiet"]
-        with subprocess.Popen(words, env=os.environ | {"PYTHONPATH": other}) as filler:
-            wait([before, after])
-            filler.kill()
-    return {"Earlier": before.result()} | after.result()
+    with ThreadPoolExecutor(1 + len(ours)) as pool:
+        found = pool.map(measure, [other, *[None] * len(ours)], [theirs, *ours.values()])
+        return dict(zip(["Earlier", *ours], found, strict=True))
 
 
 def print_costs(found, reads):
@@ -79,9 +65,8 @@ def run(folder, other, reads=10**6):
 
 def trees(folder, other, reads=10**5):
     command(None, "run", simulated(folder, other, reads), "-o", folder / "run")
-    table = (folder / "run/rearrangements.tsv").rename(
-        folder / "rows.tsv"
-    )  # So that neither has a stored model.
+    # The table leaves its folder, so that neither has a stored model.
+    table = (folder / "run/rearrangements.tsv").rename(folder / "rows.tsv")
     for source in (other, None):
         command(source, "trees", folder / "fewTrue/rearrangements.tsv", "-o", folder / "few", "--largest", 1)
     ours = {"trees": ("trees", table, "-o", folder / "trees")}
