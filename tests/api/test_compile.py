@@ -22,7 +22,7 @@ COMMANDS = (
     "lineages a.tsv -o m.tsv --method mobille",
     "trees bulk -o trees --largest 3",
     "stats l.tsv -o stats",
-    "explain b.fasta",
+    "explain b.fasta --id r0001",
     "number cells -o numbered.tsv",
     "pick cells -o picks.csv",
 )
@@ -35,7 +35,7 @@ def files(folder):
 def test_no_command_compiles_after_compile(tmp_path):
     def stderr_of(words):
         settings = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-        command = [*CLONAIRE, *words.split(), "--quiet"]
+        command = [*CLONAIRE, *words.split()]
         return subprocess.run(command, env=settings, cwd=tmp_path, check=True, capture_output=True).stderr
 
     stderr_of("compile --portable")
