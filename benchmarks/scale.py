@@ -1,6 +1,6 @@
 """`run` from 10,000 reads upwards: python benchmarks/scale.py repertoire|lineage [MOST [FEWEST]]
 
-Ten million reads need 40 GB in the temporary folder.
+Ten million reads need 45 GB in the temporary folder.
 """
 
 import shutil

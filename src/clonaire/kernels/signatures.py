@@ -41,7 +41,7 @@ def spelled(kind: Any) -> Any:
 
 def restored(spelling: Any) -> Any:
     """The reverse of `spelled`."""
-    if spelling == str(generator := numba.typeof(np.random.default_rng())):
+    if spelling == str(generator := numba.typeof(np.random.default_rng())):  # type: ignore[no-untyped-call]
         return generator
     if isinstance(spelling, str):
         return numba.from_dtype(np.dtype(resolve_name(spelling) if ":" in spelling else spelling))
