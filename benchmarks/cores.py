@@ -16,7 +16,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import psutil
-from harness import CLONAIRE, print_table, timed
+from harness import CLONAIRE, print_table, simulate_into, timed
 
 import clonaire
 from clonaire.runtime.executors import Workers
@@ -28,19 +28,7 @@ SUBJECTS = {"one": 1, "twenty": 20}
 
 def simulated(folder, reads, subjects):
     shape = ("--protocol", "study", "--subjects", subjects, "--timepoints", 1) if subjects > 1 else ()
-    timed(
-        *CLONAIRE,
-        "simulate",
-        "-o",
-        folder / "s",
-        "--reads",
-        reads,
-        "--seed",
-        21,
-        *shape,
-        "--force",
-        "--quiet",
-    )
+    simulate_into(folder / "s", reads, *shape)
     return folder / ("s.samples.tsv" if subjects > 1 else "s.fasta")
 
 

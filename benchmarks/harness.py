@@ -44,6 +44,11 @@ def timed(*command, env=None):
     return Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - start, usage.ru_maxrss / 1024)
 
 
+def simulate_into(prefix, reads, *options):
+    """In a process of its own, whose memory then does not count towards the commands that are timed."""
+    timed(*CLONAIRE, "simulate", "-o", prefix, "--reads", reads, "--seed", 21, *options, "--force", "--quiet")
+
+
 def tool(name, *arguments):
     """What the scorer or a peer prints."""
     command = [sys.executable, BIN / name, *arguments]

@@ -9,26 +9,13 @@ import tempfile
 from pathlib import Path
 
 import polars as pl
-from harness import CLONAIRE, print_table, timed
+from harness import CLONAIRE, print_table, simulate_into, timed
 
 import clonaire
 
 
 def measure(folder, protocol, reads):
-    timed(
-        *CLONAIRE,
-        "simulate",
-        "-o",
-        folder / "s",
-        "--protocol",
-        protocol,
-        "--reads",
-        reads,
-        "--seed",
-        21,
-        "--force",
-        "--quiet",
-    )
+    simulate_into(folder / "s", reads, "--protocol", protocol)
     (folder / "s.genealogy.tsv").unlink()
     truth = folder / "s.truth.tsv"
     lineages(truth).write_parquet(folder / "truth.parquet")
